@@ -1,0 +1,181 @@
+//! An agent's declaration as plain constant data. Only the macros write these types.
+
+#![allow(missing_docs)]
+
+use std::time::Duration;
+
+use super::server::ServerTool;
+use crate::model::{Level, Model};
+
+/// Everything that `#[agent]` or `session!` was told. `None` is a key that was left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Declaration {
+    /// The struct's name, or `session`.
+    pub name: &'static str,
+    pub model: Model,
+    pub system: &'static str,
+    /// In wire order, without the entries that `#[cfg]` removed.
+    pub tools: &'static [Listed],
+    /// The starting level.
+    pub effort: Option<Level>,
+    /// The other levels that the session may move to.
+    pub allow: &'static [Level],
+    pub modes: &'static [ModeSpec],
+    pub remind: Option<&'static str>,
+    pub thinking: Thinking,
+    /// `omitted`, `summarized`, `updates` or `titles`.
+    pub display: Option<&'static str>,
+    pub max_tokens: Option<u32>,
+    pub max_rounds: Option<u32>,
+    pub max_result_bytes: Option<usize>,
+    pub cache: Cache,
+    pub on_mismatch: OnMismatch,
+    pub on_drift: OnDrift,
+    pub compact: Option<Compact>,
+    pub clear_tool_uses: Option<ClearToolUses>,
+    pub clear_thinking: Option<ClearThinking>,
+    pub task_budget: Option<u32>,
+    pub speed: Speed,
+    pub threads: bool,
+    pub fallback: Fallback,
+    pub betas: &'static [&'static str],
+    /// The text of a JSON object whose fields are added to each request.
+    pub extra: Option<&'static str>,
+}
+
+/// One entry of `tools(…)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Listed {
+    /// The field of `TOOLS`, and the name that `unlocks` and modes use.
+    pub key: &'static str,
+    pub kind: Kind,
+    pub deferred: bool,
+    pub searchable: bool,
+    pub unlocks: &'static [&'static str],
+    pub approve: bool,
+    pub serial: bool,
+    pub idempotent: bool,
+    pub strict: bool,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// A `#[tool]`. With `as name` it is `renamed`, and `key` is its name on the wire too.
+    Function {
+        renamed: bool,
+    },
+    Server(ServerTool),
+    Dynamic,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ModeSpec {
+    pub name: &'static str,
+    /// Keys of the exact offered set.
+    pub tools: Option<&'static [&'static str]>,
+    pub effort: Option<Level>,
+    pub instruct: Option<&'static str>,
+    pub remind: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Thinking {
+    /// Adaptive where the model has it, else none.
+    Default,
+    Off,
+    Budget(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cache {
+    FiveMinutes,
+    OneHour,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnMismatch {
+    Recover,
+    Error,
+    DropBlock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDrift {
+    Append,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Compact {
+    pub form: Form,
+    /// The size of the context, in tokens, that sets it off.
+    pub at: Option<u32>,
+    /// Turns kept behind the summary.
+    pub keep: u32,
+    pub instructions: Option<&'static str>,
+    pub background: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Threshold,
+    Signed,
+    Client,
+}
+
+/// `clear_tool_uses(at = n | after = n, keep = n, at_least = n, exclude(…), inputs | inputs(…))`.
+#[derive(Clone, Copy, Debug)]
+pub struct ClearToolUses {
+    /// The trigger in input tokens.
+    pub at: Option<u32>,
+    /// The trigger in tool uses.
+    pub after: Option<u32>,
+    pub keep: Option<u32>,
+    pub at_least: Option<u32>,
+    /// Keys of tools whose uses are never cleared.
+    pub exclude: &'static [&'static str],
+    pub inputs: ClearInputs,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ClearInputs {
+    None,
+    All,
+    Of(&'static [&'static str]),
+}
+
+/// `clear_thinking(keep = n | all)`.
+#[derive(Clone, Copy, Debug)]
+pub enum ClearThinking {
+    KeepAll,
+    KeepTurns(u32),
+}
+
+/// Nothing, `fast` or `fast(step_down)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speed {
+    Standard,
+    Fast,
+    FastOrStandard,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fallback {
+    None,
+    Default,
+    To(&'static [Model]),
+}
+
+/// What `#[tool]` reads off a function.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// The function's name, or `name = …`.
+    pub name: &'static str,
+    pub description: String,
+    /// The schema of the parameters, an object at its root.
+    pub schema: serde_json::Value,
+    /// Whether the function is not `async`, and so runs on a thread that may block.
+    pub blocking: bool,
+}

@@ -1,0 +1,6 @@
+//! What the macros fill in: the declaration, tools, schemas and handles.
+
+pub mod declaration;
+pub(crate) mod handles;
+pub(crate) mod schema;
+pub(crate) mod server;

@@ -1,0 +1,188 @@
+//! What each model can do, and what it costs.
+
+mod price;
+mod table;
+
+pub(crate) use price::{Prices, Tokens};
+
+/// A model and the facts about it that a declaration is checked against.
+///
+/// `model = "claude-opus-5-5"` looks one up in the built-in table. For an id that the table
+/// lacks, declare a constant:
+///
+/// ```
+/// use indelible::Model;
+///
+/// const GATEWAY: Model = Model::CLAUDE_FABLE_5_1.named("team-a/fable");
+/// const LOCAL: Model = Model::compatible("qwen3-coder");
+/// assert_eq!(GATEWAY.id(), "team-a/fable");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Model {
+    id: &'static str,
+    /// The id in the table whose facts these are; empty for a compatible server.
+    family: &'static str,
+    lacks: &'static [Feature],
+    levels: &'static [Level],
+    pub(crate) context_window: u32,
+    pub(crate) max_output: u32,
+    /// The `thinking.type` that turns thinking off, where there is one.
+    pub(crate) thinking_off: Option<&'static str>,
+    /// Whether thinking that is off caps effort at `high` and forbids changing it.
+    pub(crate) off_limits_effort: bool,
+    /// Whether fast mode needs its beta header.
+    pub(crate) fast_is_beta: bool,
+    /// Models known to be permitted as its fallback.
+    pub(crate) fallbacks: &'static [&'static str],
+    /// Whether `fallbacks` is all of them.
+    pub(crate) fallbacks_complete: bool,
+    pub(crate) prices: Option<Prices>,
+}
+
+impl Model {
+    /// The same model under another id: a gateway's alias, a cloud deployment, or a new release
+    /// that behaves like this one. Capabilities and prices carry over.
+    #[must_use]
+    pub const fn named(self, id: &'static str) -> Self {
+        Self { id, ..self }
+    }
+
+    /// A model behind a server that speaks only the plain Messages API.
+    ///
+    /// Its requests carry no beta header and no field beyond that API. Instructions travel as
+    /// user text, and its cost is unknown.
+    #[must_use]
+    pub const fn compatible(id: &'static str) -> Self {
+        use Feature::*;
+        Self {
+            id,
+            family: "",
+            lacks: &[
+                AdaptiveThinking,
+                Betas,
+                Fast,
+                MessageEffort,
+                ProgressUpdates,
+                SignedCompaction,
+                SystemMessages,
+                TaskBudget,
+                ThresholdCompaction,
+                ToolChanges,
+            ],
+            levels: &Level::ALL,
+            context_window: u32::MAX,
+            max_output: u32::MAX,
+            thinking_off: Some("disabled"),
+            off_limits_effort: false,
+            fast_is_beta: false,
+            fallbacks: &[],
+            fallbacks_complete: true,
+            prices: None,
+        }
+    }
+
+    /// The id that requests carry.
+    #[must_use]
+    pub const fn id(&self) -> &'static str {
+        self.id
+    }
+
+    pub(crate) const fn family(&self) -> &'static str {
+        self.family
+    }
+
+    /// Looks up an id in the table.
+    pub(crate) const fn find(id: &str) -> Option<Self> {
+        let mut rest = table::ALL;
+        while let [model, tail @ ..] = rest {
+            if same(model.id, id) {
+                return Some(*model);
+            }
+            rest = tail;
+        }
+        None
+    }
+
+    /// False only where the model is known to lack the feature: unknown means allowed.
+    pub(crate) const fn has(&self, feature: Feature) -> bool {
+        let mut rest = self.lacks;
+        while let [lacked, tail @ ..] = rest {
+            if *lacked as u8 == feature as u8 {
+                return false;
+            }
+            rest = tail;
+        }
+        true
+    }
+
+    pub(crate) const fn takes(&self, level: Level) -> bool {
+        let mut rest = self.levels;
+        while let [taken, tail @ ..] = rest {
+            if *taken as u8 == level as u8 {
+                return true;
+            }
+            rest = tail;
+        }
+        false
+    }
+}
+
+/// Something that not every model has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Feature {
+    AdaptiveThinking,
+    /// Anything behind a beta header, such as context editing and threads.
+    Betas,
+    Fast,
+    MessageEffort,
+    ProgressUpdates,
+    SignedCompaction,
+    /// Lasting and turn-scoped system messages.
+    SystemMessages,
+    TaskBudget,
+    ThinkingBudget,
+    ThresholdCompaction,
+    /// Additions and removals of tools, by reference and by value.
+    ToolChanges,
+}
+
+/// A level of effort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Level {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Level {
+    const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
+    }
+
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|level| level.name() == name)
+    }
+}
+
+/// `==` on strings, for constants.
+pub(crate) const fn same(a: &str, b: &str) -> bool {
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
+        if *x != *y {
+            return false;
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    a.is_empty() && b.is_empty()
+}

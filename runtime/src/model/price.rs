@@ -1,0 +1,74 @@
+//! List prices, and the cost of one sampling step.
+
+/// A model's list prices in US dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Prices {
+    pub(super) input: f64,
+    pub(super) cache_read: f64,
+    pub(super) output: f64,
+    /// What fast mode multiplies every price by, where that is published.
+    pub(super) fast: Option<f64>,
+    /// The prompt size above which the whole request costs a multiple, and that multiple.
+    pub(super) long_prompt: Option<(u64, f64)>,
+}
+
+/// What one sampling step consumed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write_5m: u64,
+    pub cache_write_1h: u64,
+    pub web_searches: u64,
+}
+
+const WRITE_5M: f64 = 1.25;
+const WRITE_1H: f64 = 2.0;
+const US_ONLY: f64 = 1.1;
+const WEB_SEARCH_USD: f64 = 0.01;
+
+impl Prices {
+    pub(super) const fn new(input: f64, cache_read: f64, output: f64) -> Self {
+        Self { input, cache_read, output, fast: None, long_prompt: None }
+    }
+
+    /// The cost in billionths of a dollar, or `None` where the price is not published.
+    pub fn cost(&self, tokens: &Tokens, fast: bool, us_only: bool) -> Option<u64> {
+        let mut factor = if fast { self.fast? } else { 1.0 };
+        if us_only {
+            factor *= US_ONLY;
+        }
+        if let Some((above, multiple)) = self.long_prompt
+            && tokens.prompt() > above
+        {
+            factor *= multiple;
+        }
+        let input = tokens.input as f64
+            + tokens.cache_write_5m as f64 * WRITE_5M
+            + tokens.cache_write_1h as f64 * WRITE_1H;
+        let millionths = input * self.input
+            + tokens.cache_read as f64 * self.cache_read
+            + tokens.output as f64 * self.output;
+        let searches = tokens.web_searches as f64 * WEB_SEARCH_USD;
+        Some((millionths * factor * 1e3 + searches * 1e9).round() as u64)
+    }
+}
+
+impl Tokens {
+    /// The size of the prompt, cached or not.
+    pub fn prompt(&self) -> u64 {
+        [self.cache_read, self.cache_write_5m, self.cache_write_1h]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write_5m = self.cache_write_5m.saturating_add(other.cache_write_5m);
+        self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
+        self.web_searches = self.web_searches.saturating_add(other.web_searches);
+    }
+}
