@@ -43,6 +43,25 @@ pub struct Declaration {
     pub extra: Option<&'static str>,
 }
 
+impl Declaration {
+    /// The limit for one request: as declared, or a default that leaves room beside a thinking budget.
+    #[must_use]
+    pub const fn max_tokens(&self) -> u32 {
+        const ANSWER: u32 = 8_192;
+
+        if let Some(declared) = self.max_tokens {
+            return declared;
+        }
+        let mut tokens = if self.model.is_compatible() { ANSWER } else { 64_000 };
+        if let Thinking::Budget(budget) = self.thinking
+            && tokens < budget.saturating_add(ANSWER)
+        {
+            tokens = budget.saturating_add(ANSWER);
+        }
+        if tokens < self.model.max_output { tokens } else { self.model.max_output }
+    }
+}
+
 /// One entry of `tools(…)`.
 #[derive(Clone, Copy, Debug)]
 pub struct Listed {

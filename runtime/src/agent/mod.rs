@@ -2,5 +2,6 @@
 
 pub mod declaration;
 pub(crate) mod handles;
+mod json;
 pub(crate) mod schema;
 pub(crate) mod server;

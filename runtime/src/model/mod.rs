@@ -91,6 +91,10 @@ impl Model {
         self.family
     }
 
+    pub(crate) const fn is_compatible(&self) -> bool {
+        self.family.is_empty()
+    }
+
     /// Looks up an id in the table.
     pub(crate) const fn find(id: &str) -> Option<Self> {
         let mut rest = table::ALL;

@@ -1,1 +1,0 @@
-//! Schemas in the forms that the API takes.
