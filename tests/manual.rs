@@ -1,1 +1,4 @@
 //! Compiles every Rust snippet of the README and the manual as a documentation test.
+
+#[doc = include_str!("../docs/testing.md")]
+pub mod testing {}

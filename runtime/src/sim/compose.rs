@@ -8,6 +8,7 @@ use super::call::Call;
 use super::conversation::Role;
 use super::json::{Json, mix, quote};
 use super::models;
+use super::prefix;
 use super::reply::Served;
 
 const DEFAULT_THINKING: &str = "Considering the request.";
@@ -158,7 +159,7 @@ impl Composer {
             tokens = block.tokens;
             served.kind = block.kind.into();
             served.call_id = block.call_id().into();
-            served.digest = super::prefix::counts(&block).then_some(block.digest);
+            served.digest = prefix::counts(&block).then_some(block.digest);
         }
         self.blocks.push(served);
         tokens

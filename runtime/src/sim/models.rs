@@ -38,6 +38,8 @@ pub(crate) const CAPPED_WHEN_OFF: u32 = 1 << 20;
 const MEDIUM_BY_DEFAULT: u32 = 1 << 21;
 /// Another vendor's server, which knows only the plain Messages API.
 pub(crate) const PLAIN: u32 = 1 << 22;
+/// Even adaptive thinking rules out a forced tool choice.
+pub(crate) const FORCING_NEEDS_OFF: u32 = 1 << 23;
 
 const V4_5: u32 = BUDGET | DISABLED | FORCED_TOOL | SMALL | SAMPLING;
 const V4_6: u32 = V4_5 & !SMALL | ADAPTIVE | EFFORT | EFFORT_MAX | COMPACTION;
@@ -66,7 +68,7 @@ const MODELS: &[Model] = &[
     model("claude-mythos-5", V5 | FORCED_TOOL, 512),
     model("claude-opus-5", V5 | OPTIONAL | MESSAGE_EFFORT | FAST_WITH_BETA, 512),
     model("claude-sonnet-5", MODERN | THINKS_UNASKED | DISABLED | FORCED_TOOL, 1024),
-    model("claude-opus-4-8", V4_7 | SYSTEM, 1024),
+    model("claude-opus-4-8", V4_7 | SYSTEM | FORCING_NEEDS_OFF, 1024),
     model("claude-opus-4-7", V4_7, 2048),
     model("claude-opus-4-6", V4_6 | FAST_IGNORED, 4096),
     model("claude-sonnet-4-6", V4_6, 1024),

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::delivery::Delivered;
+use super::json::Json;
 use super::prefix::Prefix;
 use super::stats::Stats;
 use super::view::{ToolResult, View};
@@ -202,7 +203,7 @@ impl Request {
     /// The content blocks of the reply, even those that a fault kept from being sent. An
     /// unpaired surrogate reads as U+FFFD.
     pub fn reply(&self) -> Vec<Value> {
-        let content = super::json::Json::parse_repairing(&self.outcome.content);
+        let content = Json::parse_repairing(&self.outcome.content);
         content.map(|content| items(content.to_value())).unwrap_or_default()
     }
 

@@ -1,5 +1,6 @@
 //! The little that is kept of a parsed request, for tests to look at.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::conversation::{Block, Conversation, Role};
@@ -49,14 +50,15 @@ impl View {
             results.extend(message.blocks.iter().rev().filter(|block| block.kind == "tool_result"));
         }
         let asking = turn.take_while(|message| message.role == Role::Assistant);
-        let calls: Vec<_> = asking.flat_map(|message| &message.blocks).collect();
+        let calls = asking.flat_map(|message| &message.blocks);
+        let names = calls.map(|call| (call.call_id(), call.json["name"].text())).collect();
         let asked_by_client =
             body["tool_choice"].kind() == "none" && user_text.starts_with(SUMMARY_REQUEST);
         Self {
             resolved,
             prefix: Arc::new(Prefix::of(conversation)),
             user_text: user_text.into(),
-            tool_results: results.iter().rev().map(|it| ToolResult::read(it, &calls)).collect(),
+            tool_results: results.iter().rev().map(|it| ToolResult::read(it, &names)).collect(),
             offered: in_force.offered().map(String::from).collect(),
             effort: in_force.effort.or(model.default_effort()).map(String::from),
             system_texts: in_force.texts.iter().copied().map(String::from).collect(),
@@ -67,13 +69,12 @@ impl View {
 }
 
 impl ToolResult {
-    fn read(block: &Block, calls: &[&Block]) -> Self {
+    fn read(block: &Block, names: &HashMap<&str, &str>) -> Self {
         let (id, content) = (block.call_id(), &block.json["content"]);
-        let call = calls.iter().find(|call| call.call_id() == id);
         let texts = content.items().iter().map(|item| &item["text"]).chain([content]);
         Self {
             id: id.into(),
-            name: call.map_or("", |call| call.json["name"].text()).into(),
+            name: names.get(id).copied().unwrap_or("").into(),
             text: texts.filter_map(Json::as_str).collect::<Vec<_>>().join("\n"),
             is_error: block.json["is_error"].is_true(),
         }

@@ -3,18 +3,26 @@
 use std::collections::HashSet;
 
 use crate::sim::call::Call;
-use crate::sim::conversation::{Block, Message, Role};
+use crate::sim::conversation::{Block, Role};
 use crate::sim::rejection::{Checked, Rejection, require};
 
+/// Paths in these errors count turns, as the API's do: neighbours of one role are one message,
+/// and a system message belongs to the turn ahead of it.
 pub(super) fn check(call: &Call) -> Checked {
     let mut open = Open::default();
+    let (mut speaker, mut turn, mut offset) = (None, call.conversation.start.0, 0);
     for (message, blocks) in call.conversation.visible() {
-        match message.role {
+        let role = message.role;
+        if role != Role::System && speaker.replace(role).is_some_and(|earlier| earlier != role) {
+            (turn, offset) = (turn + 1, 0);
+        }
+        match role {
             Role::System if message.is_directive() => {}
             Role::System => open.all_answered()?,
-            Role::Assistant => open.assistant(message, blocks)?,
-            Role::User => blocks.iter().try_for_each(|block| open.user(message, block))?,
+            Role::Assistant => open.assistant(turn, offset, blocks)?,
+            Role::User => blocks.iter().try_for_each(|block| open.user(turn, offset, block))?,
         }
+        offset += blocks.len();
     }
     open.all_answered()
 }
@@ -22,7 +30,7 @@ pub(super) fn check(call: &Call) -> Checked {
 #[derive(Default)]
 struct Open<'a> {
     ids: HashSet<&'a str>,
-    /// The calls of the last assistant turn, and the index of its last message.
+    /// The calls of the last assistant turn, and its index.
     calls: Vec<&'a str>,
     asked_in: usize,
     unanswered: HashSet<&'a str>,
@@ -33,16 +41,15 @@ struct Open<'a> {
 }
 
 impl<'a> Open<'a> {
-    fn assistant(&mut self, message: &Message, blocks: &'a [Block<'a>]) -> Checked {
+    fn assistant(&mut self, i: usize, offset: usize, blocks: &'a [Block<'a>]) -> Checked {
         if std::mem::take(&mut self.results_began) {
             self.all_answered()?;
             self.calls.clear();
         }
-        let i = message.index;
         self.asked_in = i;
         echo(i, blocks)?;
         for block in blocks {
-            let j = block.index;
+            let j = offset + block.index;
             if block.kind == "tool_use" {
                 let id = block.call_id();
                 require!(
@@ -67,7 +74,7 @@ impl<'a> Open<'a> {
         Ok(())
     }
 
-    fn user(&mut self, message: &Message, block: &Block<'a>) -> Checked {
+    fn user(&mut self, i: usize, offset: usize, block: &Block<'a>) -> Checked {
         self.results_began = true;
         if block.kind != "tool_result" {
             self.all_answered()?;
@@ -79,7 +86,7 @@ impl<'a> Open<'a> {
                 self.asked_in
             )));
         }
-        let (i, j, id) = (message.index, block.index, block.call_id());
+        let (j, id) = (offset + block.index, block.call_id());
         require!(
             self.unanswered.remove(id) || self.running.remove(id),
             "messages.{i}.content.{j}: unexpected `tool_use_id` found in `tool_result` blocks: \

@@ -102,8 +102,9 @@ fn tool_choice(call: &Call) -> Checked {
             call.model.has(models::FORCED_TOOL),
             r#"tool_choice: type "tool" and "any" are not supported for this model."#
         );
+        let adaptive_too = call.model.has(models::FORCING_NEEDS_OFF);
         require!(
-            call.thinking() != "enabled",
+            !call.thinks() || call.thinking() == "adaptive" && !adaptive_too,
             "Thinking may not be enabled when tool_choice forces tool use."
         );
     }

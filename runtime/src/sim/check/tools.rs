@@ -34,8 +34,9 @@ pub(super) fn check(call: &Call) -> Checked {
         known.define(tool, &format!("tools.{index}"))?;
     }
     let mut any_added = false;
-    for (message, blocks) in conversation.visible() {
-        for block in blocks {
+    // Whether a definition ahead of a threshold summary still holds is not documented, so it does.
+    for message in &conversation.messages {
+        for block in &message.blocks {
             let path = || format!("messages.{}.content.{}", message.index, block.index);
             if block.is_tool_change() {
                 any_added |= block.kind == "tool_addition";

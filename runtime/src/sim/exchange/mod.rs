@@ -17,7 +17,7 @@ use super::conversation::Role;
 use super::delivery::{EVENTS, JSON, Response};
 use super::fallback::{self, Credits, Redemption};
 use super::json::mix;
-use super::models::Model;
+use super::models::{self, Model};
 use super::prefix::{Edit, Prefix};
 use super::prompt::Prompt;
 use super::rejection::{Checked, require};
@@ -147,7 +147,7 @@ impl Exchange<'_> {
             last.index
         );
         require!(
-            has_credit || call.model.has(super::models::SMALL) && !call.thinks(),
+            has_credit || call.model.has(models::SMALL) && !call.thinks(),
             "This model does not support assistant message prefill. The conversation must end \
              with a user message."
         );
