@@ -14,8 +14,10 @@ pub mod sim;
 pub mod __private;
 
 pub use agent::handles::{Effort, Mode, Tool};
+pub use agent::result::Json;
 pub use agent::server::ServerTool;
 pub use content::Content;
+pub use indelible_macros::{agent, session, tool};
 pub use model::Model;
 pub use session::call::Call;
 pub use session::source::{BoxError, BoxFuture, DynamicTool, ToolSource};

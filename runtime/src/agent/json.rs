@@ -41,6 +41,7 @@ pub(crate) const fn string_field<'a>(object: &'a str, name: &str) -> Option<&'a 
 }
 
 /// The top-level fields of a valid object, as written.
+#[derive(Clone, Copy)]
 pub(crate) struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {

@@ -1,7 +1,10 @@
 //! What the macros fill in: the declaration, tools, schemas and handles.
 
+pub(crate) mod arguments;
+pub(crate) mod check;
 pub mod declaration;
 pub(crate) mod handles;
 mod json;
+pub(crate) mod result;
 pub(crate) mod schema;
 pub(crate) mod server;

@@ -127,6 +127,10 @@ impl ServerTool {
         self.beta.into_iter()
     }
 
+    pub(crate) const fn needed_beta(&self) -> Option<&'static str> {
+        self.beta
+    }
+
     fn render(&self) -> serde_json::Result<String> {
         // A line break in valid JSON is never inside a string.
         let base = self.base.replace(['\n', '\r'], "");

@@ -1,5 +1,6 @@
 //! What each model can do, and what it costs.
 
+mod lookup;
 mod price;
 mod table;
 
@@ -28,8 +29,10 @@ pub struct Model {
     pub(crate) max_output: u32,
     /// The `thinking.type` that turns thinking off, where there is one.
     pub(crate) thinking_off: Option<&'static str>,
-    /// Whether thinking that is off caps effort at `high` and forbids changing it.
+    /// Whether thinking that is off caps effort at `high`.
     pub(crate) off_limits_effort: bool,
+    /// Whether thinking that is off forbids changing effort.
+    pub(crate) off_fixes_effort: bool,
     /// Whether fast mode needs its beta header.
     pub(crate) fast_is_beta: bool,
     /// Models known to be permitted as its fallback.
@@ -74,6 +77,7 @@ impl Model {
             max_output: u32::MAX,
             thinking_off: Some("disabled"),
             off_limits_effort: false,
+            off_fixes_effort: false,
             fast_is_beta: false,
             fallbacks: &[],
             fallbacks_complete: true,

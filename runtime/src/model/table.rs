@@ -5,7 +5,7 @@ use super::Level::{self, *};
 use super::{Model, Prices};
 
 /// What a row of the table leaves unsaid.
-const fn row(id: &'static str) -> Model {
+pub(super) const fn row(id: &'static str) -> Model {
     Model {
         id,
         family: id,
@@ -15,6 +15,7 @@ const fn row(id: &'static str) -> Model {
         max_output: 128_000,
         thinking_off: None,
         off_limits_effort: false,
+        off_fixes_effort: false,
         fast_is_beta: false,
         fallbacks: &[],
         fallbacks_complete: false,
@@ -82,6 +83,7 @@ impl Model {
         lacks: &[Fast, ThinkingBudget],
         thinking_off: Some("between_tools"),
         off_limits_effort: true,
+        off_fixes_effort: true,
         fallbacks: &["claude-sonnet-5"],
         prices: Some(Prices::new(2.0, 0.1, 10.0)),
         ..row("claude-sonnet-5-5")
@@ -92,6 +94,7 @@ impl Model {
         lacks: &[Fast, ProgressUpdates, ThinkingBudget],
         thinking_off: Some("disabled"),
         off_limits_effort: true,
+        off_fixes_effort: true,
         fallbacks_complete: true,
         prices: Some(Prices { long_prompt: Some((100_000, 5.0)), ..Prices::new(0.1, 0.01, 0.5) }),
         ..row("claude-haiku-5-5")

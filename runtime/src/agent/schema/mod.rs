@@ -14,7 +14,7 @@ pub(crate) use output::{Output, decode_recased, output_schema};
 
 type Object = Map<String, Value>;
 
-const MAX_STRICT_TOOLS: usize = 20;
+pub(crate) const MAX_STRICT_TOOLS: usize = 20;
 const MAX_OPTIONAL: usize = 24;
 const MAX_UNIONS: usize = 16;
 

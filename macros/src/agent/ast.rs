@@ -1,0 +1,146 @@
+//! A declaration as it was written. Every part keeps its tokens, so that errors can point at it.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Attribute, Expr, Path, Type};
+
+use crate::syntax::plain;
+
+#[derive(Default)]
+pub struct Agent {
+    pub krate: Option<Path>,
+    pub fields: Vec<Field>,
+    pub model: Option<Expr>,
+    pub system: Option<Expr>,
+    pub tools: Option<Keyed<Vec<Tool>>>,
+    pub effort: Option<Ident>,
+    pub allow: Option<Keyed<Vec<Ident>>>,
+    pub modes: Vec<Mode>,
+    pub remind: Option<Expr>,
+    pub thinking: Thinking,
+    pub max_tokens: Option<Expr>,
+    pub max_rounds: Option<Expr>,
+    pub max_result_bytes: Option<Expr>,
+    /// The variant of the runtime's `Cache`.
+    pub cache: Option<Ident>,
+    pub on_mismatch: Option<Ident>,
+    pub on_drift: Option<Ident>,
+    pub compact: Option<Compact>,
+    pub clear_tool_uses: Option<Keyed<ClearToolUses>>,
+    /// The turns to keep, or `None` for all.
+    pub clear_thinking: Option<Keyed<Option<Expr>>>,
+    pub task_budget: Option<Expr>,
+    /// Whether it may step down.
+    pub fast: Option<Keyed<bool>>,
+    pub threads: Option<Ident>,
+    /// No models stand for `default`.
+    pub fallback: Option<Keyed<Vec<Expr>>>,
+    pub betas: Option<Keyed<Vec<Expr>>>,
+    pub extra: Option<Expr>,
+}
+
+impl Agent {
+    pub fn tools(&self) -> &[Tool] {
+        Keyed::items(&self.tools)
+    }
+
+    /// The entries called `name`: more than one only under different `#[cfg]`s.
+    pub fn tools_named(&self, name: &Ident) -> impl Iterator<Item = &Tool> {
+        let name = plain(name);
+        self.tools().iter().filter(move |tool| plain(&tool.name) == name)
+    }
+
+    /// The starting level, and then the allowed ones.
+    pub fn levels(&self) -> impl Iterator<Item = &Ident> {
+        self.effort.iter().chain(Keyed::items(&self.allow))
+    }
+}
+
+/// A value with the word that introduced it.
+pub struct Keyed<T> {
+    pub key: Ident,
+    pub value: T,
+}
+
+impl<T> Keyed<Vec<T>> {
+    pub fn items(list: &Option<Self>) -> &[T] {
+        list.as_ref().map_or(&[], |list| &list.value)
+    }
+}
+
+/// An entry of `with(…)`.
+pub struct Field {
+    pub name: Ident,
+    pub ty: Type,
+    /// Without one, the variable of the same name moves in.
+    pub value: Option<Expr>,
+}
+
+/// An entry of `tools(…)`.
+pub struct Tool {
+    pub cfgs: Vec<Attribute>,
+    /// Its field in `TOOLS`.
+    pub name: Ident,
+    pub renamed: bool,
+    pub source: Source,
+    pub flags: Flags,
+}
+
+pub enum Source {
+    /// `fields` is what stands between `self` and the method's dot.
+    Method {
+        fields: TokenStream,
+        method: Ident,
+    },
+    Function(Path),
+    Server(Expr),
+    /// What follows `self`.
+    Dynamic(TokenStream),
+}
+
+#[derive(Default)]
+pub struct Flags {
+    /// Every flag that was given, as written.
+    pub words: Vec<Ident>,
+    pub unlocks: Vec<Ident>,
+    pub timeout: Option<Expr>,
+}
+
+impl Flags {
+    pub fn get(&self, flag: &str) -> Option<&Ident> {
+        self.words.iter().find(|word| *word == flag)
+    }
+}
+
+pub struct Mode {
+    pub name: Ident,
+    pub tools: Option<Vec<Ident>>,
+    pub effort: Option<Ident>,
+    pub instruct: Option<Expr>,
+    pub remind: Option<Expr>,
+}
+
+#[derive(Default)]
+pub struct Thinking {
+    pub off: Option<Ident>,
+    pub budget: Option<Expr>,
+    pub display: Option<Ident>,
+}
+
+pub struct Compact {
+    pub form: Ident,
+    pub at: Option<Expr>,
+    pub keep: Option<Keyed<Expr>>,
+    pub instructions: Option<Expr>,
+    pub background: Option<Ident>,
+}
+
+#[derive(Default)]
+pub struct ClearToolUses {
+    pub at: Option<Expr>,
+    pub after: Option<Keyed<Expr>>,
+    pub keep: Option<Expr>,
+    pub at_least: Option<Expr>,
+    pub exclude: Vec<Ident>,
+    /// No names stand for all tools.
+    pub inputs: Option<Vec<Ident>>,
+}

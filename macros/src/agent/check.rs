@@ -1,0 +1,132 @@
+//! Rules that span several keys. Those that depend on a model, a constant's value or a `#[cfg]`
+//! are the runtime's, and `expand` only asks for them.
+
+use std::collections::HashSet;
+
+use proc_macro2::Ident;
+use quote::quote;
+
+use super::ast::{Agent, Keyed, Source, Tool};
+use crate::errors::{Errors, advice};
+use crate::syntax::plain;
+
+pub fn check(agent: &Agent, errors: &mut Errors) {
+    tool_names_are_unique(agent, errors);
+    once_each(agent.modes.iter().map(|mode| &mode.name), "rename one of the modes", errors);
+    once_each(agent.levels(), "`allow` lists only the levels beside the starting one", errors);
+    context_options_agree(agent, errors);
+    if !errors.lost_input() {
+        named_tools_are_listed(agent, errors);
+        unlocked_tools_are_withheld(agent, errors);
+        modes_keep_to_the_policy(agent, errors);
+    }
+}
+
+/// Whether `tool` repeats the name of an earlier entry, in every build that has both.
+pub fn is_repeated(agent: &Agent, tool: &Tool) -> bool {
+    let cfgs = |Tool { cfgs, .. }: &Tool| quote!(#(#cfgs)*).to_string();
+    let mut earlier = agent.tools_named(&tool.name).take_while(|other| !std::ptr::eq(*other, tool));
+    earlier.any(|other| other.cfgs.is_empty() || tool.cfgs.is_empty() || cfgs(other) == cfgs(tool))
+}
+
+fn tool_names_are_unique(agent: &Agent, errors: &mut Errors) {
+    for Tool { name, .. } in agent.tools().iter().filter(|tool| is_repeated(agent, tool)) {
+        errors.at(name, format!("two tools are called `{name}`; rename one with `as other_name`"));
+    }
+}
+
+fn once_each<'a>(names: impl IntoIterator<Item = &'a Ident>, advice: &str, errors: &mut Errors) {
+    let mut seen = HashSet::new();
+    for name in names.into_iter().filter(|name| !seen.insert(plain(name))) {
+        errors.at(name, format!("`{name}` is given twice; {advice}"));
+    }
+}
+
+fn context_options_agree(agent: &Agent, errors: &mut Errors) {
+    let clear_tool_uses = agent.clear_tool_uses.as_ref().map(|clear| &clear.key);
+    let clear_thinking = agent.clear_thinking.as_ref().map(|clear| &clear.key);
+    if let Some(key) = clear_tool_uses.or(clear_thinking)
+        && agent.compact.as_ref().is_some_and(|compact| compact.form == "signed")
+    {
+        let advice = format!("use `compact(threshold)` or `compact(client)`, or remove `{key}`");
+        errors.at(
+            key,
+            format!("the API refuses a `signed` compaction beside context editing; {advice}"),
+        );
+    }
+    if let (Some(key), Some(_)) = (clear_thinking, &agent.thinking.off) {
+        errors.at(key, "with `thinking(off)` there is no thinking to clear; remove one of the two");
+    }
+    if let Some(Keyed { value: clear, .. }) = &agent.clear_tool_uses {
+        for name in clear.inputs.iter().flatten().filter(|name| clear.exclude.contains(name)) {
+            errors.at(
+                name,
+                format!("`{name}` is never cleared, as `exclude` has it; list it in one place"),
+            );
+        }
+    }
+}
+
+fn named_tools_are_listed(agent: &Agent, errors: &mut Errors) {
+    let listed: Vec<String> = agent.tools().iter().map(|tool| plain(&tool.name)).collect();
+    let listed: Vec<&str> = listed.iter().map(String::as_str).collect();
+    let clear = agent.clear_tool_uses.iter().map(|clear| &clear.value);
+    let cleared = clear.flat_map(|clear| clear.inputs.iter().chain([&clear.exclude]));
+    let unlocked = agent.tools().iter().map(|tool| &tool.flags.unlocks);
+    let offered = agent.modes.iter().filter_map(|mode| mode.tools.as_ref());
+
+    for names in unlocked.chain(offered).chain(cleared.clone()) {
+        once_each(names, "remove one", errors);
+        for name in names.iter().filter(|name| !listed.contains(&plain(name).as_str())) {
+            errors.at(
+                name,
+                format!("`{name}` is not in `tools(…)`; {}", advice(&plain(name), &listed)),
+            );
+        }
+    }
+    for name in cleared.flatten() {
+        if agent.tools_named(name).any(|tool| matches!(tool.source, Source::Dynamic(_))) {
+            errors.at(
+                name,
+                format!("the tools in `{name}` have no names before run time; remove it here"),
+            );
+        }
+    }
+}
+
+fn unlocked_tools_are_withheld(agent: &Agent, errors: &mut Errors) {
+    let is_always_offered = |tool: &Tool| {
+        let mut sets = agent.modes.iter().filter_map(|mode| mode.tools.as_ref());
+        tool.flags.get("deferred").or(tool.flags.get("searchable")).is_none()
+            && sets.all(|set| set.iter().any(|name| plain(name) == plain(&tool.name)))
+    };
+    for tool in agent.tools() {
+        for name in &tool.flags.unlocks {
+            let mut targets = agent.tools_named(name).peekable();
+            if plain(name) == plain(&tool.name) {
+                errors.at(
+                    name,
+                    format!("`{name}` cannot unlock itself; name the tools that it opens up"),
+                );
+            } else if targets.peek().is_some() && targets.all(is_always_offered) {
+                let advice = "mark it `deferred`, or leave it out of a mode";
+                errors.at(
+                    name,
+                    format!("`{name}` is never withheld, so there is nothing to unlock; {advice}"),
+                );
+            }
+        }
+    }
+}
+
+fn modes_keep_to_the_policy(agent: &Agent, errors: &mut Errors) {
+    for level in agent.modes.iter().filter_map(|mode| mode.effort.as_ref()) {
+        if agent.levels().all(|allowed| allowed != level) {
+            let advice = match &agent.effort {
+                Some(start) => format!("allow it, as in `effort({start}, allow({level}))`"),
+                None => format!("declare one, as in `effort({level})`"),
+            };
+            errors.at(level, format!("`{level}` is outside the agent's effort policy; {advice}"));
+        }
+    }
+}

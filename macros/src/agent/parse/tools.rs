@@ -1,0 +1,211 @@
+//! Reads one entry of `tools(…)`.
+
+use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::parse::ParseStream;
+use syn::{Attribute, Error, Expr, Path, Result, Token, parse_quote, token};
+
+use super::values::{names, non_empty};
+use crate::agent::ast::{Flags, Source, Tool};
+use crate::errors::Errors;
+use crate::syntax::{FLAGS, Words, bare, check_tool_name, list, literal, plain, string, value};
+
+pub fn tool(input: ParseStream, errors: &mut Errors) -> Result<Tool> {
+    let mut cfgs = Attribute::parse_outer(input)?;
+    cfgs.retain(|attribute| {
+        let is_cfg = attribute.path().is_ident("cfg");
+        if !is_cfg {
+            errors.at(attribute, "only `#[cfg(…)]` goes here; describe a tool above its `#[tool]`");
+        }
+        is_cfg
+    });
+
+    let mut flags = FlagReader { flags: Flags::default(), words: Words::new("flag", FLAGS) };
+    let start = input.span();
+    let (source, own_name) = source(input, &mut flags, errors)?;
+    let mut alias = alias(input)?;
+    if input.peek(token::Paren) {
+        list(&Ident::new("flags", start), input, errors, |input, errors| {
+            flags.read(input, errors)
+        })?;
+        alias = alias.map_or_else(|| self::alias(input), |alias| Ok(Some(alias)))?;
+    }
+
+    if let (Some(alias), Source::Method { .. } | Source::Function(_)) = (&alias, &source) {
+        check_tool_name(&plain(alias), alias, errors);
+    }
+    let renamed = alias.is_some();
+    let unnamed =
+        || Error::new(start, "this entry needs a name for its field in `TOOLS`: add `as name`");
+    let name = alias.or(own_name).ok_or_else(unnamed)?;
+    let mut tool = Tool { cfgs, name, renamed, source, flags: flags.flags };
+    check_flags(&mut tool, errors);
+    Ok(tool)
+}
+
+/// Where the tool comes from, and the name that this suggests.
+fn source(
+    input: ParseStream,
+    flags: &mut FlagReader,
+    errors: &mut Errors,
+) -> Result<(Source, Option<Ident>)> {
+    if input.peek(Token![self]) && !input.peek2(Token![::]) {
+        let start = input.span();
+        let mut tokens = members(input)?;
+        let (Some(TokenTree::Ident(method)), Some(_dot)) = (tokens.pop(), tokens.pop()) else {
+            return Err(Error::new(start, "expected a method, as in `self.read_file`"));
+        };
+        let fields = tokens.into_iter().collect();
+        return Ok((Source::Method { fields, method: method.clone() }, Some(method)));
+    }
+    let start = input.span();
+    let path =
+        Path::parse_mod_style(input).ok().filter(|_| !input.peek(Token![.])).ok_or_else(|| {
+            let forms =
+                "`self.method`, `self.field.method`, a function, `server(…)` or `dynamic(…)`";
+            Error::new(start, format!("expected {forms}"))
+        })?;
+    match path.get_ident().filter(|_| input.peek(token::Paren)) {
+        Some(word) if word == "server" => {
+            let tool: Expr = slot(word, input, flags, errors, |input| input.parse())?;
+            let name = server_name(&tool);
+            Ok((Source::Server(tool), name))
+        }
+        Some(word) if word == "dynamic" => {
+            let tokens = slot(word, input, flags, errors, members)?;
+            let name = match tokens.last() {
+                Some(TokenTree::Ident(field)) => Some(field.clone()),
+                _ => None,
+            };
+            Ok((Source::Dynamic(tokens.into_iter().collect()), name))
+        }
+        _ => {
+            let name = path.segments.last().map(|last| last.ident.clone());
+            Ok((Source::Function(path), name))
+        }
+    }
+}
+
+/// Reads `(subject, flags…)`.
+fn slot<T>(
+    word: &Ident,
+    input: ParseStream,
+    flags: &mut FlagReader,
+    errors: &mut Errors,
+    subject: fn(ParseStream) -> Result<T>,
+) -> Result<T> {
+    let mut first = None;
+    non_empty(word, input, errors, |input, errors| {
+        if first.is_some() {
+            return flags.read(input, errors);
+        }
+        let read = subject(input);
+        if read.is_err() {
+            input.parse::<TokenStream>()?;
+        }
+        first = Some(read);
+        Ok(())
+    })?;
+    first.unwrap_or_else(|| Err(input.error("expected a tool")))
+}
+
+/// Reads `self.a.0.b`, and returns what follows `self`.
+fn members(input: ParseStream) -> Result<Vec<TokenTree>> {
+    if input.parse::<Option<Token![self]>>()?.is_none() {
+        return Err(input.error("expected a field of the agent, as in `self.server`"));
+    }
+    let mut tokens = Vec::new();
+    while let Some(dot) = input.parse::<Option<Token![.]>>()? {
+        tokens.extend(dot.into_token_stream());
+        tokens.push(if input.peek(syn::Ident) {
+            input.parse::<Ident>()?.into()
+        } else {
+            let missing = |_| Error::new(dot.span, "expected a field or a method after the dot");
+            input.parse::<Literal>().map_err(missing)?.into()
+        });
+    }
+    Ok(tokens)
+}
+
+fn alias(input: ParseStream) -> Result<Option<Ident>> {
+    if input.parse::<Option<Token![as]>>()?.is_none() {
+        return Ok(None);
+    }
+    if !input.peek(syn::Ident) {
+        let message = "`as` takes an identifier; for any other name write `#[tool(name = \"…\")]`";
+        return Err(input.error(message));
+    }
+    input.parse().map(Some)
+}
+
+/// `WEB_SEARCH` in `ServerTool::WEB_SEARCH.max_uses(3)`, in lower case.
+fn server_name(tool: &Expr) -> Option<Ident> {
+    match tool {
+        Expr::Group(group) => server_name(&group.expr),
+        Expr::MethodCall(call) => server_name(&call.receiver),
+        Expr::Path(path) => {
+            let constant = &path.path.segments.last()?.ident;
+            let lower = plain(constant).to_lowercase();
+            let name = syn::parse_str(&lower).ok();
+            let is_never_raw = ["_", "crate", "self", "super"].contains(&lower.as_str());
+            let mut name =
+                name.or_else(|| (!is_never_raw).then(|| Ident::new_raw(&lower, constant.span())))?;
+            name.set_span(constant.span());
+            Some(name)
+        }
+        _ => None,
+    }
+}
+
+struct FlagReader {
+    flags: Flags,
+    words: Words<'static>,
+}
+
+impl FlagReader {
+    fn read(&mut self, input: ParseStream, errors: &mut Errors) -> Result<()> {
+        let flag = self.words.read(input, errors)?;
+        match flag.to_string().as_str() {
+            "unlocks" => self.flags.unlocks = non_empty(&flag, input, errors, names)?,
+            "timeout" => self.flags.timeout = Some(duration(value(&flag, input)?)?),
+            _ => bare(&flag, input)?,
+        }
+        self.flags.words.push(flag);
+        Ok(())
+    }
+}
+
+/// Turns `"30s"` into a `Duration`. What is not a literal has to be one already.
+fn duration(given: Expr) -> Result<Expr> {
+    const UNITS: [(&str, u64); 4] = [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)];
+
+    if literal(&given).is_none() {
+        return Ok(given);
+    }
+    let text = string(&given).map(syn::LitStr::value).unwrap_or_default();
+    let in_unit = |(unit, scale)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(scale);
+    match UNITS.into_iter().find_map(in_unit) {
+        Some(millis @ 1..) => Ok(parse_quote!(::core::time::Duration::from_millis(#millis))),
+        _ => {
+            let message = "a timeout is a whole number above zero with its unit: \
+                           `\"500ms\"`, `\"30s\"`, `\"5m\"` or `\"1h\"`";
+            Err(Error::new_spanned(given, message))
+        }
+    }
+}
+
+fn check_flags(tool: &mut Tool, errors: &mut Errors) {
+    let is_deferred = tool.flags.get("deferred").is_some();
+    let is_server = matches!(tool.source, Source::Server(_));
+    tool.flags.words.retain(|flag| {
+        let message = if flag == "searchable" && is_deferred {
+            "a `deferred` tool waits to be offered, a `searchable` one runs once found; keep one".to_owned()
+        } else if is_server && flag != "deferred" && flag != "searchable" {
+            format!("Anthropic runs this tool, so `{flag}` cannot apply; it takes `deferred` or `searchable`")
+        } else {
+            return true;
+        };
+        errors.at(flag, message);
+        false
+    });
+}

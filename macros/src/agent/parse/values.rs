@@ -1,0 +1,78 @@
+//! Values that several keys take.
+
+use proc_macro2::Ident;
+use syn::parse::ParseStream;
+use syn::{Error, Expr, Result, Token, token};
+
+use crate::errors::Errors;
+use crate::syntax::{list_of, value};
+
+/// Reads `= text`.
+pub fn text(key: &Ident, input: ParseStream) -> Result<Expr> {
+    constant(key, value(key, input)?)
+}
+
+/// Explains the usual ways in which a value is not constant. The compiler finds all others.
+pub fn constant(key: &Ident, expr: Expr) -> Result<Expr> {
+    if !is_made_at_run_time(&expr) {
+        return Ok(expr);
+    }
+    let advice = match key.to_string().as_str() {
+        "system" | "instruct" | "remind" => {
+            "use a literal, `include_str!`, `concat!` or a `const`, and append what is known only \
+             at run time with `session.instruct(Instruction::trusted(text))`"
+        }
+        "model" | "fallback" => "use an id in quotes, or a `const` of type `Model`",
+        _ => "use a literal, `include_str!`, `concat!` or a `const`",
+    };
+    Err(Error::new_spanned(expr, format!("`{key}` is fixed at compile time; {advice}")))
+}
+
+fn is_made_at_run_time(expr: &Expr) -> bool {
+    const ALLOCATING: &[&str] = &["clone", "into", "leak", "replace", "to_owned", "to_string"];
+
+    match expr {
+        Expr::Macro(call) => {
+            call.mac.path.segments.last().is_some_and(|last| last.ident == "format")
+        }
+        Expr::Path(path) => path.qself.is_none() && path.path.get_ident().is_some_and(is_variable),
+        Expr::MethodCall(call) => {
+            ALLOCATING.iter().any(|name| call.method == name) || is_made_at_run_time(&call.receiver)
+        }
+        Expr::Field(field) => is_made_at_run_time(&field.base),
+        Expr::Group(group) => is_made_at_run_time(&group.expr),
+        Expr::Reference(reference) => is_made_at_run_time(&reference.expr),
+        Expr::Await(_) | Expr::Try(_) => true,
+        _ => false,
+    }
+}
+
+/// Constants are in capitals.
+fn is_variable(name: &Ident) -> bool {
+    name.to_string().starts_with(|first: char| first.is_lowercase())
+}
+
+/// Reads a list that means nothing without an entry.
+pub fn non_empty<T>(
+    key: &Ident,
+    input: ParseStream,
+    errors: &mut Errors,
+    item: impl FnMut(ParseStream, &mut Errors) -> Result<T>,
+) -> Result<Vec<T>> {
+    let group = input.cursor().group(proc_macro2::Delimiter::Parenthesis);
+    if group.is_some_and(|(inside, ..)| inside.eof()) {
+        return Err(Error::new(
+            key.span(),
+            format!("`{key}()` is empty; fill it in, or remove it"),
+        ));
+    }
+    list_of(key, input, errors, item)
+}
+
+/// Reads the name of a listed tool.
+pub fn names(input: ParseStream, _: &mut Errors) -> Result<Ident> {
+    if !input.peek(syn::Ident) || input.peek2(Token![::]) || input.peek2(token::Paren) {
+        return Err(input.error("name the tool as `TOOLS` does: no `self.`, path, quotes or flags"));
+    }
+    input.parse()
+}

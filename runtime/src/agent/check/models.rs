@@ -1,0 +1,123 @@
+//! Rules about which models a declaration names.
+
+use super::needs::{self, Need};
+use super::{Objection, Verdict, is_blank};
+use crate::agent::declaration::{Declaration, Fallback};
+use crate::model::{Level, Model, same};
+
+/// The model with this id. For an id that the table lacks it is one that can do everything, so
+/// that the id is the only error.
+#[must_use]
+pub const fn model(id: &'static str) -> Model {
+    match Model::find(id) {
+        Some(model) => model,
+        None => Model::unlisted(id),
+    }
+}
+
+/// Whether `model` can take over the requests of `declaration`, as a fallback does.
+pub(crate) fn suits(declaration: &Declaration, model: &Model) -> bool {
+    takes_over(declaration, model).is_ok()
+}
+
+pub(super) const fn exists(model: &Model) -> Verdict {
+    ensure!(
+        !model.is_unlisted(),
+        "unknown model `",
+        (model.id()),
+        "`; did you mean `",
+        (Model::nearest(model.id())),
+        "`? For an id that the table lacks, write `Model::CLAUDE_OPUS_5_5.named(\"…\")` \
+         or `Model::compatible(\"…\")`",
+    );
+    ensure!(!is_blank(model.id()), "the model's id is blank; give the one that the server knows");
+    Ok(())
+}
+
+pub(super) const fn target(declaration: &Declaration, index: usize) -> Verdict {
+    let Fallback::To(targets) = declaration.fallback else { return Ok(()) };
+    let (earlier, [target, ..]) = targets.split_at(index) else { return Ok(()) };
+    let (model, id) = (&declaration.model, target.id());
+    if let Err(objection) = exists(target) {
+        return Err(objection);
+    }
+    if needs::met(declaration, model, Need::Fallback).is_err() {
+        return Ok(());
+    }
+    ensure!(!same(id, model.id()), "`", id, "` cannot be its own fallback; name another model");
+    each!(other in earlier => {
+        ensure!(!same(id, other.id()), "`", id, "` is given twice; remove one");
+    });
+    if model.fallbacks_complete && !permits(model, target) {
+        let mut objection =
+            Objection::new().and("`").and(model.id()).and("` cannot fall back to `").and(id);
+        let mut separator = "`; use `";
+        each!(permitted in model.fallbacks => {
+            objection = objection.and(separator).and(permitted);
+            separator = "` or `";
+        });
+        return Err(objection.and("`"));
+    }
+    match takes_over(declaration, target) {
+        Ok(()) => Ok(()),
+        Err(why) => {
+            Err(Objection::new().and("a fallback gets the same request, but ").and(why.text()))
+        }
+    }
+}
+
+const fn permits(model: &Model, target: &Model) -> bool {
+    each!(permitted in model.fallbacks => {
+        if same(permitted, target.family()) {
+            return true;
+        }
+    });
+    false
+}
+
+/// Fast mode and a task budget are not needed: they are dropped for a model that lacks them.
+const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
+    const NEEDS: &[Need] = &[
+        Need::Thinking,
+        Need::Display,
+        Need::Allow,
+        Need::Level(Level::Low),
+        Need::Level(Level::Medium),
+        Need::Level(Level::High),
+        Need::Level(Level::Xhigh),
+        Need::Level(Level::Max),
+        Need::MaxTokens,
+        Need::OnMismatch,
+        Need::Compact,
+        Need::CompactAt,
+        Need::ContextEditing,
+        Need::Threads,
+        Need::Betas,
+    ];
+
+    each!(need in NEEDS => {
+        if let Some(objection) = unmet_by_target(declaration, target, *need) {
+            return Err(objection);
+        }
+    });
+    each!(tool in declaration.tools => {
+        if let Some(objection) = unmet_by_target(declaration, target, Need::Tool(tool.key)) {
+            return Err(objection);
+        }
+    });
+    Ok(())
+}
+
+/// What the declared model lacks too is reported on the key that asks for it.
+const fn unmet_by_target(
+    declaration: &Declaration,
+    target: &Model,
+    need: Need,
+) -> Option<Objection> {
+    match needs::met(declaration, target, need) {
+        Err(objection) if needs::met(declaration, &declaration.model, need).is_ok() => {
+            Some(objection)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,156 @@
+//! Rules about the tools that are left once `#[cfg]` has had its say.
+
+use super::{Verdict, needs, values};
+use crate::agent::declaration::{Declaration, Kind, Listed, ModeSpec};
+use crate::agent::schema::MAX_STRICT_TOOLS;
+use crate::model::{Feature, Model, same};
+
+/// Rules about the list as a whole.
+pub(super) const fn set(d: &Declaration) -> Verdict {
+    let (mut sent, mut undeferred, mut offered, mut strict) = (0, 0, 0, 0);
+    let (mut has_searchable, mut has_search) = (false, false);
+    each!(tool in d.tools => {
+        has_searchable |= tool.searchable;
+        has_search |= is_search(tool);
+        if !matches!(tool.kind, Kind::Dynamic) {
+            sent += 1;
+            strict += tool.strict as usize;
+            undeferred += !(tool.deferred || tool.searchable) as usize;
+            offered += is_offered_at_first(d, tool) as usize;
+        }
+    });
+    ensure!(
+        strict <= MAX_STRICT_TOOLS,
+        "the API takes ",
+        [MAX_STRICT_TOOLS],
+        " `strict` tools, and here are ",
+        [strict],
+        "; remove the flag from some",
+    );
+    ensure!(
+        has_search || !has_searchable,
+        "nothing would find the `searchable` tools; add `server(ServerTool::TOOL_SEARCH_BM25)`",
+    );
+    // Without tool changes `deferred` is an error of its own, and modes defer nothing.
+    if sent > 0 && d.model.has(Feature::ToolChanges) {
+        ensure!(
+            undeferred > 0 || offered > 0,
+            "every tool is deferred, which the API rejects; offer at least one from the start",
+        );
+        ensure!(
+            offered > 0,
+            "the first mode offers no tool, so all would be deferred, which the API rejects; \
+             give it one, or use `.no_tools()` on a turn",
+        );
+    }
+    Ok(())
+}
+
+const fn is_offered_at_first(d: &Declaration, tool: &Listed) -> bool {
+    let [ModeSpec { tools: Some(keys), .. }, ..] = d.modes else {
+        return !tool.deferred && !tool.searchable;
+    };
+    each!(key in keys => {
+        if same(key, tool.key) {
+            return !tool.searchable;
+        }
+    });
+    false
+}
+
+const fn is_search(tool: &Listed) -> bool {
+    matches!(&tool.kind, Kind::Server(server) if server.is_tool_search())
+}
+
+const fn find(d: &Declaration, key: &str) -> Option<&'static Listed> {
+    each!(tool in d.tools => {
+        if same(tool.key, key) {
+            return Some(tool);
+        }
+    });
+    None
+}
+
+/// Of several tools that a model cannot take, only the first is reported.
+pub(super) const fn supported(d: &Declaration, model: &Model, key: &str) -> Verdict {
+    if model.has(Feature::ToolChanges) {
+        return Ok(());
+    }
+    each!(tool in d.tools => {
+        if let Err(objection) = without_tool_changes(tool, model) {
+            return if same(tool.key, key) { Err(objection) } else { Ok(()) };
+        }
+    });
+    Ok(())
+}
+
+const fn without_tool_changes(tool: &Listed, model: &Model) -> Verdict {
+    const OTHER_MODEL: &str = "use a model that can, such as `claude-opus-5`";
+
+    let id = model.id();
+    ensure!(
+        !matches!(tool.kind, Kind::Dynamic),
+        "`",
+        id,
+        "` cannot gain tools within a conversation, so it takes no `dynamic` slot; ",
+        OTHER_MODEL,
+    );
+    ensure!(
+        !tool.deferred,
+        "`",
+        id,
+        "` cannot gain tools within a conversation; remove `deferred` and withhold the tool \
+         with `modes(…)`, or ",
+        OTHER_MODEL,
+    );
+    match &tool.kind {
+        Kind::Server(_) if tool.searchable => {
+            ensure!(
+                false,
+                "`",
+                id,
+                "` cannot load a server tool late; remove `searchable`, or ",
+                OTHER_MODEL
+            );
+            Ok(())
+        }
+        Kind::Server(server) if server.needed_beta().is_some() => needs::beta(model, "beta"),
+        _ if tool.searchable => needs::beta(model, "searchable"),
+        _ => Ok(()),
+    }
+}
+
+pub(super) const fn server(d: &Declaration, key: &str) -> Verdict {
+    let Some(tool @ Listed { kind: Kind::Server(server), .. }) = find(d, key) else {
+        return Ok(());
+    };
+    if let Some(fault) = server.fault() {
+        ensure!(false, fault);
+    }
+    ensure!(
+        !(is_search(tool) && tool.searchable),
+        "a tool search cannot find itself; remove `searchable`",
+    );
+    let Some(name) = server.name() else { return Ok(()) };
+    let mut is_earlier = true;
+    each!(other in d.tools => {
+        is_earlier &= !same(other.key, key);
+        let clashes = match &other.kind {
+            Kind::Function { .. } => same(other.key, name),
+            Kind::Server(other) => is_earlier && matches!(other.name(), Some(other) if same(other, name)),
+            Kind::Dynamic => false,
+        };
+        ensure!(!clashes, "the API calls this tool `", name, "`, as it does another one here; remove or rename the other");
+    });
+    match server.needed_beta() {
+        Some(beta) => values::beta(beta),
+        None => Ok(()),
+    }
+}
+
+pub(super) const fn timeout(d: &Declaration, key: &str) -> Verdict {
+    let is_zero =
+        matches!(find(d, key), Some(Listed { timeout: Some(timeout), .. }) if timeout.is_zero());
+    ensure!(!is_zero, "a timeout of zero would end every call at once; raise it, or remove it");
+    Ok(())
+}
