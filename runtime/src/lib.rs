@@ -1,13 +1,84 @@
 //! Claude agents whose conversation can only grow.
+//!
+//! Current Claude models sign their thinking against the system prompt, the tools and all earlier
+//! messages. Edit any of them and the request fails, or the reasoning and the prompt cache are
+//! lost. Here they are declared once, at compile time; an edit does not compile, and each reason
+//! for one has an operation that appends.
+//!
+//! ```
+//! use indelible::prelude::*;
+//! use indelible::sim::{Answer, Simulator};
+//!
+//! #[agent(
+//!     model = "claude-opus-5-5",
+//!     system = "You look after a warehouse.",
+//!     tools(self.stock, self.reorder(deferred)),
+//!     effort(high, allow(low)),
+//! )]
+//! struct Clerk;
+//!
+//! impl Clerk {
+//!     /// Tells how many of an item are in stock.
+//!     #[tool]
+//!     async fn stock(&self, item: &str) -> String {
+//!         format!("3 of {item}")
+//!     }
+//!
+//!     /// Orders more of an item.
+//!     #[tool]
+//!     async fn reorder(&self, item: &str, count: u32) -> String {
+//!         format!("ordered {count} of {item}")
+//!     }
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), indelible::Error> {
+//! // A script stands in for the model. For the real one, use `Client::from_env()?`.
+//! let sim = Simulator::start([
+//!     Answer::call("stock", r#"{"item": "bolt"}"#),
+//!     Answer::text("Three are left."),
+//!     Answer::call("reorder", r#"{"item": "bolt", "count": 100}"#),
+//!     Answer::text("Ordered."),
+//! ]);
+//! let mut chat = Clerk.start(&sim.client());
+//! assert_eq!(chat.ask("How many bolts?").await?.text(), "Three are left.");
+//!
+//! chat.offer(Clerk::TOOLS.reorder);
+//! chat.set_effort(Clerk::EFFORT.low);
+//! assert_eq!(chat.ask("Get 100 more.").await?.text(), "Ordered.");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Start with [`#[agent]`](macro@agent) and [`#[tool]`](macro@tool), then [`Session`].
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sim` | The Messages API on loopback, for tests |
+//! | `mcp` | Tools from MCP servers |
+//! | `postgres` | Sessions in PostgreSQL |
+//! | `bedrock`, `vertex` | Amazon Bedrock and Google Vertex AI |
+//! | `cli` | The `indelible` command |
 
 #![deny(missing_docs)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod agent;
+mod client;
 mod content;
+mod error;
+mod journal;
+mod json;
 mod model;
 mod session;
 #[cfg(feature = "sim")]
 pub mod sim;
+#[cfg(feature = "sim")]
+mod sim_client;
+mod transcript;
+mod turn;
+mod usage;
+mod wire;
 
 #[doc(hidden)]
 #[path = "macro_support.rs"]
@@ -16,8 +87,26 @@ pub mod __private;
 pub use agent::handles::{Effort, Mode, Tool};
 pub use agent::result::Json;
 pub use agent::server::ServerTool;
-pub use content::Content;
+pub use client::{Client, ClientBuilder};
+pub use content::{Content, Document, Image};
+pub use error::{BoxError, Error, ErrorKind, Refusal};
 pub use indelible_macros::{agent, session, tool};
+pub use journal::{FileStore, Lease, Store, Visit};
 pub use model::Model;
-pub use session::call::Call;
-pub use session::source::{BoxError, BoxFuture, DynamicTool, ToolSource};
+pub use session::{
+    Agent, Call, DynamicTool, Events, Handle, Instruction, IntoInstruction, OwnedEvents, OwnedTurn,
+    Session, StoredSession, ToolSource, Turn,
+};
+pub use transcript::{Block, MessageRef, Role, Transcript};
+pub use turn::{Citation, Drift, Event, PendingCall, Reply};
+pub use usage::Usage;
+
+/// What most programs need.
+pub mod prelude {
+    pub use indelible_macros::{agent, session, tool};
+
+    pub use crate::{Agent, Client, Event, Session};
+}
+
+/// The future that a method of a dyn-compatible trait of this crate returns.
+pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -1,8 +1,23 @@
 //! What a user or a tool says: text, images and documents.
 
+mod media;
+
 use std::sync::Arc;
 
+pub use media::{Document, Image};
+
+use crate::json::{Object, Writer};
+
 /// Text, images and documents, in order: the input of a turn or the result of a tool.
+///
+/// ```
+/// use indelible::{Content, Document};
+///
+/// let policy = Document::text("Returns are free for 30 days.")?.title("Policy").cited();
+/// let input = Content::from(policy).with("Can I return this after a week?");
+/// assert_eq!(input.text(), "Can I return this after a week?");
+/// # Ok::<(), indelible::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Content {
     pub(crate) parts: Vec<Part>,
@@ -13,6 +28,76 @@ pub(crate) enum Part {
     Text(String),
     /// An `image` or `document` block that has passed its checks, as one line of JSON.
     Media(Arc<str>),
+}
+
+impl Content {
+    /// No content yet.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds text, an [`Image`], a [`Document`] or other content at the end.
+    #[must_use]
+    pub fn with(mut self, more: impl Into<Content>) -> Self {
+        self.parts.extend(more.into().parts);
+        self
+    }
+
+    /// The pieces of text, joined by line breaks.
+    #[must_use]
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) => Some(text.as_str()),
+            Part::Media(_) => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The content blocks, without blank text, which the API rejects.
+    pub(crate) fn blocks(&self) -> Vec<String> {
+        let blocks = self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) => (!is_blank(text)).then(|| text_block(text)),
+            Part::Media(json) => Some(json.to_string()),
+        });
+        blocks.collect()
+    }
+
+    pub(crate) fn from_blocks(blocks: &[String]) -> Self {
+        let part = |json: &String| match Object::of(json).string("text") {
+            Some(text) => Part::Text(text),
+            None => Part::Media(json.as_str().into()),
+        };
+        Self { parts: blocks.iter().map(part).collect() }
+    }
+
+    /// Cuts the text to `limit` bytes in all, on a character boundary, and says so.
+    pub(crate) fn cap(&mut self, limit: usize) {
+        let (mut total, mut kept) = (0, 0);
+        for part in &mut self.parts {
+            if let Part::Text(text) = part {
+                let room = limit.saturating_sub(total);
+                total += text.len();
+                text.truncate(text.floor_char_boundary(room));
+                kept += text.len();
+            }
+        }
+        if kept < total {
+            let note =
+                format!("[The result was cut: these are the first {kept} of {total} bytes.]");
+            self.parts.push(Part::Text(note));
+        }
+    }
+}
+
+pub(crate) fn text_block(text: &str) -> String {
+    Writer::typed("text").text("text", text).finish()
+}
+
+/// Whether the API could take `text` for whitespace alone. Its notion also covers the ASCII
+/// separators.
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
 }
 
 impl From<String> for Content {

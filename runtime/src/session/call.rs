@@ -1,5 +1,49 @@
 //! What a tool can know about its own call.
 
-/// The call that a tool is answering.
-#[derive(Debug)]
-pub struct Call {}
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::purse::Purse;
+use super::{Agent, Session};
+use crate::client::Client;
+
+/// The call that a tool is answering. A `&Call` parameter is not part of the tool's schema.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub(super) id: String,
+    pub(super) cancel: CancellationToken,
+    pub(super) client: Client,
+    pub(super) purse: Arc<Purse>,
+}
+
+impl Call {
+    /// The call's id. It is the same when an `idempotent` tool runs again after a crash, so it
+    /// serves as an idempotency key.
+    #[must_use]
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Whether the result is no longer awaited: the turn was cancelled or dropped, or the tool's
+    /// `timeout` has passed. A tool that is not `async` cannot be stopped, and should look here.
+    #[must_use]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    /// Completes when [`is_cancelled`](Self::is_cancelled) becomes true. After a cancellation or
+    /// a timeout, an `async` tool has a tenth of a second to clean up before it is dropped.
+    pub async fn cancelled(&self) {
+        self.cancel.cancelled().await;
+    }
+
+    /// Starts a subagent in memory. It uses the same client, is cancelled with this call, and
+    /// counts toward the usage and the cost cap of the calling session.
+    #[must_use]
+    pub fn start<A: Agent>(&self, agent: A) -> Session<A> {
+        let mut session = agent.start(&self.client);
+        session.core.belong_to(Some(Arc::clone(&self.purse)), self.cancel.clone());
+        session
+    }
+}

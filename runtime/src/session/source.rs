@@ -1,16 +1,11 @@
 //! Tools that are found at run time.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use super::call::Call;
+use crate::BoxFuture;
 use crate::content::Content;
-
-/// The future that a method of a dyn-compatible trait of this crate returns.
-pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
-
-/// Any error.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::error::BoxError;
 
 /// What fills a `dynamic(self.field)` slot: an MCP server, a plug-in host, a database of tools.
 ///

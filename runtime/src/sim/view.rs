@@ -52,8 +52,7 @@ impl View {
         let asking = turn.take_while(|message| message.role == Role::Assistant);
         let calls = asking.flat_map(|message| &message.blocks);
         let names = calls.map(|call| (call.call_id(), call.json["name"].text())).collect();
-        let asked_by_client =
-            body["tool_choice"].kind() == "none" && user_text.starts_with(SUMMARY_REQUEST);
+        let asked_by_client = user_text.starts_with(SUMMARY_REQUEST);
         Self {
             resolved,
             prefix: Arc::new(Prefix::of(conversation)),

@@ -1,0 +1,13 @@
+//! Records, and the stores that keep them.
+
+mod file;
+mod reader;
+mod record;
+mod store;
+mod writer;
+
+pub use file::FileStore;
+pub(crate) use reader::{Replay, Replayed};
+pub(crate) use store::check_id;
+pub use store::{Lease, Store, Visit};
+pub(crate) use writer::Journal;

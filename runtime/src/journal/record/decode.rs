@@ -1,0 +1,160 @@
+//! From records to facts.
+
+use std::sync::Arc;
+
+use super::v1::{self, Raw, Record};
+use crate::model::{Level, Tokens};
+use crate::transcript::{
+    End, Epoch, Message, ModeText, Notice, Prefix, PrefixTool, Role, Then, UserPart,
+};
+use crate::turn::{Build, Choices, Controls, Fact, Gauge, Seal};
+use crate::usage::{Counts, Line, Usage};
+
+/// What is wrong with a record.
+type Result<T> = std::result::Result<T, String>;
+
+pub fn decode(record: &[u8]) -> Result<Fact> {
+    Ok(match serde_json::from_slice(record).map_err(reason)? {
+        Record::Build { model, system, tools, modes, effort } => Fact::Build(Build {
+            model,
+            system,
+            tools: tools.into_iter().map(|(name, json)| (name, json.get().into())).collect(),
+            modes: text(modes),
+            effort: effort.map(level).transpose()?,
+        }),
+        Record::Epoch { prefix: stored, head, keep, strip, betas } => Fact::Epoch(Epoch {
+            prefix: stored.map(prefix).transpose()?,
+            head: head.map(|(head, at)| message(head).map(|head| (head, end(at)))).transpose()?,
+            keep: keep.0..keep.1,
+            strip,
+            betas,
+        }),
+        Record::Controls { mode, effort, tools } => Fact::Controls(Arc::new(Controls {
+            mode,
+            effort: effort.map(level).transpose()?,
+            tools,
+        })),
+        Record::Choices { drop_block, model, container, cost_cap, compact, budget_used } => {
+            Fact::Choices(Choices { drop_block, model, container, cost_cap, compact, budget_used })
+        }
+        Record::Instructed(text) => Fact::Instructed(text),
+        Record::Reminded(text) => Fact::Reminded(text),
+        Record::Input(blocks) => Fact::Input(blocks.into_iter().map(text).collect()),
+        Record::InputDropped(blocks) => Fact::InputDropped(blocks),
+        Record::Approved(id) => Fact::Approved(id),
+        Record::Started(id) => Fact::Started(id),
+        Record::Finished(call) => Fact::Finished { id: call.id, block: text(call.result) },
+        Record::Sealed(record) => Fact::Sealed(seal(record)?),
+        Record::Spent(record) => Fact::Spent(usage(record)),
+    })
+}
+
+/// A record is one line, so serde's "line 1" would only mislead.
+fn reason(error: serde_json::Error) -> String {
+    error.to_string().replace(" at line 1 column ", " at column ")
+}
+
+fn seal(record: v1::Sealed) -> Result<Seal> {
+    let user = record.user.map(|user| -> Result<UserPart> {
+        let extra = user.extra.into_iter().map(text).collect();
+        Ok(UserPart {
+            inputs: user.inputs,
+            extra,
+            notices: notices(user.notices)?,
+            marked: user.marked,
+        })
+    });
+    Ok(Seal {
+        user: user.transpose()?,
+        messages: record.messages.into_iter().map(message).collect::<Result<_>>()?,
+        betas: record.betas,
+        reminders: record.reminders,
+        end: end(record.end),
+        void: record.void.into_iter().map(|call| (call.id, text(call.result))).collect(),
+        restart: record.restart,
+        gauge: Gauge {
+            message_id: record.message_id,
+            context: record.context_tokens,
+            task: record.task_tokens,
+        },
+    })
+}
+
+fn prefix(record: v1::Prefix) -> Result<Arc<Prefix>> {
+    let tools = record.tools.into_iter().map(|v1::Tool { name, definition, deferred }| {
+        PrefixTool { name, definition: definition.get().into(), deferred }
+    });
+    let effort = record.effort.map(level).transpose()?;
+    Ok(Arc::new(Prefix {
+        system: record.system,
+        tools: tools.collect(),
+        effort,
+        betas: record.betas,
+    }))
+}
+
+fn message(record: v1::Message) -> Result<Message> {
+    let json = text(record.json);
+    if Role::of(&json).is_none() || record.marked && !json.ends_with(Message::CLOSING) {
+        return Err("a message is not in the form that it was sent in".into());
+    }
+    Ok(Message { json, notices: notices(record.notices)?, marked: record.marked })
+}
+
+fn notices(records: Vec<v1::Notice>) -> Result<Vec<Notice>> {
+    let notice = |record| {
+        Ok(match record {
+            v1::Notice::System(system) => Notice::System(system),
+            v1::Notice::Add(name) => Notice::Add(name),
+            v1::Notice::Define { name, definition, hidden } => {
+                Notice::Define { name, definition: definition.get().into(), hidden }
+            }
+            v1::Notice::Remove(name) => Notice::Remove(name),
+            v1::Notice::Effort(effort) => Notice::Effort(level(effort)?),
+            v1::Notice::Mode(mode) => {
+                Notice::Mode(mode.map(|(name, instruct)| ModeText { name, instruct }))
+            }
+            v1::Notice::Instructed(from, to) => Notice::Instructed { from, to },
+        })
+    };
+    records.into_iter().map(notice).collect()
+}
+
+fn end(record: v1::End) -> End {
+    let then = match record.then {
+        v1::Then::Rest => Then::Rest,
+        v1::Then::Calls => Then::Calls,
+        v1::Then::Paused => Then::Paused,
+        v1::Then::Cut => Then::Cut,
+        v1::Then::Compacted => Then::Compacted,
+    };
+    End { then, turns: record.turns as usize, open: record.open }
+}
+
+fn usage(record: v1::Spent) -> Usage {
+    let v1::Spent { models, requests, refusals, fallbacks, thinking_dropped, compactions } = record;
+    let models = models.into_iter().map(|(model, line)| {
+        let v1::Line {
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            web_searches,
+            cost,
+        } = line;
+        let tokens =
+            Tokens { input, output, cache_read, cache_write_5m, cache_write_1h, web_searches };
+        (model, Line { tokens, cost })
+    });
+    let counts = Counts { requests, refusals, fallbacks, thinking_dropped, compactions };
+    Usage { models: models.collect(), counts }
+}
+
+fn level(name: String) -> Result<Level> {
+    Level::parse(&name).ok_or_else(|| format!("{name:?} is not a level of effort"))
+}
+
+fn text(json: Raw) -> String {
+    Box::<str>::from(json).into()
+}

@@ -1,0 +1,180 @@
+//! The records of format 1. Nothing here may change meaning: a new need is a new format.
+//!
+//! Unknown fields are refused, so that damage to a key cannot pass for an absent one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// JSON that is kept byte for byte.
+pub type Raw = Box<RawValue>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Record {
+    Build {
+        model: String,
+        system: Arc<str>,
+        tools: BTreeMap<String, Raw>,
+        modes: Raw,
+        effort: Option<String>,
+    },
+    Epoch {
+        prefix: Option<Prefix>,
+        head: Option<(Message, End)>,
+        keep: (usize, usize),
+        strip: bool,
+        betas: Vec<String>,
+    },
+    Controls {
+        mode: Option<String>,
+        effort: Option<String>,
+        tools: BTreeMap<String, bool>,
+    },
+    Choices {
+        drop_block: bool,
+        model: Option<String>,
+        container: Option<String>,
+        cost_cap: Option<u64>,
+        compact: bool,
+        budget_used: Option<u64>,
+    },
+    Instructed(Arc<str>),
+    Reminded(String),
+    Input(Vec<Raw>),
+    InputDropped(usize),
+    Approved(String),
+    Started(String),
+    Finished(Finished),
+    Sealed(Sealed),
+    Spent(Spent),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prefix {
+    pub system: Arc<str>,
+    pub tools: Vec<Tool>,
+    pub effort: Option<String>,
+    pub betas: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub name: String,
+    pub definition: Raw,
+    pub deferred: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finished {
+    pub id: String,
+    pub result: Raw,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sealed {
+    pub user: Option<User>,
+    pub messages: Vec<Message>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub betas: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reminders: usize,
+    pub end: End,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub void: Vec<Finished>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restart: bool,
+    pub message_id: Option<String>,
+    pub context_tokens: u64,
+    pub task_tokens: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct User {
+    pub inputs: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extra: Vec<Raw>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marked: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Message {
+    pub json: Raw,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marked: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Notice {
+    System(Arc<str>),
+    Add(String),
+    Define { name: String, definition: Raw, hidden: bool },
+    Remove(String),
+    Effort(String),
+    Mode(Option<(String, String)>),
+    Instructed(usize, usize),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct End {
+    pub then: Then,
+    pub turns: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Then {
+    Rest,
+    Calls,
+    Paused,
+    Cut,
+    Compacted,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spent {
+    pub models: BTreeMap<String, Line>,
+    pub requests: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refusals: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fallbacks: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thinking_dropped: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compactions: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Line {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write_5m: u64,
+    pub cache_write_1h: u64,
+    pub web_searches: u64,
+    pub cost: Option<u64>,
+}

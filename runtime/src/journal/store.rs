@@ -1,0 +1,84 @@
+//! What a session needs of the place where it is kept.
+
+use std::sync::Arc;
+
+use crate::BoxFuture;
+use crate::error::{Error, ErrorKind};
+
+const MAX_ID_BYTES: usize = 200;
+
+/// Keeps sessions, each as a numbered list of opaque records.
+///
+/// A record is one line of UTF-8 without its line break. It must come back byte for byte: a store
+/// that normalised JSON would change what thinking is signed against. An id is 1 to 200 bytes
+/// without control characters, and ids that differ in any byte are different sessions.
+///
+/// Failures of the store itself are [`ErrorKind::Store`].
+pub trait Store: Send + Sync {
+    /// Takes the sole right to append to a session, which need not exist yet.
+    /// Fails with [`ErrorKind::Busy`] while another lease on it is held.
+    fn lease<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Box<dyn Lease>, Error>>;
+
+    /// Shows `visit` each record of a session in order, and stops at its first error. This needs
+    /// no lease, and a session that does not exist has no records.
+    ///
+    /// Returns the size of a torn last record, which is not shown, or 0.
+    fn read<'a>(&'a self, id: &'a str, visit: Visit<'a>) -> BoxFuture<'a, Result<u64, Error>>;
+
+    /// The ids of all sessions that have a record, sorted.
+    fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>>;
+
+    /// Removes a session, if it exists. Fails with [`ErrorKind::Busy`] while it is leased.
+    fn delete<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<(), Error>>;
+}
+
+/// Receives the records of [`Store::read`].
+pub type Visit<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<(), Error> + Send);
+
+/// The right to append to one session. It ends when it is dropped, or when its holder dies.
+pub trait Lease: Send + Sync {
+    /// Stores `records` under the numbers from `at` on, counted from 0, and returns once they
+    /// would survive a crash.
+    ///
+    /// After a failure the holder repeats the call, perhaps with more records at the end; those
+    /// that did get stored the first time must not be stored twice. A gap is an error. Fails with
+    /// [`ErrorKind::LeaseLost`], storing nothing, once another lease has been granted.
+    fn append<'a>(
+        &'a mut self,
+        at: u64,
+        records: &'a [Vec<u8>],
+    ) -> BoxFuture<'a, Result<(), Error>>;
+
+    /// Ends the lease, and returns once another can be granted.
+    fn release(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>> {
+        drop(self);
+        Box::pin(async { Ok(()) })
+    }
+}
+
+impl<T: Store + ?Sized> Store for Arc<T> {
+    fn lease<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Box<dyn Lease>, Error>> {
+        T::lease(self, id)
+    }
+
+    fn read<'a>(&'a self, id: &'a str, visit: Visit<'a>) -> BoxFuture<'a, Result<u64, Error>> {
+        T::read(self, id, visit)
+    }
+
+    fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>> {
+        T::list(self)
+    }
+
+    fn delete<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<(), Error>> {
+        T::delete(self, id)
+    }
+}
+
+pub(crate) fn check_id(id: &str) -> Result<(), Error> {
+    if (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control) {
+        return Ok(());
+    }
+    let message =
+        format!("a session's id must be 1 to {MAX_ID_BYTES} bytes without control characters");
+    Err(Error::new(ErrorKind::InvalidInput, message))
+}

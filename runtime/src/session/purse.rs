@@ -1,0 +1,91 @@
+//! The cost cap, shared between a session and its subagents.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::error::{Error, ErrorKind};
+use crate::model::{Model, Tokens};
+use crate::turn::State;
+use crate::usage::{PER_DOLLAR, Usage};
+
+#[derive(Debug)]
+pub(super) struct Purse {
+    parent: Option<Arc<Purse>>,
+    account: Mutex<Account>,
+}
+
+#[derive(Debug)]
+struct Account {
+    cap: Option<u64>,
+    /// Spent by the session and its subagents, to the moment.
+    spent: Option<u64>,
+    /// What subagents have spent that the session has not recorded yet.
+    uncollected: Usage,
+}
+
+impl Purse {
+    pub fn new(state: &State, parent: Option<Arc<Self>>) -> Arc<Self> {
+        let (cap, spent) = (state.choices.cost_cap, state.usage.exact_cost());
+        Arc::new(Self {
+            parent,
+            account: Account { cap, spent, uncollected: Usage::default() }.into(),
+        })
+    }
+
+    pub fn parent(&self) -> Option<Arc<Self>> {
+        self.parent.clone()
+    }
+
+    pub fn set_cap(&self, cap: Option<u64>) {
+        self.account().cap = cap;
+    }
+
+    /// Counts what this session has spent against it and all above it.
+    pub fn charge(&self, usage: &Usage) {
+        for (depth, purse) in self.lineage().enumerate().filter(|_| !usage.is_empty()) {
+            let mut account = purse.account();
+            account.spent = account.spent.zip(usage.exact_cost()).map(|(a, b)| a.saturating_add(b));
+            if depth > 0 {
+                account.uncollected.add(usage);
+            }
+        }
+    }
+
+    pub fn collect(&self) -> Usage {
+        std::mem::take(&mut self.account().uncollected)
+    }
+
+    /// Whether every cap above allows one more request.
+    pub fn check(&self, model: &Model, fast: bool) -> Result<(), Error> {
+        for purse in self.lineage() {
+            let Account { cap: Some(cap), spent, .. } = *purse.account() else { continue };
+            check_priced(model, fast)?;
+            let dollars = |amount: u64| amount as f64 / PER_DOLLAR;
+            let message = match spent {
+                Some(spent) if spent < cap => continue,
+                Some(spent) => {
+                    format!("${:.4} is spent of a cap of ${}", dollars(spent), dollars(cap))
+                }
+                None => "a model without a known price has answered, so no finite cap holds".into(),
+            };
+            return Err(Error::new(ErrorKind::CostLimit, message));
+        }
+        Ok(())
+    }
+
+    fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |purse| purse.parent.as_deref())
+    }
+
+    fn account(&self) -> MutexGuard<'_, Account> {
+        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) fn check_priced(model: &Model, fast: bool) -> Result<(), Error> {
+    if model.prices.and_then(|prices| prices.cost(&Tokens::default(), fast, false)).is_some() {
+        return Ok(());
+    }
+    let (id, speed) = (model.id(), if fast { " in fast mode" } else { "" });
+    let message = format!("`{id}` has no known price{speed}, so its cost cannot be capped");
+    Err(Error::new(ErrorKind::Config, message))
+}

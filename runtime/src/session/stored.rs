@@ -1,0 +1,74 @@
+//! Looking at a stored session without opening it.
+
+use super::durable::not_found;
+use crate::content::Content;
+use crate::error::Error;
+use crate::journal::{Replay, Replayed, Store};
+use crate::transcript::Transcript;
+use crate::usage::Usage;
+
+/// A stored session as it was at one moment. Reading it takes no lease, no agent and no client.
+#[derive(Debug)]
+pub struct StoredSession(pub(crate) Replayed);
+
+impl StoredSession {
+    /// Reads the session `id`, even while it is open elsewhere.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound), [`Journal`](crate::ErrorKind::Journal), and the
+    /// store's errors.
+    pub async fn read(store: &dyn Store, id: &str) -> Result<Self, Error> {
+        let stored = Replay::with_past().read(store, id).await?;
+        if stored.records == 0 { Err(not_found(id)) } else { Ok(Self(stored)) }
+    }
+
+    /// The messages since the last compaction.
+    #[must_use]
+    pub fn transcript(&self) -> Transcript<'_> {
+        Transcript(&self.0.state.history)
+    }
+
+    /// The transcript as it was ahead of each compaction, oldest first, and then as it is.
+    pub fn epochs(&self) -> impl Iterator<Item = Transcript<'_>> {
+        self.0.past.iter().map(Transcript).chain([self.transcript()])
+    }
+
+    /// Input that has not been answered.
+    #[must_use]
+    pub fn unanswered(&self) -> Option<Content> {
+        let input = &self.0.state.outbox.inputs;
+        (!input.is_empty()).then(|| Content::from_blocks(input))
+    }
+
+    /// See [`Session::is_idle`](crate::Session::is_idle).
+    #[must_use]
+    pub fn is_idle(&self) -> bool {
+        self.0.state.is_idle()
+    }
+
+    /// What the session has consumed.
+    #[must_use]
+    pub fn usage(&self) -> &Usage {
+        &self.0.state.usage
+    }
+
+    /// The model of the declaration that last ran it.
+    #[must_use]
+    pub fn model(&self) -> Option<&str> {
+        self.0.state.build.as_ref().map(|build| build.model.as_str())
+    }
+
+    /// The name of its mode.
+    #[must_use]
+    pub fn mode(&self) -> Option<&str> {
+        self.0.state.controls.mode.as_deref()
+    }
+
+    /// See [`Session::torn_bytes`](crate::Session::torn_bytes). A write that is under way looks
+    /// the same.
+    #[must_use]
+    pub fn torn_bytes(&self) -> Option<u64> {
+        Some(self.0.torn).filter(|bytes| *bytes > 0)
+    }
+}

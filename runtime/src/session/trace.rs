@@ -1,0 +1,136 @@
+//! Spans for turns, requests and tools, named after OpenTelemetry's conventions for generative AI.
+
+use tracing::field::Empty;
+use tracing::{Span, info_span};
+
+use super::core::Core;
+use crate::content::Content;
+use crate::error::Error;
+use crate::json::{self, Writer};
+use crate::model::Tokens;
+use crate::turn::{Answer, Goal, Launch, Outcome};
+use crate::wire::Request;
+
+const PROVIDER: &str = "anthropic";
+
+pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
+    let agent = core.machine.plan.declaration.name;
+    let input = match goal {
+        Goal::Ask(input) if core.client.traces_content() => Some(messages("user", &input.text())),
+        _ => None,
+    };
+    info_span!(
+        target: "indelible",
+        "turn",
+        otel.name = %format_args!("invoke_agent {agent}"),
+        gen_ai.operation.name = "invoke_agent",
+        gen_ai.provider.name = PROVIDER,
+        gen_ai.agent.name = agent,
+        gen_ai.conversation.id = core.id.as_deref(),
+        gen_ai.request.model = core.machine.model().id(),
+        gen_ai.input.messages = input,
+        gen_ai.output.messages = Empty,
+        gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cache_creation.input_tokens = Empty,
+        anthropic.request_id = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn turn_ended(span: &Span, outcome: &Result<Outcome, Error>, content: bool) {
+    match outcome {
+        Ok(Outcome::Reply(reply)) => {
+            record_tokens(span, &reply.usage().tokens());
+            span.record("anthropic.request_id", reply.request_id());
+            span.record(
+                "gen_ai.output.messages",
+                content.then(|| messages("assistant", reply.text())),
+            );
+        }
+        Ok(Outcome::Compacted(_)) => {}
+        Err(error) => record_error(span, error),
+    }
+}
+
+pub(super) fn request(request: &Request) -> Span {
+    let model = request.model.id();
+    info_span!(
+        target: "indelible",
+        "request",
+        otel.name = %format_args!("chat {model}"),
+        otel.kind = "client",
+        gen_ai.operation.name = "chat",
+        gen_ai.provider.name = PROVIDER,
+        gen_ai.request.model = model,
+        gen_ai.response.id = Empty,
+        gen_ai.response.model = Empty,
+        gen_ai.response.finish_reasons = Empty,
+        gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cache_creation.input_tokens = Empty,
+        anthropic.request_id = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn request_ended(span: &Span, result: &Result<Answer, Error>) {
+    match result {
+        Ok(_) if span.is_disabled() => {}
+        Ok(answer) => {
+            let mut tokens = Tokens::default();
+            answer.steps.iter().for_each(|step| tokens.add(&step.tokens));
+            record_tokens(span, &tokens);
+            span.record("gen_ai.response.id", answer.id.as_deref());
+            span.record("gen_ai.response.model", &answer.model);
+            span.record("gen_ai.response.finish_reasons", json::array([json::quote(&answer.stop)]));
+            span.record("anthropic.request_id", answer.request_id.as_deref());
+        }
+        Err(error) => record_error(span, error),
+    }
+}
+
+pub(super) fn tool(launch: &Launch, content: bool) -> Span {
+    info_span!(
+        target: "indelible",
+        "tool",
+        otel.name = %format_args!("execute_tool {}", launch.name),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = launch.name,
+        gen_ai.tool.call.id = launch.id,
+        gen_ai.tool.call.arguments = content.then_some(launch.input.as_str()),
+        gen_ai.tool.call.result = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn tool_ended(span: &Span, output: Option<&Result<Content, String>>, content: bool) {
+    span.record("error.type", output.map_or(Some("Cancelled"), |o| o.is_err().then_some("Tool")));
+    if let Some(output) = output.filter(|_| content) {
+        span.record(
+            "gen_ai.tool.call.result",
+            output.as_ref().map_or_else(String::clone, Content::text),
+        );
+    }
+}
+
+/// The convention counts cached tokens as input too.
+fn record_tokens(span: &Span, tokens: &Tokens) {
+    let written = tokens.cache_write_5m.saturating_add(tokens.cache_write_1h);
+    span.record("gen_ai.usage.input_tokens", tokens.prompt());
+    span.record("gen_ai.usage.output_tokens", tokens.output);
+    span.record("gen_ai.usage.cache_read.input_tokens", tokens.cache_read);
+    span.record("gen_ai.usage.cache_creation.input_tokens", written);
+}
+
+fn record_error(span: &Span, error: &Error) {
+    span.record("error.type", format!("{:?}", error.kind()));
+    span.record("anthropic.request_id", error.request_id());
+}
+
+fn messages(role: &str, text: &str) -> String {
+    let part = Writer::typed("text").text("content", text).finish();
+    json::array([Writer::default().text("role", role).raw("parts", json::array([part])).finish()])
+}

@@ -1,0 +1,281 @@
+//! One epoch of a conversation: its prefix and its sealed messages.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::beta;
+use super::log::{Entry, Log};
+use super::message::{End, Message, Then, blocks, is_thinking, text_of};
+use super::told::{Notice, Told};
+use super::view::Role;
+use crate::content::{is_blank, text_block};
+use crate::json::{self, Object};
+use crate::model::Level;
+
+/// What thinking is signed against. Within an epoch it only grows; anything else that a
+/// conversation needs builds a new `History` beside this one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History {
+    prefix: Arc<Prefix>,
+    /// The `tools` member and the `system` member up to its block's closing brace.
+    opening: Bytes,
+    log: Log,
+    told: Told,
+    /// The betas that the sealed messages need, for as long as they are sent.
+    betas: BTreeSet<String>,
+    end: End,
+}
+
+/// What stands ahead of the messages.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Prefix {
+    pub system: Arc<str>,
+    pub tools: Vec<PrefixTool>,
+    /// The top-level effort, which stays as it is because the cache depends on it.
+    pub effort: Option<Level>,
+    /// Declared betas, which may inject tools.
+    pub betas: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct PrefixTool {
+    pub name: String,
+    pub definition: Arc<str>,
+    pub deferred: bool,
+}
+
+/// How the next epoch is made from this one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Epoch {
+    /// `None` keeps the prefix.
+    pub prefix: Option<Arc<Prefix>>,
+    /// The summary that opens it.
+    pub head: Option<(Message, End)>,
+    /// The messages that carry over.
+    pub keep: Range<usize>,
+    /// Whether they go without their thinking and system messages.
+    pub strip: bool,
+    /// The betas that its messages need.
+    pub betas: Vec<String>,
+}
+
+impl PrefixTool {
+    pub fn json(&self) -> String {
+        match self.deferred {
+            true => json::extend(&self.definition, "defer_loading", "true"),
+            false => self.definition.to_string(),
+        }
+    }
+}
+
+impl History {
+    fn new(prefix: Arc<Prefix>) -> Self {
+        let tools = json::array(prefix.tools.iter().map(PrefixTool::json));
+        let tools = json::Writer::default().maybe("tools", (tools != "[]").then_some(tools));
+        let system = json::quote(&prefix.system);
+        let opening = format!(r#"{},"system":[{{"type":"text","text":{system}"#, tools.members());
+        Self { opening: opening.into(), told: Told::new(&prefix), prefix, ..Self::default() }
+    }
+
+    /// Seals `messages`, behind the last of which the conversation stands at `end`.
+    pub fn append(&mut self, messages: Vec<Message>, betas: Vec<String>, end: End) {
+        self.betas.extend(betas);
+        let last = messages.len().saturating_sub(1);
+        for (index, message) in messages.into_iter().enumerate() {
+            self.push(message, (index == last).then(|| end.clone()));
+        }
+        self.end = end;
+    }
+
+    fn push(&mut self, message: Message, end: Option<End>) {
+        message.notices.iter().for_each(|notice| self.told.hear(notice));
+        if let Some(end) = &end {
+            self.end = end.clone();
+        }
+        self.log.push(message, end);
+    }
+
+    /// The epoch that follows this one.
+    pub fn succeed(&self, epoch: Epoch) -> Self {
+        let mut next = Self::new(epoch.prefix.unwrap_or_else(|| Arc::clone(&self.prefix)));
+        next.betas.extend(epoch.betas);
+        let mut kept: Vec<_> =
+            epoch.head.into_iter().map(|(head, end)| (head, Some(end))).collect();
+        for entry in self.entries().get(epoch.keep).unwrap_or_default() {
+            let message = self.message(entry);
+            let message = if epoch.strip { strip(entry.role, message) } else { Some(message) };
+            match (message, kept.last_mut()) {
+                (Some(message), _) => kept.push((message, entry.end.clone())),
+                (None, Some((_, end))) if entry.end.is_some() => end.clone_from(&entry.end),
+                (None, _) => {}
+            }
+        }
+        kept.into_iter().for_each(|(message, end)| next.push(message, end));
+        next
+    }
+
+    /// An epoch that keeps these messages as they are.
+    pub fn keeping(&self, keep: Range<usize>) -> Epoch {
+        let betas = self.betas.iter().filter(|_| !keep.is_empty()).cloned().collect();
+        Epoch { keep, betas, ..Epoch::default() }
+    }
+
+    /// An epoch that keeps these messages without their thinking and system messages.
+    pub fn stripping(&self, keep: Range<usize>) -> Epoch {
+        let mut epoch = Epoch { strip: true, ..self.keeping(keep) };
+        let summaries = [beta::SIGNED_COMPACTION, beta::THRESHOLD_COMPACTION];
+        epoch.betas.retain(|beta| epoch.keep.start == 0 && summaries.contains(&beta.as_str()));
+        epoch
+    }
+
+    /// The number of messages up to the last point where a user message could follow.
+    pub fn last_resting_point(&self) -> usize {
+        let rests = |end: &End| matches!(end.then, Then::Rest | Then::Cut | Then::Compacted);
+        let last = self.entries().iter().rposition(|entry| entry.end.as_ref().is_some_and(rests));
+        last.map_or(0, |index| index + 1)
+    }
+
+    /// The same conversation as any model can read it, to be summarised under another prefix.
+    pub fn plain(&self, prefix: Arc<Prefix>) -> Self {
+        let mut plain = Self::new(prefix);
+        for entry in self.entries().iter().filter(|entry| entry.role != Role::System) {
+            let readable = blocks(self.json(entry)).into_iter().filter_map(|json| {
+                let block = Object::of(json);
+                match block.kind() {
+                    "compaction" => block.string("content").map(|summary| text_block(&summary)),
+                    _ => (!is_thinking(&block)).then(|| json.to_owned()),
+                }
+            });
+            let readable: Vec<String> = readable.collect();
+            if has_substance(&readable) {
+                plain.push(Message::new(entry.role, readable), entry.end.clone());
+            }
+        }
+        plain.end = self.end.clone();
+        plain
+    }
+
+    pub fn prefix(&self) -> &Arc<Prefix> {
+        &self.prefix
+    }
+
+    pub fn told(&self) -> &Told {
+        &self.told
+    }
+
+    pub fn betas(&self) -> &BTreeSet<String> {
+        &self.betas
+    }
+
+    pub fn end(&self) -> &End {
+        &self.end
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries().len()
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        self.log.entries()
+    }
+
+    pub fn json(&self, entry: &Entry) -> &str {
+        self.log.json(entry)
+    }
+
+    pub fn message(&self, entry: &Entry) -> Message {
+        let json = self.json(entry).to_owned();
+        Message { json, notices: entry.notices.clone(), marked: entry.marked }
+    }
+
+    pub fn bytes(&self, messages: Range<usize>) -> usize {
+        self.log.span(messages).len()
+    }
+
+    /// Where its thinking blocks are, in the API's notation.
+    pub fn thinking_paths(&self) -> Vec<String> {
+        let mut paths = Vec::new();
+        for (i, entry) in self.entries().iter().enumerate() {
+            let blocks = blocks(self.json(entry)).into_iter().enumerate();
+            let thinking = blocks.filter(|(_, json)| is_thinking(&Object::of(json)));
+            paths.extend(thinking.map(|(j, _)| format!("messages.{i}.content.{j}")));
+        }
+        paths
+    }
+
+    /// Whether nothing depends on the prefix yet, so that another may take its place.
+    pub fn is_unbound(&self) -> bool {
+        match self.entries() {
+            [] => true,
+            [summary] => {
+                matches!(self.end.then, Then::Rest | Then::Compacted)
+                    && summary.notices.is_empty()
+                    && self.thinking_paths().is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    /// The tool changes among the first `messages`, which a summary can carry over.
+    pub fn tool_notices(&self, messages: usize) -> Vec<Notice> {
+        let changes = self.entries().iter().take(messages).enumerate();
+        // What a reply's tool search found is no tool change; a summary's own are.
+        let changes = changes.filter(|(index, entry)| entry.role == Role::System || *index == 0);
+        changes
+            .flat_map(|(_, entry)| &entry.notices)
+            .filter(|n| n.is_tool_change())
+            .cloned()
+            .collect()
+    }
+
+    /// Adds the `tools` and `system` members of a request to `pieces`.
+    pub fn write_prefix(&self, marker: &str, pieces: &mut Vec<Bytes>) {
+        pieces.push(self.opening.clone());
+        pieces.push(format!("{marker}}}]").into());
+    }
+
+    /// Adds `messages` to `pieces`, each behind a comma, with `marker` where the cache was last
+    /// written. A read looks back only 20 blocks, which one turn can outgrow.
+    pub fn write_messages(&self, messages: Range<usize>, marker: &str, pieces: &mut Vec<Bytes>) {
+        let mut span = self.log.span(messages.clone());
+        let marked = self.entries().iter().take(messages.end).rposition(|entry| entry.marked);
+        if let Some(index) = marked.filter(|index| *index >= messages.start && !marker.is_empty()) {
+            let at = self.log.span(index..index + 1).end - Message::CLOSING.len();
+            self.log.share(span.start..at, pieces);
+            pieces.push(Bytes::copy_from_slice(marker.as_bytes()));
+            span.start = at;
+        }
+        if !span.is_empty() {
+            self.log.share(span, pieces);
+        }
+    }
+}
+
+/// A kept message as it stands behind a summary that the API did not sign: its thinking would
+/// fail the prefix check, and its tool changes could name tools that the summary swallowed.
+fn strip(role: Role, message: Message) -> Option<Message> {
+    match role {
+        Role::System => None,
+        Role::User => Some(Message { marked: false, ..message }),
+        Role::Assistant => {
+            let mut kept = blocks(&message.json);
+            kept.retain(|json| !is_thinking(&Object::of(json)));
+            let json = Message::new(role, &kept).json;
+            has_substance(&kept).then_some(Message {
+                json,
+                notices: message.notices,
+                marked: false,
+            })
+        }
+    }
+}
+
+/// Whether there is anything but blank text, without which the API rejects a message.
+fn has_substance(blocks: &[impl AsRef<str>]) -> bool {
+    blocks
+        .iter()
+        .any(|json| text_of(&Object::of(json.as_ref())).is_none_or(|text| !is_blank(&text)))
+}

@@ -1,0 +1,77 @@
+//! One message on its way into the transcript.
+
+use super::told::Notice;
+use super::view::Role;
+use crate::json::{self, Object};
+
+/// A message's JSON and what the loop must remember about it.
+///
+/// The JSON is one line that begins with `role` and ends with the `content` array, so that the
+/// role can be read, and a cache marker spliced into the last block, without parsing.
+#[derive(Clone, Debug)]
+pub(crate) struct Message {
+    pub json: String,
+    /// What it tells the model about the session's settings.
+    pub notices: Vec<Notice>,
+    /// Whether the request that first carried it wrote the cache at its last block.
+    pub marked: bool,
+}
+
+impl Message {
+    /// How a message with any block ends. A cache marker goes just ahead of this.
+    pub const CLOSING: &str = "}]}";
+
+    pub fn new(role: Role, blocks: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::with_members(role, "", blocks)
+    }
+
+    /// `members`, each behind a comma, go between the role and the content.
+    pub fn with_members(
+        role: Role,
+        members: &str,
+        blocks: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let json = format!(r#"{{"role":"{role}"{members},"content":{}}}"#, json::array(blocks));
+        Self { json, notices: Vec::new(), marked: false }
+    }
+}
+
+/// Where the conversation stands behind the last message of a seal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct End {
+    pub then: Then,
+    /// Turns finished so far, in all epochs.
+    pub turns: usize,
+    /// Ids of server tool calls that have no result yet.
+    pub open: Vec<String>,
+}
+
+/// What has to come next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Then {
+    /// Nothing: the turn is over.
+    #[default]
+    Rest,
+    /// The results of the last reply's calls.
+    Calls,
+    /// The same history again, with nothing added.
+    Paused,
+    /// A user message, because a limit cut the last reply short.
+    Cut,
+    /// A user message, because a summary took the place of an unfinished turn.
+    Compacted,
+}
+
+/// The content blocks of a message, as JSON text.
+pub(crate) fn blocks(message: &str) -> Vec<&str> {
+    Object::of(message).array("content")
+}
+
+pub(crate) fn is_thinking(block: &Object<'_>) -> bool {
+    matches!(block.kind(), "thinking" | "redacted_thinking")
+}
+
+/// The text of a `text` block.
+pub(crate) fn text_of(block: &Object<'_>) -> Option<String> {
+    (block.kind() == "text").then(|| block.string("text").unwrap_or_default())
+}

@@ -1,0 +1,143 @@
+//! Where things may go. This is the only code that knows the API's placement rules.
+//!
+//! A request ends with at most: the user message, an effort message, a lasting system message and
+//! a turn-scoped one. System messages must follow a user message and precede a reply, so they are
+//! made afresh for each attempt and sealed only once a reply stands behind them.
+
+use super::beta;
+use super::history::History;
+use super::message::{Message, Then};
+use super::outbox::{Outbox, UserPart};
+use super::told::{Notice, Told, Wish};
+use super::view::Role;
+use crate::content::text_block;
+use crate::json::{self, Writer};
+
+const AFTER_CUT: &str =
+    "Your last reply was cut off by the output limit. Continue from where it stopped.";
+const AFTER_SUMMARY: &str = "Continue.";
+
+/// What a request adds to the sealed messages.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tail {
+    pub user: Option<UserPart>,
+    pub system: Vec<Message>,
+    pub betas: Vec<&'static str>,
+    /// How many of the outbox's reminders it takes.
+    pub reminders: usize,
+}
+
+/// How the model can be told things.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Channels {
+    /// Without them, everything travels as trailing text of the user message.
+    pub system_messages: bool,
+    /// Whether a new epoch has reset the effort, which only user text can bring back.
+    pub restating: bool,
+}
+
+impl Outbox {
+    /// Lays out the end of the next request. Every call must have its result.
+    pub fn place(&self, history: &History, wish: &Wish<'_>, channels: Channels) -> Tail {
+        let (end, told) = (history.end(), history.told());
+        if end.then == Then::Paused {
+            return Tail::default();
+        }
+        let mut user = UserPart { marked: true, ..UserPart::default() };
+        if !end.open.is_empty() || self.calls().iter().any(|call| call.programmatic) {
+            // Until the server has finished its own call, it takes results and nothing else.
+            return Tail { user: Some(user), ..Tail::default() };
+        }
+
+        user.inputs = self.inputs.len();
+        let effort = told.effort_due(wish);
+        let nudge = match end.then {
+            _ if user.inputs > 0 => None,
+            Then::Cut => Some(AFTER_CUT),
+            Then::Calls if !(channels.restating && effort.is_some()) => None,
+            _ => Some(AFTER_SUMMARY),
+        };
+        user.extra.extend(nudge.map(text_block));
+        // A new level starts with new input, and tool results alone are none.
+        let effort = effort.filter(|_| user.inputs > 0 || nudge.is_some());
+
+        let notices = told.due(wish);
+        let standing = if end.then == Then::Calls { &wish.reminders[..] } else { &[] };
+        let reminders = standing.iter().chain(&self.reminders).map(|text| text_block(text));
+        let reminders: Vec<String> = reminders.collect();
+        let mut tail = Tail { reminders: self.reminders.len(), ..Tail::default() };
+
+        if !channels.system_messages {
+            let texts = notices.iter().flat_map(|notice| words(notice, told, wish));
+            user.extra.extend(texts.map(|text| text_block(&text)).chain(reminders));
+            user.notices = notices;
+            return Tail { user: Some(user), ..tail };
+        }
+
+        if let Some(level) = effort {
+            let config = format!(r#","output_config":{{"effort":"{}"}}"#, level.name());
+            let message = Message::with_members(Role::System, &config, [""; 0]);
+            tail.system.push(Message { notices: vec![Notice::Effort(level)], ..message });
+            tail.betas.push(beta::MESSAGE_EFFORT);
+        }
+        if !notices.is_empty() {
+            if notices.iter().any(Notice::is_tool_change) {
+                tail.betas.push(beta::TOOL_CHANGES);
+            }
+            // A deferred definition takes no cache marker.
+            user.marked = matches!(notices.last(), Some(Notice::Define { hidden: true, .. }));
+            let blocks = notices.iter().flat_map(|notice| system_blocks(notice, told, wish));
+            let json = Message::new(Role::System, blocks).json;
+            tail.system.push(Message { json, notices, marked: !user.marked });
+        }
+        if !reminders.is_empty() {
+            let scope = r#","clear_at":"next_user_message""#;
+            tail.system.push(Message::with_members(Role::System, scope, reminders));
+            tail.betas.push(beta::CLEAR_AT);
+        }
+        Tail { user: Some(user), ..tail }
+    }
+}
+
+fn system_blocks(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
+    let reference = |name: &str| Writer::typed("tool_reference").text("name", name);
+    let (change, tool) = match notice {
+        Notice::Add(name) => ("tool_addition", reference(name)),
+        Notice::Remove(name) => ("tool_removal", reference(name)),
+        Notice::Define { definition, hidden, .. } => {
+            let definition = match hidden {
+                true => json::extend(definition, "defer_loading", "true"),
+                false => definition.to_string(),
+            };
+            ("tool_addition", Writer::typed("tool_definition").raw("definition", definition))
+        }
+        _ => return words(notice, told, wish).iter().map(|text| text_block(text)).collect(),
+    };
+    vec![Writer::typed(change).raw("tool", tool.finish()).finish()]
+}
+
+/// A notice in words, one text for each block.
+fn words(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
+    match notice {
+        Notice::Add(name) | Notice::Define { name, .. } => {
+            vec![format!("The tool `{name}` is available from here on.")]
+        }
+        Notice::Remove(name) => vec![format!("The tool `{name}` is not available from here on.")],
+        Notice::System(system) => vec![format!(
+            "The system prompt has changed. What follows replaces it from here on; instructions \
+             given during the conversation still apply.\n\n{system}"
+        )],
+        Notice::Mode(mode) => {
+            let ended = told.mode.as_ref().map(|old| {
+                format!("The earlier instruction for the mode `{}` has ended.", old.name)
+            });
+            let begun = mode.as_ref().map(|new| format!("Mode `{}`: {}", new.name, new.instruct));
+            ended.into_iter().chain(begun).collect()
+        }
+        Notice::Instructed { from, to } => {
+            let texts = wish.instructions.get(*from..*to).unwrap_or_default();
+            texts.iter().map(ToString::to_string).collect()
+        }
+        Notice::Effort(_) => Vec::new(),
+    }
+}

@@ -1,0 +1,179 @@
+//! What the transcript has told the model, and what is left to tell it.
+//!
+//! A session never queues "add this tool". It keeps what it wishes to be true and appends the
+//! difference. So an offer and a withdrawal cancel out, a failed request loses nothing, and a
+//! deploy or a compaction needs no code of its own to be made good.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::history::Prefix;
+use crate::model::Level;
+
+/// The settings in force at the end of the sealed messages.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Told {
+    system: Arc<str>,
+    pub tools: BTreeMap<String, Known>,
+    effort: Option<Level>,
+    pub(super) mode: Option<ModeText>,
+    /// How many of the session's lasting instructions are in force.
+    instructed: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Known {
+    pub definition: Arc<str>,
+    pub standing: Standing,
+    /// Whether a message defined it, and not the prefix.
+    inline: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Offered,
+    /// Deferred, and neither added nor found.
+    Hidden,
+    Removed,
+}
+
+/// One change of settings that a message carries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Notice {
+    System(Arc<str>),
+    /// Offers a known tool by reference. Tool search does the same by finding one.
+    Add(String),
+    Define {
+        name: String,
+        definition: Arc<str>,
+        hidden: bool,
+    },
+    Remove(String),
+    Effort(Level),
+    Mode(Option<ModeText>),
+    /// States the lasting instructions with these indices.
+    Instructed {
+        from: usize,
+        to: usize,
+    },
+}
+
+impl Notice {
+    pub fn is_tool_change(&self) -> bool {
+        matches!(self, Self::Add(_) | Self::Define { .. } | Self::Remove(_))
+    }
+}
+
+/// A mode that has an instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ModeText {
+    pub name: String,
+    pub instruct: String,
+}
+
+/// The settings that the session should have.
+#[derive(Debug)]
+pub(crate) struct Wish<'a> {
+    pub system: &'a Arc<str>,
+    pub tools: Vec<WishedTool<'a>>,
+    /// `None` where effort cannot be set by a message.
+    pub effort: Option<Level>,
+    pub mode: Option<ModeText>,
+    pub instructions: &'a [Arc<str>],
+    /// The reminders that follow every round of tool results.
+    pub reminders: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct WishedTool<'a> {
+    pub name: &'a str,
+    pub definition: &'a Arc<str>,
+    pub want: Want,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Want {
+    Offered,
+    Searchable,
+    Withheld,
+}
+
+impl Told {
+    pub(super) fn new(prefix: &Prefix) -> Self {
+        let tools = prefix.tools.iter().map(|tool| {
+            let standing = if tool.deferred { Standing::Hidden } else { Standing::Offered };
+            let definition = Arc::clone(&tool.definition);
+            (tool.name.clone(), Known { definition, standing, inline: false })
+        });
+        let system = Arc::clone(&prefix.system);
+        Self { system, tools: tools.collect(), effort: prefix.effort, mode: None, instructed: 0 }
+    }
+
+    pub fn offers(&self, name: &str) -> bool {
+        self.tools.get(name).is_some_and(|known| known.standing == Standing::Offered)
+    }
+
+    pub(super) fn hear(&mut self, notice: &Notice) {
+        match notice {
+            Notice::System(system) => self.system = Arc::clone(system),
+            Notice::Add(name) => self.stand(name, Standing::Offered),
+            Notice::Remove(name) => self.stand(name, Standing::Removed),
+            Notice::Define { name, definition, hidden } => {
+                let standing = if *hidden { Standing::Hidden } else { Standing::Offered };
+                let definition = Arc::clone(definition);
+                self.tools.insert(name.clone(), Known { definition, standing, inline: true });
+            }
+            Notice::Effort(level) => self.effort = Some(*level),
+            Notice::Mode(mode) => self.mode.clone_from(mode),
+            // Once earlier instructions are lost to a summary, all are restated, in order.
+            Notice::Instructed { from, to } if *from == self.instructed => self.instructed = *to,
+            Notice::Instructed { .. } => {}
+        }
+    }
+
+    fn stand(&mut self, name: &str, standing: Standing) {
+        if let Some(known) = self.tools.get_mut(name) {
+            known.standing = standing;
+        }
+    }
+
+    /// The new level, if it has to change.
+    pub(super) fn effort_due(&self, wish: &Wish<'_>) -> Option<Level> {
+        wish.effort.filter(|level| self.effort != Some(*level))
+    }
+
+    /// All other differences: tool changes first, then text, the more specific the later.
+    pub(super) fn due(&self, wish: &Wish<'_>) -> Vec<Notice> {
+        let kept = wish.tools.iter().filter(|tool| tool.want != Want::Withheld);
+        let names: BTreeSet<&str> = kept.clone().map(|tool| tool.name).collect();
+        let gone = self.tools.keys().filter(|name| self.offers(name) && !names.contains(&***name));
+
+        let mut due: Vec<Notice> = gone.cloned().map(Notice::Remove).collect();
+        due.extend(kept.filter_map(|tool| self.addition(tool)));
+        if self.system != *wish.system {
+            due.push(Notice::System(Arc::clone(wish.system)));
+        }
+        if self.mode != wish.mode {
+            due.push(Notice::Mode(wish.mode.clone()));
+        }
+        if self.instructed < wish.instructions.len() {
+            due.push(Notice::Instructed { from: self.instructed, to: wish.instructions.len() });
+        }
+        due
+    }
+
+    fn addition(&self, tool: &WishedTool<'_>) -> Option<Notice> {
+        let name = || tool.name.to_owned();
+        let searchable = tool.want == Want::Searchable;
+        match self.tools.get(tool.name).filter(|known| known.definition == *tool.definition) {
+            Some(Known { standing: Standing::Offered, .. }) => None,
+            Some(Known { standing: Standing::Hidden, .. }) if searchable => None,
+            Some(Known { inline: false, .. }) => Some(Notice::Add(name())),
+            known => {
+                let hidden = searchable && known.is_none() && !self.offers(tool.name);
+                let definition = Arc::clone(tool.definition);
+                Some(Notice::Define { name: name(), definition, hidden })
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a streamed turn reports.
+
+use std::time::Duration;
+
+use super::reply::Reply;
+use crate::content::Content;
+use crate::error::{Error, Refusal};
+
+/// Something that happened during a turn.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A piece of the model's text.
+    Text(String),
+    /// A piece of the summary of its thinking, under `thinking(display = summarized)`.
+    Thinking(String),
+    /// A status line that it wrote for the user, under `display = updates` or `titles`.
+    Progress(String),
+    /// Take back the text, thinking and progress of the current reply: it was not kept.
+    Discard,
+    /// A tool has been started.
+    #[non_exhaustive]
+    ToolStarted {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// The arguments, as the text of a JSON object.
+        input: String,
+    },
+    /// A call has its result. One that was not allowed to run has no `ToolStarted`.
+    #[non_exhaustive]
+    ToolFinished {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// The result, as the model will see it.
+        output: Content,
+        /// Whether it is an error.
+        is_error: bool,
+    },
+    /// A dynamic slot could not be listed, or one of its tools cannot be offered.
+    #[non_exhaustive]
+    ToolUnavailable {
+        /// The slot or the tool.
+        name: String,
+        /// Why.
+        reason: String,
+    },
+    /// The request failed and will be sent again.
+    #[non_exhaustive]
+    Retrying {
+        /// The number of this retry, from 1.
+        attempt: u32,
+        /// The wait before it.
+        delay: Duration,
+        /// The failure.
+        cause: Error,
+    },
+    /// Fast mode hit a rate limit, and the turn goes on at standard speed.
+    SteppedDown,
+    /// A thinking block was kept from the model. Each block is reported once.
+    #[non_exhaustive]
+    ThinkingDropped {
+        /// Where it is, such as `messages.1.content.0`.
+        path: String,
+        /// Why, such as `model_binding_mismatch`.
+        reason: String,
+    },
+    /// A model declined. Unless a `Fallback` follows, the turn ends with an error.
+    #[non_exhaustive]
+    Refused {
+        /// The model.
+        model: String,
+        /// Its reasons.
+        refusal: Refusal,
+    },
+    /// Another model has answered in place of the one that was asked.
+    #[non_exhaustive]
+    Fallback {
+        /// The model that was asked.
+        from: String,
+        /// The model that took over.
+        to: String,
+        /// For a client-side fallback with a credit: `redeemed`, or why it was not.
+        credit: Option<String>,
+    },
+    /// A summary has taken the place of earlier messages.
+    #[non_exhaustive]
+    Compacted {
+        /// Its text.
+        summary: String,
+    },
+    /// No summary could be made. The turn goes on with the whole history.
+    #[non_exhaustive]
+    CompactionFailed {
+        /// Why.
+        reason: String,
+    },
+    /// The server cleared old tool uses or thinking from what the model saw.
+    #[non_exhaustive]
+    ContextEdited {
+        /// The API's name for the edit.
+        edit: String,
+        /// How many tool uses or thinking turns it cleared.
+        cleared: u64,
+        /// Their input tokens.
+        tokens: u64,
+    },
+    /// The API found a reason why this request missed the cache of the last one.
+    #[non_exhaustive]
+    CacheMiss {
+        /// Such as `model_changed`.
+        reason: String,
+        /// The input tokens that were not read from the cache.
+        tokens: u64,
+    },
+    /// The model has finished. This is the last event.
+    Done(Reply),
+}

@@ -1,0 +1,165 @@
+//! A finished answer.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::answer::Answer;
+use crate::agent::schema::Output;
+use crate::error::{Error, ErrorKind};
+use crate::json::Object;
+use crate::transcript::{Block, text_of};
+use crate::usage::Usage;
+
+/// The answer that the model ended a turn with.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub(super) usage: Usage,
+    pub(super) content: Arc<Said>,
+}
+
+#[derive(Debug)]
+pub(super) struct Said {
+    text: String,
+    blocks: Vec<String>,
+    model: String,
+    request_id: Option<String>,
+    format: Option<Arc<Output>>,
+}
+
+impl Reply {
+    pub(super) fn new(blocks: Vec<String>, answer: &Answer, format: Option<Arc<Output>>) -> Self {
+        let (model, request_id) = (answer.model.clone(), answer.request_id.clone());
+        let said = Said { text: text(&blocks), blocks, model, request_id, format };
+        Self { usage: Usage::default(), content: Arc::new(said) }
+    }
+
+    /// Its text, which can be empty. What the model wrote ahead of tool calls is not part of it.
+    #[must_use]
+    pub fn text(&self) -> &str {
+        &self.content.text
+    }
+
+    /// Its content blocks, with the results of server tools.
+    pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        self.content.blocks.iter().map(|json| Block(json))
+    }
+
+    /// The sources that its text cites, in order.
+    #[must_use]
+    pub fn citations(&self) -> Vec<Citation> {
+        let (mut citations, mut start) = (Vec::new(), 0);
+        for block in self.content.blocks.iter().map(|json| Object::of(json)) {
+            let span = start..start + text_of(&block).map_or(0, |text| text.len());
+            start = span.end;
+            let cited = block.array("citations").into_iter().map(str::to_owned);
+            citations.extend(cited.map(|json| Citation { span: span.clone(), json }));
+        }
+        citations
+    }
+
+    /// The model that wrote it, which after a fallback is not the declared one.
+    #[must_use]
+    pub fn model(&self) -> &str {
+        &self.content.model
+    }
+
+    /// What the whole turn consumed.
+    #[must_use]
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    /// The id of the turn's last request.
+    #[must_use]
+    pub fn request_id(&self) -> Option<&str> {
+        self.content.request_id.as_deref()
+    }
+
+    /// The value of a streamed turn that asked for one with [`Turn::parse`](crate::Turn::parse).
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Parse`], with the text as [`Error::partial_text`], if it is not a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let json = self.blocks().filter_map(Block::text).last().unwrap_or_default();
+        let value = match &self.content.format {
+            Some(output) => output.parse(&json),
+            None => serde_json::from_str(&json).map_err(|error| error.to_string()),
+        };
+        value.map_err(|why| {
+            Error::new(ErrorKind::Parse, format!("the answer is not of the type asked for: {why}"))
+                .with_partial(self.text().to_owned())
+                .with_request_id(self.request_id())
+        })
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text())
+    }
+}
+
+pub(super) fn text(blocks: &[String]) -> String {
+    blocks.iter().filter_map(|json| text_of(&Object::of(json))).collect()
+}
+
+/// A passage of a document or a web page that a [`Reply`] rests on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Citation {
+    span: Range<usize>,
+    json: String,
+}
+
+impl Citation {
+    /// The bytes of [`Reply::text`] that it supports.
+    #[must_use]
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
+
+    /// The passage.
+    #[must_use]
+    pub fn cited_text(&self) -> Option<String> {
+        self.first(&["cited_text"])
+    }
+
+    /// The title of the document or page.
+    #[must_use]
+    pub fn title(&self) -> Option<String> {
+        self.first(&["document_title", "title"])
+    }
+
+    /// The address of the page, or the source of a search result.
+    #[must_use]
+    pub fn url(&self) -> Option<String> {
+        self.first(&["url", "source"])
+    }
+
+    /// The position of the document among all in the conversation, from 0.
+    #[must_use]
+    pub fn document(&self) -> Option<u64> {
+        Object::of(&self.json).number("document_index")
+    }
+
+    /// The pages of a PDF, counted from 1.
+    #[must_use]
+    pub fn pages(&self) -> Option<Range<u64>> {
+        let citation = Object::of(&self.json);
+        Some(citation.number("start_page_number")?..citation.number("end_page_number")?)
+    }
+
+    /// All of it, as the API sent it.
+    #[must_use]
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    fn first(&self, keys: &[&str]) -> Option<String> {
+        let citation = Object::of(&self.json);
+        keys.iter().find_map(|key| citation.string(key))
+    }
+}

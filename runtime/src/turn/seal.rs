@@ -1,0 +1,299 @@
+//! What follows from an answer, by its stop reason.
+
+use std::collections::HashSet;
+
+use super::answer::Answer;
+use super::draft::{Draft, Purpose};
+use super::event::Event;
+use super::fact::{Fact, Gauge, Seal};
+use super::machine::Machine;
+use super::reply::{Reply, text};
+use crate::content::is_blank;
+use crate::error::{Error, ErrorKind, Refusal};
+use crate::json::Object;
+use crate::transcript::{End, Message, Notice, OpenCall, Role, Then, beta, is_thinking, text_of};
+
+/// The API says that the same request may succeed after this stop.
+const SCHEMA_ATTEMPTS: u32 = 3;
+const CUT_CALL: &str = "Your last attempt at a reply reached the output limit inside a tool call, \
+    so it was discarded and no call ran. Work in smaller steps.";
+
+impl Machine {
+    /// Takes in a response. Returns whether it was sealed just as the server holds it.
+    pub fn answered(&mut self, draft: Draft, answer: Answer) -> bool {
+        self.turn.retry = None;
+        self.account(&draft, &answer);
+        if matches!(draft.purpose, Purpose::Summary(_)) {
+            self.summarized(draft, answer);
+            return false;
+        }
+        self.turn.rounds += 1;
+        self.turned_down = None;
+        if let Some(container) = &answer.container {
+            self.choose(|choices| choices.container = Some(container.clone()));
+        }
+
+        let blocks = fit_to_send(&answer.blocks);
+        let request_id = answer.request_id.clone();
+        let error = |kind, message: &str| {
+            let error = Error::new(kind, message).with_request_id(request_id.as_deref());
+            error.with_partial(text(&blocks))
+        };
+        let kinds = || answer.blocks.iter().map(|json| Object::of(json).kind());
+        let no_summary = || {
+            (answer.stop == "compaction" || kinds().eq(["compaction"]))
+                && summary_in(&blocks).is_none()
+        };
+        let limit = match answer.stop.as_str() {
+            _ if no_summary() => return self.compaction_failed("the server wrote no summary"),
+            "end_turn" | "stop_sequence" | "tool_use" | "pause_turn" | "compaction" => None,
+            "max_tokens" => Some(error(ErrorKind::TokenLimit, "the reply reached `max_tokens`")),
+            "model_context_window_exceeded" => {
+                self.turned_down = Some(ErrorKind::TooLarge);
+                Some(error(ErrorKind::TooLarge, "the reply filled the context window"))
+            }
+            "refusal" => return self.refused(draft, &answer),
+            "schema_enforcement_failed" => {
+                self.turn.schema_failures += 1;
+                let failed = error(ErrorKind::Parse, "the model's output did not fit the schema");
+                return self.discard(
+                    Some(failed).filter(|_| self.turn.schema_failures >= SCHEMA_ATTEMPTS),
+                );
+            }
+            other => {
+                let message = format!("the model stopped for the reason {other:?}");
+                return self.discard(Some(error(ErrorKind::UnexpectedStop, &message)));
+            }
+        };
+        if limit.is_some() && kinds().next_back().is_some_and(|kind| kind.ends_with("tool_use")) {
+            if !self.state.outbox.reminders.iter().any(|text| text == CUT_CALL) {
+                self.commit(Fact::Reminded(CUT_CALL.into()));
+            }
+            return self.discard(limit);
+        }
+
+        let seal = match self.seal(&draft, &answer, &blocks, limit.is_some()) {
+            Ok(seal) => seal,
+            Err(why) => return self.discard(Some(error(ErrorKind::Protocol, why))),
+        };
+        let intact = !blocks.is_empty()
+            && blocks.len() == answer.blocks.len()
+            && !seal.restart
+            && draft.detour.is_none()
+            && !answer.is_from_fallback();
+        self.accept(draft, &answer, blocks, seal);
+        limit.into_iter().for_each(|limit| self.fail(limit));
+        intact
+    }
+
+    /// Bills a response, complete or not, and reports what it says about itself.
+    pub fn account(&mut self, draft: &Draft, answer: &Answer) {
+        let handovers = answer.handovers();
+        let mut usage = answer.usage(&draft.model, &self.plan, &handovers);
+        let refused = answer.stop == "refusal";
+        usage.counts.refusals = handovers.len() as u64 + u64::from(refused);
+        let fell_back = answer.is_from_fallback() || !handovers.is_empty();
+        usage.counts.fallbacks = u64::from(!refused && (fell_back || draft.detour.is_some()));
+
+        if fell_back && handovers.is_empty() {
+            let (from, to) = (draft.model.id().to_owned(), answer.model.clone());
+            self.events.push(Event::Fallback { from, to, credit: None });
+        }
+        for handover in handovers {
+            let refusal = Refusal { category: handover.category, ..Refusal::default() };
+            self.events.push(Event::Refused { model: handover.from.clone(), refusal });
+            self.events.push(Event::Fallback {
+                from: handover.from,
+                to: handover.to,
+                credit: None,
+            });
+        }
+        if self.state.fresh {
+            self.dropped.clear();
+        }
+        for (path, reason) in answer.dropped.iter().cloned() {
+            if self.dropped.insert(path.clone()) {
+                usage.counts.thinking_dropped += 1;
+                self.events.push(Event::ThinkingDropped { path, reason });
+            }
+        }
+        for (edit, cleared, tokens) in answer.edits.iter().cloned() {
+            self.events.push(Event::ContextEdited { edit, cleared, tokens });
+        }
+        let miss = answer.cache_miss.clone();
+        self.events.extend(miss.map(|(reason, tokens)| Event::CacheMiss { reason, tokens }));
+        self.bill(usage);
+    }
+
+    /// Leaves an answer out of the history. The outbox stays whole.
+    pub(super) fn discard(&mut self, error: Option<Error>) -> bool {
+        self.events.push(Event::Discard);
+        error.into_iter().for_each(|error| self.fail(error));
+        false
+    }
+
+    fn seal(
+        &self,
+        draft: &Draft,
+        answer: &Answer,
+        blocks: &[String],
+        cut: bool,
+    ) -> Result<Seal, &'static str> {
+        let history = &self.state.history;
+        let prefill = draft.detour.as_ref().and_then(|detour| detour.prefill());
+        let said = draft.detour.iter().flat_map(|detour| &detour.continued).chain(blocks);
+        let said: Vec<Object<'_>> = said.map(|json| Object::of(json)).collect();
+        let calls: Vec<OpenCall> = said.iter().filter_map(OpenCall::of).collect();
+        let mut ids = HashSet::from([""]);
+        if !calls.iter().all(|call| ids.insert(&call.id)) {
+            return Err("the reply's tool calls do not have distinct ids");
+        }
+
+        let summary = summary_in(blocks);
+        let open = open_server_calls(history.end().open.clone(), &said);
+        let then = match answer.stop.as_str() {
+            _ if !calls.is_empty() => Then::Calls,
+            "compaction" => Then::Compacted,
+            _ if blocks.is_empty() && cut => Then::Cut,
+            _ if blocks.is_empty() => Then::Rest,
+            stop if stop == "pause_turn" || !open.is_empty() => Then::Paused,
+            _ if cut => Then::Cut,
+            _ => Then::Rest,
+        };
+        let open = if matches!(then, Then::Calls | Then::Paused) { open } else { Vec::new() };
+        let turns = history.end().turns + usize::from(then == Then::Rest);
+
+        let why = match cut {
+            true => "The call was not run, because the reply was cut off by the output limit.",
+            false => "The call was not run, because the reply did not stop for it.",
+        };
+        let void = calls.iter().filter(|_| answer.stop != "tool_use");
+        let void = void.map(|call| (call.id.clone(), call.answer(&why.into(), true))).collect();
+
+        let (context, output) = answer.context();
+        let last = &self.state.gauge;
+        let task = match history.end().then {
+            Then::Rest => output,
+            _ if self.state.fresh => last.task.saturating_add(output),
+            _ => last.task.saturating_add(context.saturating_sub(last.context)),
+        };
+        let mut seal = Seal {
+            user: draft.tail.user.clone(),
+            end: End { then, turns, open },
+            void,
+            restart: summary.is_some(),
+            gauge: Gauge { message_id: answer.id.clone(), context, task },
+            ..Seal::default()
+        };
+        // Without a reply behind them, system messages would stand ahead of the next user
+        // message, where they are illegal. They wait and go again.
+        if blocks.is_empty() && prefill.is_none() {
+            if !draft.tail.system.is_empty() {
+                return Ok(seal);
+            }
+        } else {
+            seal.messages = draft.tail.system.iter().cloned().chain(prefill).collect();
+            seal.betas = draft.tail.betas.iter().map(ToString::to_string).collect();
+        }
+        seal.reminders = draft.tail.reminders;
+        if !blocks.is_empty() {
+            let mut reply = Message::new(Role::Assistant, blocks);
+            if summary.is_some_and(|block| !block.array("tool_changes").is_empty()) {
+                let sent = draft.tail.system.iter().flat_map(|message| &message.notices);
+                reply.notices = history.tool_notices(history.len());
+                reply.notices.extend(sent.filter(|notice| notice.is_tool_change()).cloned());
+            }
+            reply.notices.extend(said.iter().flat_map(found_tools).map(Notice::Add));
+            seal.messages.push(reply);
+        }
+        if said.iter().any(|block| block.kind() == "compaction") {
+            seal.betas.push(beta::THRESHOLD_COMPACTION.into());
+        }
+        Ok(seal)
+    }
+
+    fn accept(&mut self, draft: Draft, answer: &Answer, blocks: Vec<String>, seal: Seal) {
+        let (then, context) = (seal.end.then, seal.gauge.context);
+        let finished = then == Then::Rest
+            || then == Then::Calls && matches!(answer.stop.as_str(), "end_turn" | "stop_sequence");
+        let summary = summary_in(&blocks).and_then(|block| block.string("content"));
+        self.commit(Fact::Sealed(seal));
+        match summary {
+            Some(summary) => self.compacted(summary),
+            None => self.compactor.measured(context),
+        }
+
+        let mut said = std::mem::take(&mut self.turn.paused);
+        if let Some(detour) = draft.detour {
+            said.extend(self.stay_on(&draft.model, detour, answer));
+        }
+        said.extend(blocks);
+        self.undelivered = None;
+        if finished {
+            self.undelivered = Some(Reply::new(said, answer, draft.format));
+        } else if then == Then::Paused {
+            self.turn.paused = said;
+        }
+    }
+}
+
+/// The blocks of a reply that can go back. Nothing else is ever done to a reply.
+pub(super) fn fit_to_send(all: &[String]) -> Vec<String> {
+    let blocks: Vec<Object<'_>> = all.iter().map(|json| Object::of(json)).collect();
+    let handover = blocks.iter().rposition(|block| block.kind() == "fallback").unwrap_or(0);
+    let answered: HashSet<&str> = blocks.iter().filter_map(|b| b.escaped("tool_use_id")).collect();
+    let mut keep: Vec<bool> = Vec::with_capacity(blocks.len());
+    for (index, block) in blocks.iter().enumerate() {
+        keep.push(match block.kind() {
+            // What the model that declined had begun.
+            "thinking" | "redacted_thinking" | "connector_text" | "tool_use"
+                if index < handover =>
+            {
+                false
+            }
+            "server_tool_use" | "mcp_tool_use" if index < handover => {
+                block.escaped("id").is_some_and(|id| answered.contains(id))
+            }
+            "text" => block.escaped("text").is_some_and(|text| !text.is_empty()),
+            "compaction" => block.escaped("content") != Some(""),
+            _ => true,
+        });
+    }
+    // Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
+    if blocks.last().is_some_and(|block| {
+        block.kind() == "thinking" && block.escaped("signature").is_none_or(str::is_empty)
+    }) {
+        let run = blocks.iter().rev().take_while(|block| is_thinking(block)).count();
+        keep.truncate(blocks.len() - run);
+    }
+    let kept = || all.iter().zip(&blocks).zip(&keep).filter(|(_, keep)| **keep).map(|(b, _)| b);
+    if kept().all(|(_, block)| text_of(block).is_some_and(|text| is_blank(&text))) {
+        return Vec::new();
+    }
+    kept().map(|(json, _)| json.clone()).collect()
+}
+
+/// The last compaction block that holds a summary.
+pub(super) fn summary_in(blocks: &[String]) -> Option<Object<'_>> {
+    blocks.iter().rev().map(|json| Object::of(json)).find(|block| {
+        block.kind() == "compaction" && block.string("content").is_some_and(|s| !is_blank(&s))
+    })
+}
+
+/// The ids of the server's calls that have no result behind `blocks`.
+pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[Object<'_>]) -> Vec<String> {
+    let calls = blocks.iter().filter(|b| matches!(b.kind(), "server_tool_use" | "mcp_tool_use"));
+    open.extend(calls.filter_map(|block| block.string("id")));
+    let answered: HashSet<String> = blocks.iter().filter_map(|b| b.string("tool_use_id")).collect();
+    open.retain(|id| !answered.contains(id));
+    open
+}
+
+/// The names of the tools that a search has loaded.
+fn found_tools(block: &Object<'_>) -> Vec<String> {
+    if block.kind() != "tool_search_tool_result" {
+        return Vec::new();
+    }
+    let references = block.object("content").objects("tool_references");
+    references.filter_map(|reference| reference.string("tool_name")).collect()
+}

@@ -1,0 +1,114 @@
+//! The members of a response other than its content.
+
+use crate::error::Refusal;
+use crate::json::Object;
+use crate::model::Tokens;
+use crate::turn::{Answer, Step};
+
+/// `message` after a `message_delta` event. Usage is cumulative, so it is overwritten, not added.
+pub(super) fn updated(message: &str, event: &Object<'_>) -> String {
+    let present = |(_, json): &(&str, &str)| *json != "null";
+    let (mut message, delta) = (Object::of(message), event.object("delta"));
+    let mut usage = message.object("usage");
+    for (key, json) in event.object("usage").members().filter(present) {
+        usage.set(key, json);
+    }
+    let usage = usage.to_string();
+    message.set("usage", &usage);
+    for key in ["stop_reason", "stop_details"] {
+        message.set(key, delta.raw(key).unwrap_or("null"));
+    }
+    for key in ["container", "context_management", "input_transformations", "diagnostics"] {
+        if let Some(json) = delta.raw(key).or(event.raw(key)) {
+            message.set(key, json);
+        }
+    }
+    message.to_string()
+}
+
+pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
+    let message = Object::of(message);
+    let (usage, details) = (message.object("usage"), message.object("stop_details"));
+    let text = |object: &Object<'_>, key| object.string(key).unwrap_or_default();
+
+    // After a handover in mid-stream, the message still names the model that was asked.
+    let handover = blocks.iter().map(|json| Object::of(json)).rfind(|b| b.kind() == "fallback");
+    let model = handover.and_then(|block| block.object("to").string("model"));
+    let (handed_over, model) = (model.is_some(), model.unwrap_or_else(|| text(&message, "model")));
+
+    let dropped =
+        message.objects("input_transformations").filter(|t| t.kind() == "thinking_dropped");
+    let edits = message.object("context_management").objects("applied_edits").map(|edit| {
+        let cleared = edit.number("cleared_tool_uses").or(edit.number("cleared_thinking_turns"));
+        (
+            text(&edit, "type"),
+            cleared.unwrap_or(0),
+            edit.number("cleared_input_tokens").unwrap_or(0),
+        )
+    });
+    let miss = message.object("diagnostics").object("cache_miss_reason");
+    let credit = usage.object("fallback_credit").object("status");
+    let token = details.string("fallback_credit_token");
+    Answer {
+        id: message.string("id"),
+        request_id: None,
+        stop: text(&message, "stop_reason"),
+        refusal: Refusal {
+            category: details.string("category"),
+            explanation: details.string("explanation"),
+            recommended_model: details.string("recommended_model"),
+        },
+        credit: token.map(|token| (token, details.flag("fallback_has_prefill_claim"))),
+        credit_status: credit.string("reason").or(credit.string("type")),
+        container: message.object("container").string("id"),
+        steps: steps(&usage, &model, handed_over),
+        fast: usage.escaped("speed") == Some("fast"),
+        us_only: usage.escaped("inference_geo") == Some("us"),
+        dropped: dropped.map(|block| (text(&block, "path"), text(&block, "reason"))).collect(),
+        edits: edits.collect(),
+        cache_miss: miss.number("cache_missed_input_tokens").map(|n| (text(&miss, "type"), n)),
+        model,
+        blocks,
+    }
+}
+
+/// The top-level counts leave out compactions and declined attempts, so iterations come first.
+fn steps(usage: &Object<'_>, model: &str, handed_over: bool) -> Vec<Step> {
+    let step = |step: &Object<'_>, kind: &str| Step {
+        kind: kind.to_owned(),
+        model: step.string("model"),
+        tokens: tokens(step),
+    };
+    let mut steps: Vec<Step> = usage.objects("iterations").map(|it| step(&it, it.kind())).collect();
+    if steps.is_empty() {
+        steps.push(step(usage, "message"));
+    }
+    let fell_back = handed_over || steps.iter().any(|step| step.kind == "fallback_message");
+    let mut next = fell_back.then(|| model.to_owned());
+    for step in steps.iter_mut().rev().filter(|step| step.is_message()) {
+        step.model = step.model.take().or(next);
+        next = step.model.clone();
+    }
+    if let Some(last) = steps.last_mut() {
+        let searches = usage.object("server_tool_use").number("web_search_requests");
+        last.tokens.web_searches = searches.unwrap_or(0);
+    }
+    steps
+}
+
+fn tokens(usage: &Object<'_>) -> Tokens {
+    let count = |key| usage.number(key).unwrap_or(0);
+    // The split by lifetime is from the start of the stream. What the server writes after that,
+    // behind the results of its own tools, lives for five minutes.
+    let written = count("cache_creation_input_tokens");
+    let for_an_hour = usage.object("cache_creation").number("ephemeral_1h_input_tokens");
+    let cache_write_1h = for_an_hour.unwrap_or(0).min(written);
+    Tokens {
+        input: count("input_tokens"),
+        output: count("output_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        cache_write_5m: written - cache_write_1h,
+        cache_write_1h,
+        web_searches: 0,
+    }
+}

@@ -1,0 +1,210 @@
+//! The top-level parameters of a request, and the beta headers that it needs.
+
+use std::collections::BTreeSet;
+
+use super::request::Abilities;
+use crate::agent::declaration::{
+    Cache, ClearInputs, ClearThinking, ClearToolUses, Fallback, Thinking,
+};
+use crate::json::{self, Writer, quote};
+use crate::model::Feature;
+use crate::transcript::beta;
+use crate::turn::{Draft, Machine, Plan, Purpose};
+
+/// Members of the body, each behind a comma.
+#[derive(Debug)]
+pub(super) struct Settings {
+    /// Those that a thread needs to stay the same.
+    pub steady: String,
+    pub varying: String,
+    pub betas: Vec<String>,
+}
+
+/// Writing a member and noting its beta happen in one place, so neither is forgotten.
+struct Builder<'a> {
+    machine: &'a Machine,
+    draft: &'a Draft,
+    betas: BTreeSet<&'a str>,
+}
+
+impl Settings {
+    pub fn new(machine: &Machine, draft: &Draft, abilities: Abilities) -> Self {
+        let (plan, state) = (&machine.plan, &machine.state);
+        let history = draft.history.as_deref().unwrap_or(&state.history);
+        let stored =
+            history.betas().iter().chain(&history.prefix().betas).chain(&plan.prefix.betas);
+        let betas = stored.map(String::as_str).chain(draft.tail.betas.iter().copied()).collect();
+        let mut builder = Builder { machine, draft, betas };
+
+        let (counting, in_turn) =
+            (matches!(draft.purpose, Purpose::Count), matches!(draft.purpose, Purpose::Turn));
+        let signing = matches!(&draft.purpose, Purpose::Summary(summary) if summary.signed);
+        let has_tools = !history.told().tools.is_empty() || !draft.tail.system.is_empty();
+        let max_tokens = plan.declaration.max_tokens().min(draft.model.max_output);
+        let compaction = if signing { Some(builder.compaction()) } else { None };
+        let steady = Writer::default()
+            .maybe("max_tokens", (!counting).then_some(max_tokens))
+            .maybe("thinking", builder.thinking())
+            .maybe("output_config", builder.output_config(counting))
+            .maybe("tool_choice", (draft.no_tools && has_tools).then_some(r#"{"type":"none"}"#))
+            .maybe("speed", builder.speed())
+            .maybe("compaction", compaction)
+            .maybe("context_management", if signing { None } else { builder.context_management() })
+            .maybe("fallbacks", if in_turn { builder.fallbacks(abilities) } else { None });
+
+        let has_betas = draft.model.has(Feature::Betas);
+        let diagnosed =
+            abilities.cache_diagnostics && has_betas && plan.declaration.cache != Cache::Off;
+        let diagnostics = (diagnosed && in_turn).then(|| {
+            let previous = state.gauge.message_id.as_deref().map_or("null".into(), quote);
+            Writer::default().raw("previous_message_id", previous).finish()
+        });
+        let credit = draft.detour.as_ref().and_then(|detour| detour.credit.as_deref());
+        let varying = Writer::default()
+            .maybe("container", state.choices.container.as_deref().filter(|_| in_turn).map(quote))
+            .maybe("diagnostics", diagnostics)
+            .maybe("fallback_credit_token", credit.map(quote));
+
+        let betas = builder.betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
+        let extra = if counting { "" } else { &plan.extra };
+        Self { steady: steady.members() + extra, varying: varying.members(), betas }
+    }
+}
+
+impl Builder<'_> {
+    fn thinking(&mut self) -> Option<String> {
+        let (plan, model) = (&self.machine.plan, &self.draft.shaped_for);
+        let thinking = match plan.declaration.thinking {
+            // A plain server may not know the field, and has thinking off without it.
+            Thinking::Off if !model.has(Feature::Betas) => return None,
+            Thinking::Off => return model.thinking_off.map(|kind| Writer::typed(kind).finish()),
+            Thinking::Budget(tokens) => Writer::typed("enabled").raw("budget_tokens", tokens),
+            Thinking::Default if model.has(Feature::AdaptiveThinking) => Writer::typed("adaptive"),
+            Thinking::Default => return None,
+        };
+        let display = plan.declaration.display;
+        self.betas.extend(match display {
+            Some("updates") => Some(beta::DISPLAY_UPDATES),
+            Some("titles") => Some(beta::DISPLAY_TITLES),
+            _ => None,
+        });
+        // Left unset, some accounts show stale thinking to the model without a word.
+        let binding = plan.binds_thinking(model).then(|| {
+            self.betas.insert(beta::BINDING);
+            let behavior = if self.draft.drop_block { "drop_block" } else { "error" };
+            Writer::default().text("prefix_mismatch_behavior", behavior).finish()
+        });
+        Some(thinking.maybe("display", display.map(quote)).maybe("block_binding", binding).finish())
+    }
+
+    fn output_config(&mut self, counting: bool) -> Option<String> {
+        let (draft, state) = (self.draft, &self.machine.state);
+        let total = self.machine.plan.declaration.task_budget;
+        let total = total.filter(|_| !counting && draft.shaped_for.has(Feature::TaskBudget));
+        let budget = total.map(|total| {
+            self.betas.insert(beta::TASK_BUDGET);
+            let used =
+                state.choices.budget_used.filter(|_| !self.betas.contains(beta::SIGNED_COMPACTION));
+            let remaining = used.map(|used| u64::from(total).saturating_sub(used));
+            Writer::typed("tokens").raw("total", total).maybe("remaining", remaining).finish()
+        });
+        let format = draft
+            .format
+            .as_ref()
+            .map(|output| Writer::typed("json_schema").raw("schema", &output.fitted.json).finish());
+        Writer::default()
+            .maybe("effort", draft.effort.map(|level| quote(level.name())))
+            .maybe("task_budget", budget)
+            .maybe("format", format)
+            .finish_any()
+    }
+
+    fn speed(&mut self) -> Option<&'static str> {
+        self.draft.fast.then(|| {
+            self.betas.extend(self.draft.model.fast_is_beta.then_some(beta::FAST));
+            r#""fast""#
+        })
+    }
+
+    fn compaction(&mut self) -> String {
+        self.betas.insert(beta::SIGNED_COMPACTION);
+        Writer::typed("summarize").maybe("instructions", self.summary_instructions()).finish()
+    }
+
+    fn summary_instructions(&self) -> Option<String> {
+        self.machine.plan.summary_instructions().as_deref().map(quote)
+    }
+
+    /// The API wants the clearing of thinking first.
+    fn context_management(&mut self) -> Option<String> {
+        let plan = &self.machine.plan;
+        let thinking =
+            plan.declaration.clear_thinking.filter(|_| plan.binds_thinking(&self.draft.shaped_for));
+        let mut edits = Vec::from_iter(thinking.map(clear_thinking));
+        edits.extend(plan.declaration.clear_tool_uses.map(|edit| clear_tool_uses(&edit, plan)));
+        if !edits.is_empty() {
+            self.betas.insert(beta::CONTEXT_EDITING);
+        }
+        if let Some(tokens) = self.draft.threshold {
+            self.betas.insert(beta::THRESHOLD_COMPACTION);
+            // The pause is where the session's settings are restated.
+            let edit = Writer::typed("compact_20260112")
+                .raw("trigger", amount("input_tokens", tokens))
+                .raw("pause_after_compaction", true)
+                .maybe("instructions", self.summary_instructions());
+            edits.push(edit.finish());
+        }
+        (!edits.is_empty()).then(|| Writer::default().raw("edits", json::array(edits)).finish())
+    }
+
+    fn fallbacks(&mut self, abilities: Abilities) -> Option<String> {
+        let declaration = self.machine.plan.declaration;
+        let fallbacks = match declaration.fallback {
+            Fallback::None => return None,
+            Fallback::Default => quote("default"),
+            Fallback::To(models) => json::array(
+                models.iter().map(|model| Writer::default().text("model", model.id()).finish()),
+            ),
+        };
+        if !abilities.server_fallback {
+            self.betas.insert(beta::FALLBACK_CREDIT);
+            return None;
+        }
+        (self.draft.model == declaration.model).then(|| {
+            self.betas.insert(beta::SERVER_FALLBACK);
+            fallbacks
+        })
+    }
+}
+
+fn clear_thinking(edit: ClearThinking) -> String {
+    let keep = match edit {
+        ClearThinking::KeepAll => quote("all"),
+        ClearThinking::KeepTurns(turns) => amount("thinking_turns", turns.into()),
+    };
+    Writer::typed("clear_thinking_20251015").raw("keep", keep).finish()
+}
+
+fn clear_tool_uses(edit: &ClearToolUses, plan: &Plan) -> String {
+    let names = |keys: &[&str]| json::array(keys.iter().map(|key| quote(plan.control_name(key))));
+    let tokens = |value: u32| amount("input_tokens", value.into());
+    let uses = |value: u32| amount("tool_uses", value.into());
+    Writer::typed("clear_tool_uses_20250919")
+        .maybe("trigger", edit.at.map(tokens).or(edit.after.map(uses)))
+        .maybe("keep", edit.keep.map(uses))
+        .maybe("clear_at_least", edit.at_least.map(tokens))
+        .maybe("exclude_tools", (!edit.exclude.is_empty()).then(|| names(edit.exclude)))
+        .maybe(
+            "clear_tool_inputs",
+            match edit.inputs {
+                ClearInputs::None => None,
+                ClearInputs::All => Some("true".to_owned()),
+                ClearInputs::Of(keys) => Some(names(keys)),
+            },
+        )
+        .finish()
+}
+
+fn amount(unit: &str, value: u64) -> String {
+    Writer::typed(unit).raw("value", value).finish()
+}
