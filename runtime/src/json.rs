@@ -7,6 +7,9 @@ use std::fmt::{self, Display, Write};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+/// What [`mend`] puts in place of an unpaired surrogate.
+pub(crate) const REPLACEMENT: &str = "\\ufffd";
+
 /// The members of an object, in order and unparsed. Getters are lenient: a member that is absent,
 /// null or of another type is `None`, because the API may add to any shape.
 #[derive(Clone, Debug, Default)]
@@ -200,7 +203,7 @@ pub(crate) fn mend(json: &str) -> Cow<'_, str> {
         next = match (code_unit(json, at), code_unit(json, at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at + 12,
             (Some(0xD800..=0xDFFF), _) => {
-                mended.to_mut().replace_range(at..at + 6, "\\ufffd");
+                mended.to_mut().replace_range(at..at + 6, REPLACEMENT);
                 at + 6
             }
             _ => at + 2,

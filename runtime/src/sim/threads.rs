@@ -115,7 +115,7 @@ impl Threads {
         }
         let mut messages: Vec<_> = body["messages"].items().iter().map(|m| m.raw.into()).collect();
         let kept = reply.blocks.iter().filter(|block| match &*block.kind {
-            "text" => block.digest.is_some(),
+            "text" => !block.json.contains(r#""text":"""#),
             "thinking" => !block.json.ends_with(r#""signature":""}"#),
             "compaction" => !block.json.contains(r#""compaction","content":"""#),
             _ => true,

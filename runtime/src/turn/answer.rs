@@ -10,6 +10,9 @@ use crate::usage::{Line, Usage};
 /// billed is not published, and a cost cap should err on the high side.
 const BILLED_REFUSALS: [&str; 4] = ["bio", "frontier_llm", "reasoning_extraction", "cryptanalysis"];
 
+/// How the input of a call begins if what the model wrote was not a JSON object.
+pub(crate) const INVALID_INPUT: &str = r#"{"INVALID_JSON":"#;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Answer {
     pub id: Option<String>,
@@ -17,6 +20,8 @@ pub(crate) struct Answer {
     pub model: String,
     /// Content blocks, each one line of JSON.
     pub blocks: Vec<String>,
+    /// Whether a block had to be repaired, so that it is not what the server holds.
+    pub mended: bool,
     pub stop: String,
     pub refusal: Refusal,
     /// A token that makes a fallback cheaper, and whether the refused content can be continued.

@@ -1,5 +1,6 @@
 //! Tool calls: which may run, in what order, and how each gets exactly one result.
 
+use super::answer::INVALID_INPUT;
 use super::event::Event;
 use super::fact::Fact;
 use super::machine::{Action, Machine};
@@ -120,7 +121,7 @@ impl Machine {
             let name = &call.name;
             return Err(format!("The tool `{name}` is not available. Available tools: {names}."));
         };
-        if call.input.starts_with(r#"{"INVALID_JSON":"#) {
+        if call.input.starts_with(INVALID_INPUT) {
             return Err(format!("The input was not a valid JSON object: {}", call.input));
         }
         Ok(tool)

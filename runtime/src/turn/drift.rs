@@ -8,8 +8,8 @@ use super::machine::Machine;
 use super::plan::{Plan, tidy};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
-use crate::model::{Feature, Level};
-use crate::transcript::{Role, Standing, beta};
+use crate::model::{Feature, Level, Model};
+use crate::transcript::{Role, Standing, Tail, beta};
 
 /// One way in which the running declaration differs from the one that last ran a session.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,23 +122,29 @@ impl Machine {
         })
     }
 
+    /// What `model` could not read in the history, with `tail` behind it.
+    pub(super) fn unreadable(&self, model: &Model, tail: &Tail) -> Option<&'static str> {
+        let history = &self.state.history;
+        let lacks = |feature| !self.plan.can_use(model, feature);
+        let holds = |beta| history.betas().contains(beta) || tail.betas.contains(&beta);
+        let has_system =
+            || !tail.system.is_empty() || history.entries().iter().any(|e| e.role == Role::System);
+        let kinds = [
+            (!self.plan.moves_effort(model) && holds(beta::MESSAGE_EFFORT), "changes of effort"),
+            (lacks(Feature::ToolChanges) && holds(beta::TOOL_CHANGES), "tool changes"),
+            (lacks(Feature::SignedCompaction) && holds(beta::SIGNED_COMPACTION), "summaries"),
+            (lacks(Feature::ThresholdCompaction) && holds(beta::THRESHOLD_COMPACTION), "summaries"),
+            (lacks(Feature::SystemMessages) && has_system(), "system messages"),
+        ];
+        kinds.into_iter().find_map(|(unreadable, what)| unreadable.then_some(what))
+    }
+
     fn obstacle(&self) -> Option<String> {
         let (model, history) = (self.model(), &self.state.history);
-        let lacked = [
-            (beta::MESSAGE_EFFORT, self.plan.moves_effort(&model), "changes of effort"),
-            (beta::TOOL_CHANGES, model.has(Feature::ToolChanges), "tool changes"),
-            (beta::SIGNED_COMPACTION, model.has(Feature::SignedCompaction), "a signed summary"),
-            (beta::THRESHOLD_COMPACTION, model.has(Feature::ThresholdCompaction), "a summary"),
-        ];
-        let holds = lacked.iter().find(|(beta, has, _)| !has && history.betas().contains(*beta));
-        if let Some((.., what)) = holds {
-            return Some(format!("its history holds {what}, which the model does not take"));
+        if let Some(what) = self.unreadable(&model, &Tail::default()) {
+            return Some(format!("its history holds {what}, which it or a fallback does not take"));
         }
-        if !model.has(Feature::SystemMessages)
-            && history.entries().iter().any(|entry| entry.role == Role::System)
-        {
-            return Some("its history holds system messages, which the model does not take".into());
-        }
+        let changes_tools = self.plan.can_use(&model, Feature::ToolChanges);
         if history.is_unbound() {
             return None;
         }
@@ -147,7 +153,7 @@ impl Machine {
             let same = known.is_some_and(|known| known.definition == tool.definition);
             let hidden = known.is_some_and(|known| known.standing == Standing::Hidden);
             let kind = |definition| Object::of(definition).kind();
-            if !model.has(Feature::ToolChanges) && (!same || hidden && !tool.listed.searchable) {
+            if !changes_tools && (!same || hidden && !tool.listed.searchable) {
                 Some(format!("the tool `{name}` is new to it, and the model takes no tool changes"))
             } else if !same && known.is_some_and(|k| kind(&k.definition) != kind(&tool.definition))
             {

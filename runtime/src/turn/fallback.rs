@@ -52,7 +52,7 @@ impl Machine {
             continued: Vec::new(),
             refusal: error,
             from: draft.model,
-            untried: self.fallbacks(answer, &draft.model),
+            untried: self.fallbacks(answer, &draft),
             attempts: 0,
         };
         // A token stands for one request, and a continued one is not the request that is repeated.
@@ -69,7 +69,7 @@ impl Machine {
     }
 
     /// The models to try from here, the first one last.
-    fn fallbacks(&self, answer: &Answer, refusing: &Model) -> Vec<Model> {
+    fn fallbacks(&self, answer: &Answer, refused: &Draft) -> Vec<Model> {
         if !self.falls_back {
             return Vec::new();
         }
@@ -78,7 +78,11 @@ impl Machine {
         if let Some(first) = recommended.filter(|model| !models.contains(model)) {
             models.insert(0, first);
         }
-        models.into_iter().rev().filter(|model| model != refusing).collect()
+        models.retain(|model| {
+            *model != refused.model && self.unreadable(model, &refused.tail).is_none()
+        });
+        models.reverse();
+        models
     }
 
     fn try_next(&mut self, draft: Draft, mut detour: Detour) {

@@ -184,7 +184,22 @@ impl Machine {
             }
         }
         self.record_build();
+        // A plain server cannot enforce a schema, so the model is asked to keep to it.
+        if let (Some(Ok(output)), false) =
+            (&self.turn.options.format, self.model().has(Feature::Betas))
+        {
+            let schema = &output.fitted.json;
+            self.remind_once(format!(
+                "Give your final answer as JSON alone, in this schema: {schema}"
+            ));
+        }
         Ok(())
+    }
+
+    pub(super) fn remind_once(&mut self, text: String) {
+        if !self.state.outbox.reminders.contains(&text) {
+            self.commit(Fact::Reminded(text));
+        }
     }
 
     /// Notes the running declaration, and makes its prefix the session's while nothing is bound
@@ -276,7 +291,7 @@ impl Machine {
 
     fn draft(&self, purpose: Purpose) -> Draft {
         let (model, state) = (self.model(), &self.state);
-        let system_messages = model.has(Feature::SystemMessages);
+        let system_messages = self.plan.can_use(&model, Feature::SystemMessages);
         let channels = Channels { system_messages, restating: state.fresh };
         let tail = state.outbox.place(&state.history, &self.wish(), channels);
         Draft::new(self, purpose, tail)

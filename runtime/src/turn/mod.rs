@@ -20,7 +20,7 @@ mod settings;
 mod snapshot;
 mod state;
 
-pub(crate) use answer::{Answer, Step};
+pub(crate) use answer::{Answer, INVALID_INPUT, Step};
 pub(crate) use calls::Launch;
 pub use calls::PendingCall;
 pub(crate) use draft::{Draft, Purpose};

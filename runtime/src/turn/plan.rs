@@ -70,7 +70,11 @@ impl Plan {
     /// Whether a message can change the effort of `model` under this declaration.
     pub fn moves_effort(&self, model: &Model) -> bool {
         let off = self.declaration.thinking == Thinking::Off;
-        model.has(Feature::MessageEffort) && !(off && model.off_limits_effort)
+        self.can_use(model, Feature::MessageEffort) && !(off && model.off_limits_effort)
+    }
+
+    pub fn can_use(&self, model: &Model, feature: Feature) -> bool {
+        can_use(self.declaration, model, feature)
     }
 
     /// Whether requests to `model` have thinking on, and can say what a mismatch should do.
@@ -142,6 +146,12 @@ impl Planned {
     }
 }
 
+/// A request has to be valid for every model that is named as a fallback, too.
+fn can_use(declaration: &Declaration, model: &Model, feature: Feature) -> bool {
+    let named = if let Fallback::To(models) = declaration.fallback { models } else { &[] };
+    model.has(feature) && named.iter().all(|fallback| fallback.has(feature))
+}
+
 fn plan_tools(
     declaration: &'static Declaration,
     signature: &dyn Fn(&str) -> Option<Signature>,
@@ -182,7 +192,8 @@ fn prefix(declaration: &Declaration, system: &Arc<str>, tools: &[Planned]) -> Pr
     let first = declaration.modes.first();
     let held_back = |tool: &Planned| tool.want_in(first) != Want::Offered;
     // Where the first mode's set cannot be had by deferring, the first request withdraws the rest.
-    let by_mode = declaration.model.has(Feature::ToolChanges) && !tools.iter().all(held_back);
+    let by_mode = can_use(declaration, &declaration.model, Feature::ToolChanges)
+        && !tools.iter().all(held_back);
     let entries = tools.iter().map(|tool| PrefixTool {
         name: tool.name.clone(),
         definition: Arc::clone(&tool.definition),

@@ -66,9 +66,7 @@ impl Machine {
             }
         };
         if limit.is_some() && kinds().next_back().is_some_and(|kind| kind.ends_with("tool_use")) {
-            if !self.state.outbox.reminders.iter().any(|text| text == CUT_CALL) {
-                self.commit(Fact::Reminded(CUT_CALL.into()));
-            }
+            self.remind_once(CUT_CALL.into());
             return self.discard(limit);
         }
 
@@ -78,6 +76,7 @@ impl Machine {
         };
         let intact = !blocks.is_empty()
             && blocks.len() == answer.blocks.len()
+            && !answer.mended
             && !seal.restart
             && draft.detour.is_none()
             && !answer.is_from_fallback();

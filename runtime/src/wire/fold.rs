@@ -6,8 +6,8 @@
 use super::error::{api_error, excerpt};
 use super::message;
 use crate::error::{Error, ErrorKind};
-use crate::json::{self, Object, Writer};
-use crate::turn::{Answer, Event};
+use crate::json::{self, Object};
+use crate::turn::{Answer, Event, INVALID_INPUT};
 
 /// No larger reply could be sent back.
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -242,7 +242,7 @@ impl Partial {
         };
         match Object::parse(input) {
             Ok(_) => input.to_owned(),
-            Err(_) => Writer::default().text("INVALID_JSON", input).finish(),
+            Err(_) => format!("{INVALID_INPUT}{}}}", json::quote(input)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The members of a response other than its content.
 
 use crate::error::Refusal;
-use crate::json::Object;
+use crate::json::{Object, REPLACEMENT};
 use crate::model::Tokens;
-use crate::turn::{Answer, Step};
+use crate::turn::{Answer, INVALID_INPUT, Step};
 
 /// `message` after a `message_delta` event. Usage is cumulative, so it is overwritten, not added.
 pub(super) fn updated(message: &str, event: &Object<'_>) -> String {
@@ -52,6 +52,9 @@ pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
     Answer {
         id: message.string("id"),
         request_id: None,
+        mended: blocks
+            .iter()
+            .any(|json| json.contains(REPLACEMENT) || json.contains(INVALID_INPUT)),
         stop: text(&message, "stop_reason"),
         refusal: Refusal {
             category: details.string("category"),

@@ -108,9 +108,8 @@ impl Builder<'_> {
             let remaining = used.map(|used| u64::from(total).saturating_sub(used));
             Writer::typed("tokens").raw("total", total).maybe("remaining", remaining).finish()
         });
-        let format = draft
-            .format
-            .as_ref()
+        let format = draft.format.as_ref().filter(|_| draft.model.has(Feature::Betas));
+        let format = format
             .map(|output| Writer::typed("json_schema").raw("schema", &output.fitted.json).finish());
         Writer::default()
             .maybe("effort", draft.effort.map(|level| quote(level.name())))

@@ -32,8 +32,10 @@ impl Threads {
     pub fn request(&mut self, machine: &Machine, draft: &Draft, abilities: Abilities) -> Request {
         let mut settings = Settings::new(machine, draft, abilities);
         let wanted = machine.plan.declaration.threads && abilities.threads && !self.unsupported;
+        // A fallback credit is good only for repeating the very request that was refused.
+        let may_redeem = settings.betas.iter().any(|beta| beta == beta::FALLBACK_CREDIT);
         self.sent = None;
-        if !wanted || !matches!(draft.purpose, Purpose::Turn) || draft.detour.is_some() {
+        if !wanted || may_redeem || !matches!(draft.purpose, Purpose::Turn) {
             return Request::assemble(machine, draft, settings, Thread::None);
         }
         settings.betas.push(beta::THREADS.into());
