@@ -1,0 +1,155 @@
+//! Declarations for every family of models. A deploy may put any of them in place of another.
+
+use indelible::prelude::*;
+use indelible::{BoxFuture, Error, Model, ServerTool, Store};
+
+use crate::chat::{Chat, Subject};
+use crate::tools::Kit;
+
+pub const COMPATIBLE: Model = Model::compatible("local");
+const SEARCH: ServerTool = ServerTool::WEB_SEARCH;
+
+type Opening<'a> = BoxFuture<'a, Result<Box<dyn Chat>, Error>>;
+
+pub struct Build {
+    pub name: &'static str,
+    /// Which tools and modes it has: see `declare!`.
+    set: &'static str,
+    pub start: fn(Kit, &Client) -> Box<dyn Chat>,
+    pub open: for<'a> fn(Kit, &Client, &'a dyn Store, &'a str) -> Opening<'a>,
+}
+
+impl Build {
+    /// Whether its model takes tool changes, so that the simulator knows what is offered.
+    pub fn changes_tools(&self) -> bool {
+        self.set != "plain"
+    }
+
+    pub fn withheld_in(&self, mode: &str) -> &'static [&'static str] {
+        match (self.set, mode) {
+            (_, "plan") => &["write", "refund", "plugins"],
+            ("deferring", "edit") => &["refund"],
+            ("deferring", _) => &["login", "flaky"],
+            ("revised", "edit") => &["refund", "write"],
+            ("revised", _) => &["refund", "login"],
+            _ => &[],
+        }
+    }
+
+    pub fn is_compatible(&self) -> bool {
+        self.name == "Compatible"
+    }
+}
+
+/// Declares one build. The first word picks its tools and modes.
+macro_rules! declare {
+    (deferring $name:ident $($keys:tt)*) => {
+        declare! { @ $name
+            tools(
+                self.kit.read(idempotent),
+                self.kit.write(serial),
+                self.kit.login(unlocks(refund)),
+                self.kit.refund(deferred, approve),
+                self.kit.flaky(timeout = "2ms"),
+                dynamic(self.kit) as plugins,
+                server(SEARCH),
+            ),
+            modes(
+                plan(tools(read, login, flaky, search), instruct = "Only plan.", remind = "No edits."),
+                edit(instruct = "Now edit."),
+                free(tools(read, write, refund, plugins)),
+            ),
+            $($keys)*
+        }
+    };
+    (revised $name:ident $($keys:tt)*) => {
+        declare! { @ $name
+            tools(
+                self.kit.refund(deferred, approve),
+                self.kit.read_more(idempotent) as read,
+                self.kit.write(deferred),
+                self.kit.login(serial, unlocks(refund)),
+            ),
+            modes(edit(instruct = "Edit with care."), free(tools(read, write))),
+            remind = "Be brief.",
+            $($keys)*
+        }
+    };
+    (plain $name:ident $($keys:tt)*) => {
+        declare! { @ $name
+            tools(
+                self.kit.read(idempotent),
+                self.kit.write(serial),
+                self.kit.login(unlocks(refund)),
+                self.kit.refund(approve),
+                self.kit.flaky(timeout = "2ms"),
+            ),
+            modes(
+                plan(tools(read, login, flaky), instruct = "Only plan.", remind = "No edits."),
+                edit(instruct = "Now edit."),
+            ),
+            $($keys)*
+        }
+    };
+    (@ $name:ident $($keys:tt)*) => {
+        #[agent(system = concat!("You are ", stringify!($name), "."), max_rounds = 6, max_result_bytes = 3000, $($keys)*)]
+        struct $name {
+            kit: Kit,
+        }
+
+        impl Subject for $name {
+            fn tool(name: &str) -> Option<indelible::Tool<Self>> {
+                Self::TOOLS.get(name)
+            }
+
+            fn effort(name: &str) -> Option<indelible::Effort<Self>> {
+                Self::EFFORT.get(name)
+            }
+
+            fn mode(name: &str) -> Option<indelible::Mode<Self>> {
+                Self::MODES.get(name)
+            }
+        }
+    };
+}
+
+macro_rules! builds {
+    ($($set:ident $name:ident { $($keys:tt)* })*) => {
+        $(declare! { $set $name $($keys)* })*
+
+        pub const BUILDS: &[Build] = &[$(Build {
+            name: stringify!($name),
+            set: stringify!($set),
+            start: |kit, client| Box::new($name { kit }.start(client)),
+            open: |kit, client, store, id| {
+                let opening = $name { kit }.open(client, store, id);
+                Box::pin(async { Ok(Box::new(opening.await?) as Box<dyn Chat>) })
+            },
+        }),*];
+    };
+}
+
+builds! {
+    deferring Fable52 { model = "claude-fable-5-2", effort(high, allow(low, max)), compact(signed, at = 1500, keep = 1), fast(step_down) }
+    deferring Fable52Falling { model = "claude-fable-5-2", effort(high), fallback("claude-opus-4-8", "claude-opus-5"), threads }
+    revised Mythos52 { model = "claude-mythos-5-2", effort(low, allow(high)), compact(signed, at = 1500, background) }
+    deferring Fable51 { model = "claude-fable-5-1", effort(high, allow(low, max)), fallback = default, thinking(display = updates) }
+    revised Mythos51 { model = "claude-mythos-5-1", effort(max, allow(low)), threads, compact(client, at = 1500), task_budget = 50_000 }
+    deferring Opus56 { model = "claude-opus-5-6", effort(low, allow(high)), compact(threshold, at = 50_000), cache = "1h" }
+    revised Sonnet56 { model = "claude-sonnet-5-6", effort(high, allow(low)), compact(client, at = 1500, keep = 2, background) }
+    deferring Opus55 { model = "claude-opus-5-5", effort(high, allow(low, max)), threads, compact(signed, at = 2000, keep = 2, background) }
+    revised Opus55Clearing { model = "claude-opus-5-5", clear_thinking(keep = 1), clear_tool_uses(after = 2, keep = 1), on_mismatch = error }
+    deferring Sonnet55Off { model = "claude-sonnet-5-5", effort(high), thinking(off), compact(signed, at = 1500) }
+    deferring Haiku55 { model = "claude-haiku-5-5", effort(low, allow(high, max)), compact(client, at = 1500, keep = 1), cache = off }
+    deferring Fable5 { model = "claude-fable-5", effort(high), fallback("claude-opus-4-8"), compact(client, at = 2000) }
+    revised Mythos5 { model = "claude-mythos-5", compact(threshold, at = 50_000), threads }
+    deferring Opus5 { model = "claude-opus-5", effort(high, allow(low)), fast, thinking(display = summarized) }
+    revised Opus48 { model = "claude-opus-4-8", effort(low), on_mismatch = drop_block }
+    plain Sonnet5 { model = "claude-sonnet-5", compact(signed, at = 1500, keep = 1), remind = "Be brief." }
+    plain Opus47 { model = "claude-opus-4-7", thinking(off), compact(threshold, at = 50_000) }
+    plain Opus46 { model = "claude-opus-4-6", effort(max), threads }
+    plain Sonnet46 { model = "claude-sonnet-4-6", thinking(budget = 2048), compact(client, at = 1500, keep = 1) }
+    plain Opus45 { model = "claude-opus-4-5", thinking(budget = 1024), effort(low) }
+    plain Haiku45 { model = "claude-haiku-4-5", compact(client, at = 1500) }
+    plain Compatible { model = COMPATIBLE, compact(client, at = 1500, keep = 1) }
+}

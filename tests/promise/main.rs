@@ -1,0 +1,51 @@
+//! No sequence of calls breaks the append-only promise.
+//!
+//! Each seed drives one session through random operations, against a simulator with random replies
+//! and faults, with cancellations, dropped futures, crashes and deploys in between.
+//!
+//! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
+//! choices but not the timing of sockets, so a failure may take a few runs to repeat.
+
+mod builds;
+mod chat;
+mod model;
+mod oracle;
+mod store;
+mod tools;
+mod user;
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+const QUICK: Range<u64> = 0..300;
+
+#[test]
+fn no_sequence_of_calls_breaks_the_promise() {
+    let seeds = std::env::var("PROMISE_SEEDS").map_or(QUICK, |range| {
+        let (from, to) = range.split_once("..").expect("PROMISE_SEEDS is FROM..TO");
+        from.parse().unwrap()..to.parse().unwrap()
+    });
+    let (count, seeds) = (seeds.end - seeds.start, Mutex::new(seeds));
+    let total = Mutex::new(oracle::Coverage::default());
+    let failures = Mutex::new(Vec::new());
+    let work = || {
+        while let Some(seed) = { seeds.lock().unwrap().next() } {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            match runtime.unwrap().block_on(user::play(seed)) {
+                Ok(coverage) => total.lock().unwrap().add(coverage),
+                Err(failure) => failures.lock().unwrap().push(format!("seed {seed}: {failure}")),
+            }
+            if failures.lock().unwrap().len() >= 3 {
+                break;
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+
+    let (total, failures) = (total.into_inner().unwrap(), failures.into_inner().unwrap());
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    println!("{count} sequences: {total:#?}");
+    if count >= QUICK.end {
+        assert_eq!(total.missing(), [""; 0], "these never happened, so nothing shows them safe");
+    }
+}

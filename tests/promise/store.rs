@@ -1,0 +1,84 @@
+//! A store in memory that fails on demand, in the middle of an append.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use indelible::{BoxFuture, Error, ErrorKind, Lease, Store, Visit};
+
+#[derive(Clone, Default)]
+pub struct Shaky(Arc<Mutex<Disk>>);
+
+#[derive(Default)]
+pub struct Disk {
+    sessions: HashMap<String, Vec<Vec<u8>>>,
+    fence: u64,
+    /// How many more records it takes before it fails once.
+    pub fuse: Option<usize>,
+    /// Whether that failure is the death of the process.
+    pub fatal: bool,
+}
+
+impl Shaky {
+    pub fn disk(&self) -> MutexGuard<'_, Disk> {
+        self.0.lock().unwrap()
+    }
+
+    /// Nothing more of the current holder reaches the disk.
+    pub fn crash(&self) {
+        let mut disk = self.disk();
+        (disk.fence, disk.fuse) = (disk.fence + 1, None);
+    }
+}
+
+impl Store for Shaky {
+    fn lease<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Box<dyn Lease>, Error>> {
+        self.crash();
+        let held = Held { store: self.clone(), id: id.to_owned(), fence: self.disk().fence };
+        Box::pin(async { Ok(Box::new(held) as Box<dyn Lease>) })
+    }
+
+    fn read<'a>(&'a self, id: &'a str, visit: Visit<'a>) -> BoxFuture<'a, Result<u64, Error>> {
+        let read = self.disk().sessions.get(id).into_iter().flatten().try_for_each(|r| visit(r));
+        Box::pin(async { read.map(|()| 0) })
+    }
+
+    fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>> {
+        Box::pin(async { Ok(self.disk().sessions.keys().cloned().collect()) })
+    }
+
+    fn delete<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<(), Error>> {
+        self.disk().sessions.remove(id);
+        Box::pin(async { Ok(()) })
+    }
+}
+
+struct Held {
+    store: Shaky,
+    id: String,
+    fence: u64,
+}
+
+impl Lease for Held {
+    fn append<'a>(
+        &'a mut self,
+        at: u64,
+        records: &'a [Vec<u8>],
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let disk = &mut *self.store.disk();
+            if disk.fence != self.fence {
+                return Err(Error::new(ErrorKind::LeaseLost, "the process is dead"));
+            }
+            let stored = disk.sessions.entry(self.id.clone()).or_default();
+            for record in &records[stored.len() - at as usize..] {
+                if disk.fuse.take_if(|left| *left == 0).is_some() {
+                    disk.fence += u64::from(disk.fatal);
+                    return Err(Error::new(ErrorKind::Store, "the disk is full"));
+                }
+                disk.fuse = disk.fuse.map(|left| left - 1);
+                stored.push(record.clone());
+            }
+            Ok(())
+        })
+    }
+}
