@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::answer::Answer;
 use super::draft::{Draft, Purpose};
+use super::echo::summary_in;
 use super::event::Event;
 use super::fact::Fact;
 use super::machine::{Action, Machine, Outcome};
 use super::reply::text;
-use super::seal::summary_in;
 use crate::agent::declaration::{Compact, Form};
 use crate::content::{is_blank, text_block};
 use crate::error::{Error, ErrorKind};

@@ -2,9 +2,9 @@
 
 use super::answer::Answer;
 use super::draft::Draft;
+use super::echo::{fit_to_send, open_server_calls};
 use super::event::Event;
 use super::machine::Machine;
-use super::seal::{fit_to_send, open_server_calls};
 use crate::content::text_block;
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;

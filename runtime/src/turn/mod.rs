@@ -8,6 +8,7 @@ mod calls;
 mod compaction;
 mod draft;
 mod drift;
+mod echo;
 mod event;
 mod fact;
 mod failure;
