@@ -67,6 +67,8 @@ mod agent;
 mod client;
 mod content;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod journal;
 mod json;
 mod model;

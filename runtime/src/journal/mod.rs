@@ -11,3 +11,5 @@ pub(crate) use reader::{Replay, Replayed};
 pub(crate) use store::check_id;
 pub use store::{Lease, Store, Visit};
 pub(crate) use writer::Journal;
+#[cfg(fuzzing)]
+pub(crate) use {file::records_of, record::encode, record::header};

@@ -32,11 +32,15 @@ impl Replay {
     pub async fn read(mut self, store: &dyn Store, id: &str) -> Result<Replayed, Error> {
         check_id(id)?;
         let torn = store.read(id, &mut |record| self.take(record)).await?;
-        let Self { state, records, past } = self;
-        Ok(Replayed { state, records, past: past.unwrap_or_default(), torn })
+        Ok(self.finish(torn))
     }
 
-    fn take(&mut self, record: &[u8]) -> Result<(), Error> {
+    pub fn finish(self, torn: u64) -> Replayed {
+        let Self { state, records, past } = self;
+        Replayed { state, records, past: past.unwrap_or_default(), torn }
+    }
+
+    pub fn take(&mut self, record: &[u8]) -> Result<(), Error> {
         self.records += 1;
         if self.records == 1 {
             return record::check_header(record);

@@ -120,3 +120,8 @@ async fn blocking<T: Send + 'static>(
         Error::new(ErrorKind::Store, message).with_source(error)
     })
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn records_of(file: &[u8]) -> Vec<Vec<u8>> {
+    Lines::new(file).batch().unwrap().into_iter().map(|(_, record)| record).collect()
+}

@@ -5,7 +5,7 @@ mod encode;
 mod v1;
 
 pub(super) use decode::decode;
-pub(super) use encode::encode;
+pub(crate) use encode::encode;
 
 use crate::error::{Error, ErrorKind};
 use crate::json::{Object, Writer};
@@ -14,7 +14,7 @@ const FORMAT: &str = "indelible_journal";
 const VERSION: u64 = 1;
 
 /// The first record of every journal.
-pub(super) fn header() -> Vec<u8> {
+pub(crate) fn header() -> Vec<u8> {
     Writer::default().raw(FORMAT, VERSION).finish().into_bytes()
 }
 
