@@ -2,7 +2,7 @@
 //! spelling of numbers survive whichever features of `serde_json` a build has on.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Write};
+use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -70,22 +70,18 @@ impl<'a> Object<'a> {
         self.array(key).into_iter().map(Self::of)
     }
 
+    pub fn to_json(&self) -> String {
+        let size: usize = self.members().map(|(key, json)| key.len() + json.len() + 4).sum();
+        let writer = Writer(String::with_capacity(size + 2));
+        self.members().fold(writer, |writer, (key, json)| writer.raw(key, json)).finish()
+    }
+
     /// Replaces a member where it stands, or adds it at the end.
     pub fn set(&mut self, key: &'a str, json: &'a str) {
         match self.0.iter_mut().find(|(name, _)| *name == key) {
             Some((_, value)) => *value = json,
             None => self.0.push((key, json)),
         }
-    }
-}
-
-impl Display for Object<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('{')?;
-        for (index, (key, value)) in self.members().enumerate() {
-            write!(f, "{}\"{key}\":{value}", if index == 0 { "" } else { "," })?;
-        }
-        f.write_char('}')
     }
 }
 
@@ -101,7 +97,7 @@ impl<'de> Deserialize<'de> for Object<'de> {
             }
 
             fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-                let mut members = Vec::new();
+                let mut members = Vec::with_capacity(8);
                 while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
                     members.push((between_quotes(key.get()).unwrap_or_default(), value.get()));
                 }
@@ -111,6 +107,12 @@ impl<'de> Deserialize<'de> for Object<'de> {
 
         deserializer.deserialize_map(Members)
     }
+}
+
+/// The `type` of the object `json`. The API puts it first, which saves parsing the rest.
+pub(crate) fn kind(json: &str) -> &str {
+    let first = json.strip_prefix(r#"{"type":""#).and_then(|rest| rest.split_once('"'));
+    first.map_or_else(|| Object::of(json).kind(), |(kind, _)| kind)
 }
 
 /// Writes the members of an object, one at a time.
@@ -123,9 +125,10 @@ impl Writer {
         Self::default().text("type", kind)
     }
 
-    pub fn raw(mut self, key: &str, json: impl Display) -> Self {
-        // Writing to a `String` cannot fail.
-        let _ = write!(self.0, ",\"{key}\":{json}");
+    pub fn raw(mut self, key: &str, json: impl AsRef<str>) -> Self {
+        let json = json.as_ref();
+        self.0.reserve((key.len() + json.len() + 5).max(64));
+        self.0.extend([",\"", key, "\":", json]);
         self
     }
 
@@ -133,11 +136,16 @@ impl Writer {
         self.raw(key, quote(text))
     }
 
-    pub fn maybe(self, key: &str, json: Option<impl Display>) -> Self {
+    pub fn maybe(self, key: &str, json: Option<impl AsRef<str>>) -> Self {
         match json {
             Some(json) => self.raw(key, json),
             None => self,
         }
+    }
+
+    /// A number or a boolean, if there is one.
+    pub fn value(self, key: &str, value: Option<impl ToString>) -> Self {
+        self.maybe(key, value.map(|value| value.to_string()))
     }
 
     /// The members alone, each behind a comma, to continue an object that is already open.
@@ -158,20 +166,28 @@ impl Writer {
 }
 
 pub(crate) fn quote(text: &str) -> String {
-    // Serialising a string cannot fail.
-    serde_json::to_string(text).unwrap_or_default()
+    json_escape_simd::escape(text)
 }
 
 /// An array of values that are JSON text already.
 pub(crate) fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut json = String::from("[");
-    for item in items {
-        if json.len() > 1 {
-            json.push(',');
-        }
-        json.push_str(item.as_ref());
+    list("[", items, "]")
+}
+
+/// `items` with commas between them, copied once.
+pub(crate) fn list(
+    open: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+    close: &str,
+) -> String {
+    let items = Vec::from_iter(items);
+    let size: usize = items.iter().map(|item| item.as_ref().len() + 1).sum();
+    let mut json = String::with_capacity(open.len() + size + close.len());
+    json.push_str(open);
+    for (index, item) in items.iter().enumerate() {
+        json.extend([if index == 0 { "" } else { "," }, item.as_ref()]);
     }
-    json + "]"
+    json + close
 }
 
 /// `object`, which has a member already, with one more at its end.
@@ -179,7 +195,7 @@ pub(crate) fn extend(object: &str, key: &str, json: &str) -> String {
     format!("{},\"{key}\":{json}}}", object.strip_suffix('}').unwrap_or(object))
 }
 
-fn between_quotes(json: &str) -> Option<&str> {
+pub(crate) fn between_quotes(json: &str) -> Option<&str> {
     json.strip_prefix('"')?.strip_suffix('"')
 }
 

@@ -85,10 +85,13 @@ impl Driver<'_> {
 
     /// Delivers the machine's events. Returns whether that may have taken time.
     pub async fn show(&mut self) -> bool {
-        let events = std::mem::take(&mut self.core.machine.events);
+        let events = &mut self.core.machine.events;
         match &mut self.sink {
             Some(sink) => sink.deliver(events).await,
-            None => false,
+            None => {
+                events.clear();
+                false
+            }
         }
     }
 

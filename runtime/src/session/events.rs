@@ -148,8 +148,11 @@ impl Sink {
     }
 
     /// Returns once the events have been read, and says whether there were any.
-    pub async fn deliver(&mut self, events: Vec<Event>) -> bool {
-        for event in events {
+    pub async fn deliver(&mut self, events: &mut Vec<Event>) -> bool {
+        if events.is_empty() {
+            return false;
+        }
+        for event in events.drain(..) {
             match event {
                 Event::Text(_) | Event::Thinking(_) | Event::Progress(_) => self.shown = true,
                 Event::Discard if !std::mem::take(&mut self.shown) => continue,

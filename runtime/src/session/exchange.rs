@@ -126,7 +126,7 @@ async fn attempt(
         loop {
             let complete = stream.advance(fold).await;
             if let Some(sink) = &mut sink {
-                sink.deliver(std::mem::take(&mut fold.events)).await;
+                sink.deliver(&mut fold.events).await;
             }
             if complete? {
                 let request_id = stream.request_id().map(str::to_owned);

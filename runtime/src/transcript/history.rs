@@ -192,7 +192,7 @@ impl History {
     }
 
     pub fn bytes(&self, messages: Range<usize>) -> usize {
-        self.log.span(messages).len()
+        self.log.share(messages).len()
     }
 
     /// Where its thinking blocks are, in the API's notation.
@@ -237,20 +237,15 @@ impl History {
         pieces.push(format!("{marker}}}]").into());
     }
 
-    /// Adds `messages` to `pieces`, each behind a comma, with `marker` where the cache was last
-    /// written. A read looks back only 20 blocks, which one turn can outgrow.
-    pub fn write_messages(&self, messages: Range<usize>, marker: &str, pieces: &mut Vec<Bytes>) {
-        let mut span = self.log.span(messages.clone());
-        let marked = self.entries().iter().take(messages.end).rposition(|entry| entry.marked);
-        if let Some(index) = marked.filter(|index| *index >= messages.start && !marker.is_empty()) {
-            let at = self.log.span(index..index + 1).end - Message::CLOSING.len();
-            self.log.share(span.start..at, pieces);
+    /// Adds the first `messages` to `pieces`, each behind a comma, with `marker` where the cache was
+    /// last written. A read looks back only 20 blocks, which one turn can outgrow.
+    pub fn write_messages(&self, messages: usize, marker: &str, pieces: &mut Vec<Bytes>) {
+        let mut bytes = self.log.share(0..messages);
+        if let Some(index) = self.entries().iter().take(messages).rposition(|entry| entry.marked) {
+            pieces.push(bytes.split_to(self.bytes(0..index + 1) - Message::CLOSING.len()));
             pieces.push(Bytes::copy_from_slice(marker.as_bytes()));
-            span.start = at;
         }
-        if !span.is_empty() {
-            self.log.share(span, pieces);
-        }
+        pieces.extend((!bytes.is_empty()).then_some(bytes));
     }
 }
 

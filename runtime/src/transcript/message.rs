@@ -1,5 +1,8 @@
 //! One message on its way into the transcript.
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use super::told::Notice;
 use super::view::Role;
 use crate::json::{self, Object};
@@ -31,7 +34,7 @@ impl Message {
         members: &str,
         blocks: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        let json = format!(r#"{{"role":"{role}"{members},"content":{}}}"#, json::array(blocks));
+        let json = json::list(&format!(r#"{{"role":"{role}"{members},"content":["#), blocks, "]}");
         Self { json, notices: Vec::new(), marked: false }
     }
 }
@@ -64,7 +67,13 @@ pub(crate) enum Then {
 
 /// The content blocks of a message, as JSON text.
 pub(crate) fn blocks(message: &str) -> Vec<&str> {
-    Object::of(message).array("content")
+    #[derive(Default, Deserialize)]
+    struct Blocks<'a> {
+        #[serde(borrow)]
+        content: Vec<&'a RawValue>,
+    }
+    let Blocks { content } = serde_json::from_str(message).unwrap_or_default();
+    content.into_iter().map(RawValue::get).collect()
 }
 
 pub(crate) fn is_thinking(block: &Object<'_>) -> bool {

@@ -57,8 +57,7 @@ impl Outbox {
     /// Takes up the calls of a reply, in place of those before.
     pub fn open(&mut self, reply: Option<&Message>) {
         let blocks = reply.map(|reply| blocks(&reply.json)).unwrap_or_default();
-        self.calls =
-            blocks.into_iter().filter_map(|json| OpenCall::of(&Object::of(json))).collect();
+        self.calls = blocks.into_iter().filter_map(OpenCall::of).collect();
         self.by_id =
             self.calls.iter().enumerate().map(|(at, call)| (call.id.clone(), at)).collect();
     }
@@ -99,8 +98,8 @@ impl Outbox {
 }
 
 impl OpenCall {
-    pub fn of(block: &Object<'_>) -> Option<Self> {
-        (block.kind() == "tool_use").then(|| Self {
+    pub fn of(block: &str) -> Option<Self> {
+        (json::kind(block) == "tool_use").then(|| Object::of(block)).map(|block| Self {
             id: block.string("id").unwrap_or_default(),
             name: block.string("name").unwrap_or_default(),
             input: block.raw("input").unwrap_or("{}").to_owned(),
@@ -125,7 +124,7 @@ impl OpenCall {
         Writer::typed("tool_result")
             .text("tool_use_id", &self.id)
             .maybe("toolset_name", self.toolset.as_ref())
-            .maybe("is_error", is_error.then_some(true))
+            .value("is_error", is_error.then_some(true))
             .maybe("content", (!blocks.is_empty()).then(|| json::array(blocks)))
             .finish()
     }

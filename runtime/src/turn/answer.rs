@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::error::Refusal;
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::model::{Model, Tokens};
 use crate::usage::{Line, Usage};
 
@@ -77,9 +77,11 @@ impl Answer {
 
     pub(super) fn handovers(&self) -> Vec<Handover> {
         let (mut handovers, mut before_output) = (Vec::new(), true);
-        for block in self.blocks.iter().map(|json| Object::of(json)) {
-            let model = |key| block.object(key).string("model").unwrap_or_default();
-            if block.kind() == "fallback" {
+        for block in &self.blocks {
+            let is_handover = json::kind(block) == "fallback";
+            if is_handover {
+                let block = Object::of(block);
+                let model = |key| block.object(key).string("model").unwrap_or_default();
                 let category = block.object("trigger").string("category");
                 handovers.push(Handover {
                     from: model("from"),
@@ -88,7 +90,7 @@ impl Answer {
                     before_output,
                 });
             }
-            before_output = block.kind() == "fallback";
+            before_output = is_handover;
         }
         handovers
     }
@@ -100,7 +102,7 @@ impl Answer {
         };
         let declined = handovers.iter().filter(|h| h.before_output && free(&h.category));
         let mut unbilled: Vec<&str> = declined.map(|handover| handover.from.as_str()).collect();
-        let silent = || self.blocks.last().is_none_or(|json| Object::of(json).kind() == "fallback");
+        let silent = || self.blocks.last().is_none_or(|block| json::kind(block) == "fallback");
         if self.stop == "refusal" && silent() && free(&self.refusal.category) {
             unbilled.push(&self.model);
         }

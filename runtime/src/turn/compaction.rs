@@ -247,7 +247,7 @@ impl Machine {
         let Purpose::Summary(summary) = draft.purpose else { return };
         let made = match (summary.signed, answer.stop.as_str()) {
             (true, _) => summary_in(&answer.blocks).map(|block| {
-                let mut head = Message::new(Role::Assistant, [block.to_string()]);
+                let mut head = Message::new(Role::Assistant, [block.to_json()]);
                 if !block.array("tool_changes").is_empty() {
                     head.notices = self.state.history.tool_notices(draft.messages);
                 }

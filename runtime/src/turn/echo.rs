@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::content::is_blank;
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::transcript::{is_thinking, text_of};
 
 /// The blocks of a reply that can go back. Nothing else is ever done to a reply.
@@ -44,25 +44,30 @@ pub(super) fn fit_to_send(all: &[String]) -> Vec<String> {
 
 /// The last compaction block that holds a summary.
 pub(super) fn summary_in(blocks: &[String]) -> Option<Object<'_>> {
-    blocks.iter().rev().map(|json| Object::of(json)).find(|block| {
-        block.kind() == "compaction" && block.string("content").is_some_and(|s| !is_blank(&s))
-    })
+    of_kind(blocks, |kind| kind == "compaction")
+        .filter(|block| block.string("content").is_some_and(|summary| !is_blank(&summary)))
+        .last()
 }
 
 /// The ids of the server's calls that have no result behind `blocks`.
-pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[Object<'_>]) -> Vec<String> {
-    let calls = blocks.iter().filter(|b| matches!(b.kind(), "server_tool_use" | "mcp_tool_use"));
-    open.extend(calls.filter_map(|block| block.string("id")));
-    let answered: HashSet<String> = blocks.iter().filter_map(|b| b.string("tool_use_id")).collect();
-    open.retain(|id| !answered.contains(id));
+pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[String]) -> Vec<String> {
+    let calls = of_kind(blocks, |kind| matches!(kind, "server_tool_use" | "mcp_tool_use"));
+    open.extend(calls.filter_map(|call| call.string("id")));
+    if !open.is_empty() {
+        let results = of_kind(blocks, |_| true).filter_map(|block| block.string("tool_use_id"));
+        let answered: HashSet<String> = results.collect();
+        open.retain(|id| !answered.contains(id));
+    }
     open
 }
 
 /// The names of the tools that a search has loaded.
-pub(super) fn found_tools(block: &Object<'_>) -> Vec<String> {
-    if block.kind() != "tool_search_tool_result" {
-        return Vec::new();
-    }
-    let references = block.object("content").objects("tool_references");
-    references.filter_map(|reference| reference.string("tool_name")).collect()
+pub(super) fn found_tools(blocks: &[String]) -> impl Iterator<Item = String> {
+    of_kind(blocks, |kind| kind == "tool_search_tool_result")
+        .flat_map(|result| result.object("content").objects("tool_references"))
+        .filter_map(|reference| reference.string("tool_name"))
+}
+
+fn of_kind(blocks: &[String], wanted: fn(&str) -> bool) -> impl Iterator<Item = Object<'_>> {
+    blocks.iter().filter(move |block| wanted(json::kind(block))).map(|block| Object::of(block))
 }

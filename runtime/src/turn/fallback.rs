@@ -138,7 +138,7 @@ impl Machine {
 /// calls, and without whitespace at its end.
 fn continuable(refused: &[String]) -> Vec<String> {
     let parsed: Vec<Object<'_>> = refused.iter().map(|json| Object::of(json)).collect();
-    let open = open_server_calls(Vec::new(), &parsed);
+    let open = open_server_calls(Vec::new(), refused);
     let unanswered = |block: &Object<'_>| {
         block.kind() == "tool_use" || block.string("id").is_some_and(|id| open.contains(&id))
     };

@@ -129,7 +129,7 @@ impl Planned {
             .text("name", name)
             .text("description", &tidy(description))
             .raw("input_schema", &fitted.json)
-            .maybe("strict", listed.strict.then_some(true));
+            .value("strict", listed.strict.then_some(true));
         let (definition, strict) = (definition.finish().into(), listed.strict.then_some(fitted));
         Ok(Self { name: name.to_owned(), listed, definition, strict, blocking: false })
     }

@@ -10,7 +10,7 @@ use super::fact::{Fact, Gauge, Seal};
 use super::machine::Machine;
 use super::reply::{Reply, text};
 use crate::error::{Error, ErrorKind, Refusal};
-use crate::json::Object;
+use crate::json;
 use crate::transcript::{End, Message, Notice, OpenCall, Role, Then, beta};
 
 /// The API says that the same request may succeed after this stop.
@@ -39,7 +39,7 @@ impl Machine {
             let error = Error::new(kind, message).with_request_id(request_id.as_deref());
             error.with_partial(text(&blocks))
         };
-        let kinds = || answer.blocks.iter().map(|json| Object::of(json).kind());
+        let kinds = || answer.blocks.iter().map(|block| json::kind(block));
         let no_summary = || {
             (answer.stop == "compaction" || kinds().eq(["compaction"]))
                 && summary_in(&blocks).is_none()
@@ -140,16 +140,16 @@ impl Machine {
     ) -> Result<Seal, &'static str> {
         let history = &self.state.history;
         let prefill = draft.detour.as_ref().and_then(|detour| detour.prefill());
-        let said = draft.detour.iter().flat_map(|detour| &detour.continued).chain(blocks);
-        let said: Vec<Object<'_>> = said.map(|json| Object::of(json)).collect();
-        let calls: Vec<OpenCall> = said.iter().filter_map(OpenCall::of).collect();
+        let calls: Vec<OpenCall> = blocks.iter().filter_map(|block| OpenCall::of(block)).collect();
         let mut ids = HashSet::from([""]);
         if !calls.iter().all(|call| ids.insert(&call.id)) {
             return Err("the reply's tool calls do not have distinct ids");
         }
 
         let summary = summary_in(blocks);
-        let open = open_server_calls(history.end().open.clone(), &said);
+        let continued = draft.detour.as_ref().map_or(&[][..], |detour| &detour.continued);
+        let open = open_server_calls(history.end().open.clone(), continued);
+        let open = open_server_calls(open, blocks);
         let then = match answer.stop.as_str() {
             _ if !calls.is_empty() => Then::Calls,
             "compaction" => Then::Compacted,
@@ -202,10 +202,12 @@ impl Machine {
                 reply.notices = history.tool_notices(history.len());
                 reply.notices.extend(sent.filter(|notice| notice.is_tool_change()).cloned());
             }
-            reply.notices.extend(said.iter().flat_map(found_tools).map(Notice::Add));
+            reply
+                .notices
+                .extend(found_tools(continued).chain(found_tools(blocks)).map(Notice::Add));
             seal.messages.push(reply);
         }
-        if said.iter().any(|block| block.kind() == "compaction") {
+        if blocks.iter().any(|block| json::kind(block) == "compaction") {
             seal.betas.push(beta::THRESHOLD_COMPACTION.into());
         }
         Ok(seal)

@@ -3,6 +3,10 @@
 //! Deltas are joined while still escaped, and spliced into the block that began them. So unknown
 //! fields, key order and spelling are the server's, and the cost is linear in the stream.
 
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
 use super::error::{api_error, excerpt};
 use super::message;
 use crate::error::{Error, ErrorKind};
@@ -83,6 +87,9 @@ impl Fold {
         if self.bytes > MAX_STREAM_BYTES {
             return Err(protocol(format!("the reply is longer than {MAX_STREAM_BYTES} bytes")));
         }
+        if self.grow(data).is_some() {
+            return Ok(Flow::Progress);
+        }
         let event = Object::parse(data).map_err(|error| {
             protocol(format!("the event {} is not valid JSON: {error}", excerpt(data)))
         })?;
@@ -119,6 +126,24 @@ impl Fold {
         Ok(Flow::Progress)
     }
 
+    /// A short cut for the commonest events, more text or tool input, spelt as the API spells them.
+    fn grow(&mut self, data: &str) -> Option<()> {
+        let rest = data.strip_prefix(r#"{"type":"content_block_delta","index":"#)?;
+        let (index, rest) = rest.split_once(',')?;
+        let index = index.parse().ok()?;
+        let block: &mut Partial = self.blocks.get_mut::<usize>(index)?;
+        let rest = rest.strip_prefix(match block.shape {
+            Shape::Text => r#""delta":{"type":"text_delta","text":"#,
+            Shape::Call => r#""delta":{"type":"input_json_delta","partial_json":"#,
+            _ => return None,
+        })?;
+        let string = rest.strip_suffix('}')?.trim_end_matches(' ').strip_suffix('}')?;
+        let string: &RawValue = serde_json::from_str(string).ok()?;
+        block.escaped.push_str(json::between_quotes(string.get())?);
+        self.show(index, false);
+        Some(())
+    }
+
     pub fn has_started(&self) -> bool {
         !self.message.is_empty()
     }
@@ -138,7 +163,7 @@ impl Fold {
     fn start(&mut self, message: &Object<'_>) -> Result<(), Error> {
         let mut members = message.clone();
         members.set("content", "[]");
-        self.message = members.to_string();
+        self.message = members.to_json();
         for block in message.array("content") {
             self.begin(block)?;
             self.show(self.blocks.len() - 1, true);
@@ -229,7 +254,11 @@ impl Partial {
         for (key, json) in grown.iter().chain(&citations).chain(&self.replaced) {
             block.set(key, json);
         }
-        json::mend(&block.to_string()).into_owned()
+        let json = block.to_json();
+        match json::mend(&json) {
+            Cow::Borrowed(_) => json,
+            Cow::Owned(mended) => mended,
+        }
     }
 
     /// The streamed input, or else the one that the block began with. What is not an object is

@@ -1,7 +1,7 @@
 //! The members of a response other than its content.
 
 use crate::error::Refusal;
-use crate::json::{Object, REPLACEMENT};
+use crate::json::{self, Object, REPLACEMENT};
 use crate::model::Tokens;
 use crate::turn::{Answer, INVALID_INPUT, Step};
 
@@ -13,7 +13,7 @@ pub(super) fn updated(message: &str, event: &Object<'_>) -> String {
     for (key, json) in event.object("usage").members().filter(present) {
         usage.set(key, json);
     }
-    let usage = usage.to_string();
+    let usage = usage.to_json();
     message.set("usage", &usage);
     for key in ["stop_reason", "stop_details"] {
         message.set(key, delta.raw(key).unwrap_or("null"));
@@ -23,7 +23,7 @@ pub(super) fn updated(message: &str, event: &Object<'_>) -> String {
             message.set(key, json);
         }
     }
-    message.to_string()
+    message.to_json()
 }
 
 pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
@@ -32,8 +32,8 @@ pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
     let text = |object: &Object<'_>, key| object.string(key).unwrap_or_default();
 
     // After a handover in mid-stream, the message still names the model that was asked.
-    let handover = blocks.iter().map(|json| Object::of(json)).rfind(|b| b.kind() == "fallback");
-    let model = handover.and_then(|block| block.object("to").string("model"));
+    let handover = blocks.iter().rfind(|block| json::kind(block) == "fallback");
+    let model = handover.and_then(|block| Object::of(block).object("to").string("model"));
     let (handed_over, model) = (model.is_some(), model.unwrap_or_else(|| text(&message, "model")));
 
     let dropped =

@@ -74,11 +74,11 @@ impl Request {
         let (mut members, mut messages) = (vec![Bytes::from(head)], Vec::new());
         if !matches!(thread, Thread::Continue(_)) {
             history.write_prefix(marker, &mut members);
-            history.write_messages(0..draft.messages, message_marker, &mut messages);
+            history.write_messages(draft.messages, message_marker, &mut messages);
         }
-        messages.push(new_messages(machine, draft, message_marker).into());
+        write_new(machine, draft, message_marker, &mut messages);
         // Every message stands behind a comma, which the first must not.
-        if let Some(first) = messages.first_mut().filter(|first| !first.is_empty()) {
+        if let Some(first) = messages.first_mut() {
             *first = first.slice(1..);
         }
         members.push(Bytes::from_static(br#","messages":["#));
@@ -88,20 +88,18 @@ impl Request {
     }
 }
 
-/// The messages that are not sealed yet, each behind a comma.
-fn new_messages(machine: &Machine, draft: &Draft, marker: &str) -> String {
+/// Adds the messages that are not sealed yet to `pieces`, each behind a comma.
+fn write_new(machine: &Machine, draft: &Draft, marker: &'static str, pieces: &mut Vec<Bytes>) {
     let empty = Outbox::default();
     let outbox = if draft.results { &machine.state.outbox } else { &empty };
     let user = draft.tail.user.as_ref().map(|part| outbox.user_message(part));
     let prefill = draft.detour.as_ref().and_then(|detour| detour.prefill());
-
-    let mut json = String::new();
-    for message in user.iter().chain(&draft.tail.system).chain(&prefill) {
-        json.push(',');
-        match message.json.strip_suffix(Message::CLOSING).filter(|_| message.marked) {
-            Some(open) => json.extend([open, marker, Message::CLOSING]),
-            None => json.push_str(&message.json),
+    for message in user.into_iter().chain(draft.tail.system.iter().cloned()).chain(prefill) {
+        let mut json = Bytes::from(message.json);
+        pieces.push(",".into());
+        if message.marked {
+            pieces.extend([json.split_to(json.len() - Message::CLOSING.len()), marker.into()]);
         }
+        pieces.push(json);
     }
-    json
 }

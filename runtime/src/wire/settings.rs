@@ -43,7 +43,7 @@ impl Settings {
         let max_tokens = plan.declaration.max_tokens().min(draft.model.max_output);
         let compaction = if signing { Some(builder.compaction()) } else { None };
         let steady = Writer::default()
-            .maybe("max_tokens", (!counting).then_some(max_tokens))
+            .value("max_tokens", (!counting).then_some(max_tokens))
             .maybe("thinking", builder.thinking())
             .maybe("output_config", builder.output_config(counting))
             .maybe("tool_choice", (draft.no_tools && has_tools).then_some(r#"{"type":"none"}"#))
@@ -78,7 +78,9 @@ impl Builder<'_> {
             // A plain server may not know the field, and has thinking off without it.
             Thinking::Off if !model.has(Feature::Betas) => return None,
             Thinking::Off => return model.thinking_off.map(|kind| Writer::typed(kind).finish()),
-            Thinking::Budget(tokens) => Writer::typed("enabled").raw("budget_tokens", tokens),
+            Thinking::Budget(tokens) => {
+                Writer::typed("enabled").value("budget_tokens", Some(tokens))
+            }
             Thinking::Default if model.has(Feature::AdaptiveThinking) => Writer::typed("adaptive"),
             Thinking::Default => return None,
         };
@@ -106,7 +108,10 @@ impl Builder<'_> {
             let used =
                 state.choices.budget_used.filter(|_| !self.betas.contains(beta::SIGNED_COMPACTION));
             let remaining = used.map(|used| u64::from(total).saturating_sub(used));
-            Writer::typed("tokens").raw("total", total).maybe("remaining", remaining).finish()
+            Writer::typed("tokens")
+                .value("total", Some(total))
+                .value("remaining", remaining)
+                .finish()
         });
         let format = draft.format.as_ref().filter(|_| draft.model.has(Feature::Betas));
         let format = format
@@ -149,7 +154,7 @@ impl Builder<'_> {
             // The pause is where the session's settings are restated.
             let edit = Writer::typed("compact_20260112")
                 .raw("trigger", amount("input_tokens", tokens))
-                .raw("pause_after_compaction", true)
+                .raw("pause_after_compaction", "true")
                 .maybe("instructions", self.summary_instructions());
             edits.push(edit.finish());
         }
@@ -205,5 +210,5 @@ fn clear_tool_uses(edit: &ClearToolUses, plan: &Plan) -> String {
 }
 
 fn amount(unit: &str, value: u64) -> String {
-    Writer::typed(unit).raw("value", value).finish()
+    Writer::typed(unit).value("value", Some(value)).finish()
 }

@@ -15,7 +15,7 @@ const VERSION: u64 = 1;
 
 /// The first record of every journal.
 pub(crate) fn header() -> Vec<u8> {
-    Writer::default().raw(FORMAT, VERSION).finish().into_bytes()
+    Writer::default().value(FORMAT, Some(VERSION)).finish().into_bytes()
 }
 
 pub(super) fn check_header(record: &[u8]) -> Result<(), Error> {
