@@ -89,7 +89,7 @@ pub mod __private;
 pub use agent::handles::{Effort, Mode, Tool};
 pub use agent::result::Json;
 pub use agent::server::ServerTool;
-pub use client::{Client, ClientBuilder};
+pub use client::{Client, ClientBuilder, Token, Upload};
 pub use content::{Content, Document, Image};
 pub use error::{BoxError, Error, ErrorKind, Refusal};
 pub use indelible_macros::{agent, session, tool};

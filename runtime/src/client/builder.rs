@@ -1,31 +1,33 @@
-//! Configuring a client, in code or from the environment.
+//! Configuring a client.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
-use reqwest::header::{
-    AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT,
-};
 
-use super::{Client, Config, Retries};
-use crate::error::{Error, ErrorKind, root_cause};
-use crate::wire::Abilities;
+use super::credential::{Credential, Source, Token};
+use super::headers::Headers;
+use super::platform::{ClaudeApi, Platform};
+use super::{Client, Config, Retries, misconfigured};
+use crate::error::{BoxError, Error, root_cause};
 
-const DEFAULT_URL: &str = "https://api.anthropic.com";
-const API_VERSION: &str = "2026-10-21";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Configures a [`Client`]. Mistakes are reported by [`build`](Self::build).
 #[derive(Clone, Default)]
 #[must_use]
 pub struct ClientBuilder {
-    base_url: Option<String>,
-    api_key: Option<String>,
-    headers: Vec<(String, String)>,
-    http: Option<reqwest::Client>,
+    platform: Option<Arc<dyn Platform>>,
+    given: Access,
+    /// What the environment gave for this platform, and which no other may get.
+    inherited: Access,
     proxies_from_env: bool,
+    key_header: Option<String>,
+    model_ids: HashMap<String, String>,
+    model_prefix: Option<String>,
+    http: Option<reqwest::Client>,
     client_side_fallback: bool,
     retries: Retries,
     idle_timeout: Option<Duration>,
@@ -33,46 +35,84 @@ pub struct ClientBuilder {
     trace_content: bool,
 }
 
+/// Where a server is, and what lets a request in.
+#[derive(Clone, Default)]
+pub(super) struct Access {
+    pub base_url: Option<String>,
+    pub credential: Option<Result<Credential, Error>>,
+    pub headers: Vec<(String, String)>,
+}
+
 impl ClientBuilder {
-    /// Starts from the environment: `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`,
-    /// `ANTHROPIC_BASE_URL`, `ANTHROPIC_CUSTOM_HEADERS`, and the usual proxy variables.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Config`] if there is no key, or a custom header has no colon.
-    pub fn from_env() -> Result<Self, Error> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-        let key = variable("ANTHROPIC_API_KEY").or_else(|| variable("ANTHROPIC_AUTH_TOKEN"));
-        let key = key.ok_or_else(|| config("set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN"))?;
-        let base_url = variable("ANTHROPIC_BASE_URL");
-        let mut builder = Self { base_url, proxies_from_env: true, ..Self::default() }.api_key(key);
-        let headers = variable("ANTHROPIC_CUSTOM_HEADERS").unwrap_or_default();
-        for line in headers.lines().filter(|line| !line.trim().is_empty()) {
-            let (name, value) = line.split_once(':').ok_or_else(|| {
-                config("each line of ANTHROPIC_CUSTOM_HEADERS must read `Name: value`")
-            })?;
-            builder = builder.header(name, value);
-        }
-        Ok(builder)
-    }
-
-    /// The URL that `/v1/messages` is added to. Default: `https://api.anthropic.com`.
-    pub fn base_url(self, url: impl Into<String>) -> Self {
-        Self { base_url: Some(url.into()), ..self }
-    }
-
-    /// An API key or an access token. A base URL of your own may need none.
-    pub fn api_key(self, key: impl Into<String>) -> Self {
-        Self { api_key: Some(key.into()), ..self }
-    }
-
-    /// A header for every request, such as `anthropic-workspace-id`. The last of a name wins.
-    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.push((name.into(), value.into()));
+    /// Another address for the platform, such as a gateway's. It may have a path and a query.
+    /// Default: `https://api.anthropic.com`, to which `/v1/messages` is added.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.given.base_url = Some(url.into());
         self
     }
 
-    /// Your own HTTP client, for a proxy, private roots or client certificates.
+    /// An API key, or an access token that needs no renewal. A base URL of your own may need none.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        self.credential(Credential::key(&key.into()))
+    }
+
+    /// Gets bearer tokens from `provider`, in place of an API key.
+    ///
+    /// A token is kept until shortly before it expires, or until the server answers 401, in which
+    /// case the request goes once more with a new one. All clones of the client share it, and only
+    /// one of them asks the provider at a time.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// use indelible::{Client, Token};
+    ///
+    /// let client = Client::builder()
+    ///     .token_provider(|| async {
+    ///         let token = tokio::fs::read_to_string("/run/secrets/claude").await?;
+    ///         Ok(Token::new(token).expires_in(Duration::from_secs(600)))
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), indelible::Error>(())
+    /// ```
+    pub fn token_provider<F>(self, provider: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Token, BoxError>> + Send + 'static,
+    {
+        self.credential(Ok(Credential::Renewed(Source::new(move || {
+            let token = provider();
+            async { token.await?.issue() }
+        }))))
+    }
+
+    /// Sends the key or token bare in the header `name`, such as `x-api-key`, for a gateway that
+    /// does not take `Authorization: Bearer`.
+    pub fn api_key_header(self, name: impl Into<String>) -> Self {
+        Self { key_header: Some(name.into()), ..self }
+    }
+
+    /// A header for every request, such as `anthropic-workspace-id`. The last of a name wins, but
+    /// the values of `anthropic-beta` add up and join those that the library works out.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.given.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends exactly `id` wherever a declaration says `declared`: a deployment's name, a gateway's
+    /// alias or an ARN.
+    pub fn model_id(mut self, declared: impl Into<String>, id: impl Into<String>) -> Self {
+        self.model_ids.insert(declared.into(), id.into());
+        self
+    }
+
+    /// What goes before the id of every model of the built-in table, in place of the platform's
+    /// default: `"eu.anthropic."` for a region of Bedrock, or `"anthropic/"` for some gateways.
+    pub fn model_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { model_prefix: Some(prefix.into()), ..self }
+    }
+
+    /// Your own HTTP client, for a proxy, private roots or client certificates. Turn its redirects
+    /// off, as one could take a credential to another host.
     pub fn http_client(self, http: reqwest::Client) -> Self {
         Self { http: Some(http), ..self }
     }
@@ -99,7 +139,8 @@ impl ClientBuilder {
         Self { retries: Retries { max_wait, ..self.retries }, ..self }
     }
 
-    /// How long the server may send nothing at all. Default: 5 minutes.
+    /// How long the server, or a provider of credentials, may send nothing at all.
+    /// Default: 5 minutes.
     pub fn idle_timeout(self, timeout: Duration) -> Self {
         Self { idle_timeout: Some(timeout), ..self }
     }
@@ -120,28 +161,46 @@ impl ClientBuilder {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Config`] for an unusable URL, key or header, or no key for the Claude API.
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) for an unusable URL, key, header, region or
+    /// project, or if there is neither a credential nor a base URL of your own.
     pub fn build(self) -> Result<Client, Error> {
-        let base_url = Url::parse(self.base_url.as_deref().unwrap_or(DEFAULT_URL).trim())
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| config("the base URL must begin with http:// or https://"))?;
-        let secret = self.api_key.as_deref().map(str::trim).map(str::to_owned);
-        if secret.as_ref().map_or(self.base_url.is_none(), String::is_empty) {
-            return Err(config("the API key is missing or blank"));
+        let platform = self.platform.unwrap_or_else(|| Arc::new(ClaudeApi));
+        platform.check()?;
+        let (facts, given, inherited) = (platform.facts(), self.given, self.inherited);
+        let credential = given.credential.or(inherited.credential).transpose()?;
+        #[cfg(feature = "bedrock")]
+        if credential.as_ref().is_some_and(Credential::signs) && platform.signing_scope().is_none()
+        {
+            return Err(misconfigured("AWS credentials need `bedrock` or `bedrock_mantle`"));
         }
-        let headers = self.header_map(secret.as_deref())?;
+        let (base_url, shown_url) = match given.base_url.or(inherited.base_url) {
+            Some(url) => {
+                parse(&url).map(|url| (url.clone(), url.origin().ascii_serialization()))?
+            }
+            None if credential.is_none() => {
+                let (name, methods) = (facts.name, facts.credentials);
+                return Err(misconfigured(format!("{name} needs a credential: call {methods}")));
+            }
+            None => platform.default_url().and_then(|url| Ok((parse(&url)?, url)))?,
+        };
+        let headers = [inherited.headers, given.headers].concat();
+        let headers = Headers::new(facts, &headers, self.key_header.as_deref())?;
         let http = match self.http {
             Some(http) => http,
             None => http_client(&base_url, self.proxies_from_env)?,
         };
-        let server_fallback = !self.client_side_fallback;
+        let mut abilities = facts.abilities;
+        abilities.server_fallback &= !self.client_side_fallback;
         Ok(Client(Arc::new(Config {
             http,
+            platform,
             base_url,
+            shown_url,
             headers,
-            secret,
-            abilities: Abilities { server_fallback, threads: true, cache_diagnostics: true },
+            credential,
+            model_ids: self.model_ids,
+            model_prefix: self.model_prefix.unwrap_or_else(|| facts.model_prefix.into()),
+            abilities,
             retries: self.retries,
             idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
             progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),
@@ -149,32 +208,18 @@ impl ClientBuilder {
         })))
     }
 
-    fn header_map(&self, key: Option<&str>) -> Result<HeaderMap, Error> {
-        let secret = |text: &str| {
-            let mut value = HeaderValue::from_str(text.trim()).ok()?;
-            value.set_sensitive(true);
-            Some(value)
-        };
-        let mut headers = HeaderMap::new();
-        headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let agent = concat!("indelible/", env!("CARGO_PKG_VERSION"));
-        headers.insert(USER_AGENT, HeaderValue::from_static(agent));
-        if let Some(key) = key {
-            let value = secret(&format!("Bearer {key}"));
-            headers.insert(
-                AUTHORIZATION,
-                value.ok_or_else(|| config("the API key holds a control character"))?,
-            );
-        }
-        for (name, value) in &self.headers {
-            let name = HeaderName::try_from(name.trim())
-                .map_err(|_| config("the name of a header holds a character that it may not"))?;
-            let value = secret(value)
-                .ok_or_else(|| config(&format!("the header `{name}` holds a control character")))?;
-            headers.insert(name, value);
-        }
-        Ok(headers)
+    pub(super) fn on(self, platform: impl Platform + 'static) -> Self {
+        Self { platform: Some(Arc::new(platform)), inherited: Access::default(), ..self }
+    }
+
+    /// Takes what the environment says about the platform that has been chosen.
+    pub(super) fn inherit(self, inherited: Access) -> Self {
+        Self { inherited, proxies_from_env: true, ..self }
+    }
+
+    pub(super) fn credential(mut self, credential: Result<Credential, Error>) -> Self {
+        self.given.credential = Some(credential);
+        self
     }
 }
 
@@ -182,6 +227,13 @@ impl fmt::Debug for ClientBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientBuilder").finish_non_exhaustive()
     }
+}
+
+fn parse(base_url: &str) -> Result<Url, Error> {
+    Url::parse(base_url.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| misconfigured("the base URL must be a URL with http:// or https://"))
 }
 
 fn http_client(base_url: &Url, proxies_from_env: bool) -> Result<reqwest::Client, Error> {
@@ -197,11 +249,7 @@ fn http_client(base_url: &Url, proxies_from_env: bool) -> Result<reqwest::Client
         }
     }
     http.build().map_err(|error| {
-        config(&format!("the HTTP client cannot be set up: {}", root_cause(&error)))
+        misconfigured(format!("the HTTP client cannot be set up: {}", root_cause(&error)))
             .with_source(error)
     })
-}
-
-fn config(message: &str) -> Error {
-    Error::new(ErrorKind::Config, message)
 }

@@ -1,27 +1,42 @@
-//! HTTP: connections, credentials, timeouts and retries.
+//! HTTP: connections, credentials, timeouts, retries, and what differs between platforms.
 
+mod admit;
+#[cfg(feature = "bedrock")]
+mod bedrock;
 mod body;
 mod builder;
+mod credential;
+mod env;
+mod foundry;
+mod headers;
+mod platform;
+mod response;
 mod retry;
 mod stream;
+mod upload;
+#[cfg(feature = "vertex")]
+mod vertex;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::ClientBuilder;
-use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Response, Url};
+pub use credential::Token;
+use credential::{Credential, Secret};
+use headers::Headers;
+use platform::{Endpoint, Platform, Post};
+use reqwest::Url;
+use response::Response;
 use retry::Retries;
 pub(crate) use stream::Stream;
+pub use upload::Upload;
 
 use crate::error::{Error, ErrorKind, root_cause};
-use crate::json::{Object, quote};
-use crate::wire::{Abilities, Request, api_error, excerpt};
-
-/// No error needs more, and a page from a proxy may be endless.
-const MAX_ERROR_BYTES: usize = 64 * 1024;
+use crate::json::Object;
+use crate::model::Model;
+use crate::wire::{Abilities, Request};
 
 /// A connection pool with a credential. Clones are cheap and share the pool, so make one and use
 /// it for all sessions.
@@ -30,11 +45,14 @@ pub struct Client(Arc<Config>);
 
 struct Config {
     http: reqwest::Client,
+    platform: Arc<dyn Platform>,
     base_url: Url,
-    /// Sent with every request. The credential's value is marked sensitive.
-    headers: HeaderMap,
-    /// Kept only to be blanked out of errors, as some gateways repeat it there.
-    secret: Option<String>,
+    /// The base URL without the parts in which a caller's own may hold a secret.
+    shown_url: String,
+    headers: Headers,
+    credential: Option<Credential>,
+    model_ids: HashMap<String, String>,
+    model_prefix: String,
     abilities: Abilities,
     retries: Retries,
     idle_timeout: Duration,
@@ -72,41 +90,76 @@ impl Client {
 
     /// Makes one attempt at a message, up to the start of its stream.
     pub(crate) async fn stream(&self, request: Request) -> Result<Stream, Error> {
-        let response = self.post("v1/messages", request, r#","stream":true"#).await?;
-        let content_type = response.headers().get(CONTENT_TYPE).map(|value| value.as_bytes());
-        if content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
-            return Ok(Stream::new(self.clone(), response));
-        }
-        let body = excerpt(&self.text(response).await);
-        let message = format!("the server sent {body} in place of an event stream");
-        Err(Error::new(ErrorKind::Protocol, message))
+        let post = self.address(Endpoint::Stream, request)?;
+        Stream::open(self.send(&post).await?).await
     }
 
     pub(crate) async fn count_tokens(&self, request: Request) -> Result<u64, Error> {
-        let post = || self.post("v1/messages/count_tokens", request.clone(), "");
-        let body = self.text(self.0.retries.run(post).await?).await;
-        Object::of(&body).number("input_tokens").ok_or_else(|| {
-            let message = format!("the server sent {} in place of a count", excerpt(&body));
-            Error::new(ErrorKind::Protocol, message)
-        })
+        let post = self.address(Endpoint::Count, request)?;
+        let count = |body: &Object<'_>| body.number("input_tokens").or(body.number("inputTokens"));
+        self.fetch(&post, "a count", count).await
     }
 
-    async fn post(&self, path: &str, request: Request, stream: &str) -> Result<Response, Error> {
+    /// Puts `request` into the platform's form.
+    fn address(&self, endpoint: Endpoint, mut request: Request) -> Result<Post, Error> {
+        self.0.headers.add_betas(&mut request.betas);
+        let post = self.0.platform.post(endpoint, &self.model_id(&request.model), request)?;
+        self.admit_size("the request", post.body.iter().map(|piece| piece.len()).sum())?;
+        Ok(post)
+    }
+
+    /// Only the ids of the built-in table are translated: any other was chosen for this platform.
+    fn model_id(&self, model: &Model) -> String {
+        if let Some(id) = self.0.model_ids.get(model.id()) {
+            return id.clone();
+        }
+        match Model::find(model.id()).filter(|_| !model.is_compatible()) {
+            Some(listed) => [&self.0.model_prefix, self.0.platform.model_id(&listed)].concat(),
+            None => model.id().to_owned(),
+        }
+    }
+
+    /// Sends `post`, with retries, and picks `what` out of the JSON object that answers it.
+    async fn fetch<T>(
+        &self,
+        post: &Post,
+        what: &str,
+        pick: impl Fn(&Object<'_>) -> Option<T>,
+    ) -> Result<T, Error> {
+        let attempt = || async {
+            let mut response = self.send(post).await?;
+            let (body, end) = response.text().await;
+            end?;
+            Ok((response, body))
+        };
+        let (response, body) = self.0.retries.run(attempt).await?;
+        pick(&Object::of(&body)).ok_or_else(|| response.unexpected(&body, what))
+    }
+
+    /// One attempt, and a second if the server turns down a credential that can be renewed.
+    async fn send(&self, post: &Post) -> Result<Response, Error> {
+        let Some(credential) = &self.0.credential else { return self.send_as(None, post).await };
+        let secret = credential.get(self.0.idle_timeout).await?;
+        match self.send_as(Some(Arc::clone(&secret)), post).await {
+            Err(error) if credential.forgets(&secret, &error).await => {
+                self.send_as(Some(credential.get(self.0.idle_timeout).await?), post).await
+            }
+            result => result,
+        }
+    }
+
+    async fn send_as(&self, secret: Option<Arc<Secret>>, post: &Post) -> Result<Response, Error> {
         let mut url = self.0.base_url.clone();
-        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-        let opening = Bytes::from(format!(r#"{{"model":{}{stream}"#, quote(request.model.id())));
-        let mut post = self.0.http.post(url).headers(self.0.headers.clone());
-        if !request.betas.is_empty() {
-            post = post.header("anthropic-beta", request.betas.join(","));
-        }
-        let sent = post.body(body::of([opening].into_iter().chain(request.members))).send();
-        let response = self.patiently(sent).await?;
-        if response.status().is_success() {
-            return Ok(response);
-        }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let error = api_error(Some(status), &self.text(response).await);
-        Err(retry::with_advice(error.with_request_id(request_id(&headers)), &headers))
+        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), post.path));
+        let request = self.0.http.post(url).headers(self.0.headers.of(post, secret.as_deref())?);
+        let request = request.body(body::of(post.body.clone())).build().map_err(transport_error)?;
+        #[cfg(feature = "bedrock")]
+        let request = match (secret.as_deref(), self.0.platform.signing_scope()) {
+            (Some(Secret::Aws(keys)), Some(scope)) => scope.sign(request, &post.body, keys)?,
+            _ => request,
+        };
+        let http = self.patiently(self.0.http.execute(request)).await?;
+        Response::new(self.clone(), http, secret).successful().await
     }
 
     /// Waits for the server, but not beyond the idle timeout.
@@ -123,31 +176,12 @@ impl Client {
             )),
         }
     }
-
-    /// As much of a short body as arrives.
-    async fn text(&self, mut response: Response) -> String {
-        let mut body = Vec::new();
-        while body.len() < MAX_ERROR_BYTES
-            && let Ok(Some(chunk)) = self.patiently(response.chunk()).await
-        {
-            body.extend_from_slice(&chunk);
-        }
-        self.redact(&String::from_utf8_lossy(&body))
-    }
-
-    fn redact(&self, text: &str) -> String {
-        self.0.secret.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"))
-    }
 }
 
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("host", &self.0.base_url.host_str()).finish_non_exhaustive()
+        f.debug_struct("Client").field("url", &self.0.shown_url).finish_non_exhaustive()
     }
-}
-
-fn request_id(headers: &HeaderMap) -> Option<&str> {
-    headers.get("request-id")?.to_str().ok()
 }
 
 fn transport_error(error: reqwest::Error) -> Error {
@@ -159,4 +193,8 @@ fn transport_error(error: reqwest::Error) -> Error {
         () => (ErrorKind::Transport, "the connection failed"),
     };
     Error::new(kind, format!("{what}: {}", root_cause(&error))).with_source(error)
+}
+
+fn misconfigured(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Config, message)
 }

@@ -3,57 +3,62 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use reqwest::Response;
+use bytes::Bytes;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::time::{Instant, timeout};
 
-use super::{Client, request_id};
+use super::response::Response;
 use crate::error::{Error, ErrorKind};
 use crate::wire::{Flow, Fold};
 
-const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
+pub(super) const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
 /// A connection can be reused only once its response has been read to the end.
 const WAIT_FOR_END: Duration = Duration::from_millis(250);
 
-#[derive(Debug)]
 pub(crate) struct Stream {
-    client: Client,
     response: Response,
-    decoder: SseDecoder,
+    framing: Box<dyn Framing>,
     last_progress: Instant,
 }
 
+/// A way of cutting a body into events.
+pub(super) trait Framing: Send + Sync {
+    /// Folds the next event that `chunk` completes. `None` once it is used up.
+    fn fold_next(&mut self, chunk: &mut Bytes, fold: &mut Fold) -> Result<Option<Flow>, Error>;
+}
+
 impl Stream {
-    pub(super) fn new(client: Client, response: Response) -> Self {
-        let decoder = SseDecoder::with_limit(MAX_EVENT_BYTES);
-        Self { client, response, decoder, last_progress: Instant::now() }
+    pub(super) async fn open(mut response: Response) -> Result<Self, Error> {
+        let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
+        let framing: Box<dyn Framing> = match content_type.split(';').next().map(str::trim) {
+            Some("text/event-stream") => Box::new(SseDecoder::with_limit(MAX_EVENT_BYTES)),
+            #[cfg(feature = "bedrock")]
+            Some("application/vnd.amazon.eventstream") => Box::<super::bedrock::Frames>::default(),
+            _ => {
+                let (body, _) = response.text().await;
+                return Err(response.unexpected(&body, "an event stream"));
+            }
+        };
+        Ok(Self { response, framing, last_progress: Instant::now() })
     }
 
     pub fn request_id(&self) -> Option<&str> {
-        request_id(self.response.headers())
+        self.response.request_id()
     }
 
     /// Folds the next bytes that arrive. Returns whether the message is complete.
     pub async fn advance(&mut self, fold: &mut Fold) -> Result<bool, Error> {
-        self.read(fold).await.map_err(|mut error| {
-            error.0.message = self.client.redact(error.message());
-            error.with_request_id(self.request_id())
-        })
+        self.read(fold).await.map_err(|error| self.response.own(error))
     }
 
     async fn read(&mut self, fold: &mut Fold) -> Result<bool, Error> {
-        let Some(mut chunk) = self.client.patiently(self.response.chunk()).await? else {
+        let Some(mut chunk) = self.response.chunk().await? else {
             let message = "the connection closed before the reply was complete";
             return Err(Error::new(ErrorKind::Transport, message));
         };
         let mut progressed = false;
-        while let Some(event) = self.decoder.next(&mut chunk) {
-            let event = event.map_err(|_| {
-                let message = format!("an event is longer than {MAX_EVENT_BYTES} bytes");
-                Error::new(ErrorKind::Protocol, message)
-            })?;
-            let SseEvent::Message(event) = event else { continue };
-            match fold.event(&event.event, &event.data)? {
+        while let Some(flow) = self.framing.fold_next(&mut chunk, fold)? {
+            match flow {
                 Flow::Idle => {}
                 Flow::Progress => progressed = true,
                 Flow::Complete => {
@@ -63,7 +68,7 @@ impl Stream {
                 }
             }
         }
-        let limit = self.client.0.progress_timeout;
+        let limit = self.response.client.0.progress_timeout;
         if progressed {
             self.last_progress = Instant::now();
         } else if self.last_progress.elapsed() > limit {
@@ -73,4 +78,19 @@ impl Stream {
         }
         Ok(false)
     }
+}
+
+impl Framing for SseDecoder {
+    fn fold_next(&mut self, chunk: &mut Bytes, fold: &mut Fold) -> Result<Option<Flow>, Error> {
+        match self.next(chunk) {
+            None => Ok(None),
+            Some(Ok(SseEvent::Message(event))) => fold.event(&event.event, &event.data).map(Some),
+            Some(Ok(_)) => Ok(Some(Flow::Idle)),
+            Some(Err(_)) => Err(too_long()),
+        }
+    }
+}
+
+pub(super) fn too_long() -> Error {
+    Error::new(ErrorKind::Protocol, format!("an event is longer than {MAX_EVENT_BYTES} bytes"))
 }

@@ -1,0 +1,55 @@
+//! Refusing what a platform is known to lack, before it can enter a conversation.
+
+use super::{Client, misconfigured};
+use crate::error::{Error, ErrorKind};
+use crate::json::Object;
+
+impl Client {
+    /// Whether the platform takes the images and documents among these content blocks.
+    pub(crate) fn admit(&self, blocks: &[String]) -> Result<(), Error> {
+        let facts = self.0.platform.facts();
+        let mut total = 0;
+        for json in blocks {
+            let block = Object::of(json);
+            let (kind, source) = (block.kind(), block.object("source"));
+            let size = source.escaped("data").map_or(0, str::len);
+            total += size;
+            let why = match facts.max_image {
+                _ if source.kind() == "file" && !facts.files => {
+                    format!("has no Files API: give the {kind}'s bytes in place of a file id")
+                }
+                Some(limit) if kind == "image" && size > limit => format!(
+                    "takes an image of at most {} bytes, and this one has about {}",
+                    limit / 4 * 3,
+                    size / 4 * 3
+                ),
+                _ => continue,
+            };
+            return Err(Error::new(ErrorKind::InvalidInput, format!("{} {why}", facts.name)));
+        }
+        self.admit_size("the content", total)
+    }
+
+    /// Whether the platform may run the tool. One that is not known to be missing is let through.
+    pub(crate) fn admit_tool(&self, definition: &str) -> Result<(), Error> {
+        let facts = self.0.platform.facts();
+        let lacked = |family: &&&str| Object::of(definition).kind().starts_with(**family);
+        facts.lacks_tools.iter().find(lacked).map_or(Ok(()), |family| {
+            Err(misconfigured(format!(
+                "{} does not run the server tool `{family}`: declare a tool of your own in its \
+                 place",
+                facts.name
+            )))
+        })
+    }
+
+    pub(super) fn admit_size(&self, what: &str, bytes: usize) -> Result<(), Error> {
+        let facts = self.0.platform.facts();
+        if bytes <= facts.max_body {
+            return Ok(());
+        }
+        let (name, limit) = (facts.name, facts.max_body);
+        let message = format!("{what} has {bytes} bytes, and {name} takes at most {limit}");
+        Err(Error::new(ErrorKind::TooLarge, message))
+    }
+}

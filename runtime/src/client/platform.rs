@@ -1,0 +1,131 @@
+//! What differs between the places that serve Claude. The defaults are the Claude API's.
+
+use bytes::Bytes;
+
+use super::misconfigured;
+use crate::error::Error;
+use crate::json::quote;
+use crate::model::Model;
+use crate::wire::{Abilities, Request};
+
+pub(super) const API_VERSION: &str = "2026-10-21";
+pub(super) const MEGABYTE: usize = 1 << 20;
+
+pub(super) trait Platform: Send + Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// The base URL, unless the caller gives one.
+    fn default_url(&self) -> Result<String, Error>;
+
+    /// Checks the settings that matter under any base URL.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// What it calls a model of the built-in table, without the prefix.
+    fn model_id(&self, listed: &Model) -> &'static str {
+        listed.id()
+    }
+
+    fn post(&self, endpoint: Endpoint, model: &str, request: Request) -> Result<Post, Error> {
+        let (path, stream) = match endpoint {
+            Endpoint::Stream => ("v1/messages", r#","stream":true"#),
+            Endpoint::Count => ("v1/messages/count_tokens", ""),
+        };
+        Ok(Post::json(path.into(), format!(r#"{{"model":{}{stream}"#, quote(model)), request))
+    }
+
+    /// `None` where AWS credentials are of no use.
+    #[cfg(feature = "bedrock")]
+    fn signing_scope(&self) -> Option<super::bedrock::Scope<'_>> {
+        None
+    }
+}
+
+pub(super) struct Facts {
+    pub name: &'static str,
+    /// The methods that give it a credential, for a message.
+    pub credentials: &'static str,
+    /// The headers that carry a bare API key. Without any, it goes as a bearer token.
+    pub key_headers: &'static [&'static str],
+    /// Whether the API version is a header, and not a member of the body.
+    pub version_header: bool,
+    pub model_prefix: &'static str,
+    pub abilities: Abilities,
+    pub files: bool,
+    /// How the `type` begins of each server tool that it is known to lack.
+    pub lacks_tools: &'static [&'static str],
+    pub max_body: usize,
+    /// The limit for an image as base64, where it is lower than the one that all images meet.
+    pub max_image: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Endpoint {
+    Stream,
+    Count,
+}
+
+/// A request that lacks only the base URL and the credential.
+pub(super) struct Post {
+    /// Percent-encoded, and without a leading slash.
+    pub path: String,
+    pub content_type: String,
+    pub betas: Vec<String>,
+    pub body: Vec<Bytes>,
+}
+
+impl Post {
+    /// `opening` is the body from its first brace to the end of a member.
+    pub fn json(path: String, opening: String, request: Request) -> Self {
+        let body = [opening.into()].into_iter().chain(request.members).collect();
+        Self { path, content_type: "application/json".into(), betas: request.betas, body }
+    }
+}
+
+pub(super) struct ClaudeApi;
+
+pub(super) const CLAUDE_API: Facts = Facts {
+    name: "the Claude API",
+    credentials: "`api_key` or `token_provider`",
+    key_headers: &[],
+    version_header: true,
+    model_prefix: "",
+    abilities: Abilities { server_fallback: true, threads: true, cache_diagnostics: true },
+    files: true,
+    lacks_tools: &[],
+    max_body: 128 * MEGABYTE,
+    max_image: None,
+};
+
+impl Platform for ClaudeApi {
+    fn facts(&self) -> &'static Facts {
+        &CLAUDE_API
+    }
+
+    fn default_url(&self) -> Result<String, Error> {
+        Ok("https://api.anthropic.com".into())
+    }
+}
+
+/// `text`, if it can be part of a host name without making it another host's.
+pub(super) fn label<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
+    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        return Err(misconfigured(format!("{what} must consist of letters, digits and hyphens")));
+    }
+    Ok(text)
+}
+
+/// `text` as exactly one segment of a path, with `kept` left as it is beside the colon.
+#[cfg(any(feature = "bedrock", feature = "vertex"))]
+pub(super) fn segment(what: &str, text: &str, kept: u8) -> Result<String, Error> {
+    // No encoding keeps a URL parser from resolving these.
+    if matches!(text.split(';').next(), Some("" | "." | "..")) {
+        return Err(misconfigured(format!("{what} cannot be {text:?}")));
+    }
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~:".contains(&byte) {
+        false if byte != kept => percent_encoding::percent_encode_byte(byte).to_owned(),
+        _ => char::from(byte).to_string(),
+    };
+    Ok(text.bytes().map(encode).collect())
+}
