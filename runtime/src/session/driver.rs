@@ -10,6 +10,7 @@ use super::core::Core;
 use super::events::Sink;
 use super::runner::Runner;
 use super::trace;
+use crate::agent::declaration::Kind;
 use crate::error::Error;
 use crate::turn::{Action, Draft, Goal, Launch, Options, Outcome};
 use crate::wire::Fold;
@@ -34,11 +35,27 @@ pub(super) async fn run(
 ) -> Result<Outcome, Error> {
     let span = trace::turn(core, &goal);
     let content = core.client.traces_content();
+    if let Err(error) = admit(core, &goal) {
+        let outcome = Err(error);
+        trace::turn_ended(&span, &outcome, content);
+        return outcome;
+    }
     core.synced().begin(goal, options);
     let mut driver = Driver { core, sink, cancel, runner: Runner::default(), flight: None };
     let outcome = driver.drive().instrument(span.clone()).await;
     trace::turn_ended(&span, &outcome, content);
     outcome
+}
+
+/// Refuses what the platform lacks, before the turn appends anything.
+fn admit(core: &Core, goal: &Goal) -> Result<(), Error> {
+    let tools = core.machine.plan.tools.iter();
+    let mut hosted = tools.filter(|tool| matches!(tool.listed.kind, Kind::Server(_)));
+    hosted.try_for_each(|tool| core.client.admit_tool(&tool.definition))?;
+    match goal {
+        Goal::Ask(input) => core.client.admit(&input.blocks()),
+        _ => Ok(()),
+    }
 }
 
 impl Driver<'_> {

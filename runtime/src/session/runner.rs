@@ -12,6 +12,7 @@ use tracing::{Instrument, Span};
 use super::call::Call;
 use super::declared::Dispatch;
 use super::trace;
+use crate::client::Client;
 use crate::content::Content;
 use crate::turn::Launch;
 
@@ -35,7 +36,9 @@ impl Runner {
         // Made outside the task, so that it also fires if the task never gets to run.
         let guard = call.cancel.clone().drop_guard();
         let task = async move {
+            let client = call.client.clone();
             let output = supervise(agent, launch, call).await;
+            let output = output.map(|output| admitted(&client, output?));
             trace::tool_ended(&Span::current(), output.as_ref(), content);
             guard.disarm();
             output
@@ -70,6 +73,13 @@ impl Runner {
         let (task, output) = ended.unwrap_or_else(|error| (error.id(), Some(Err(panicked(error)))));
         self.calls.remove(&task).zip(output)
     }
+}
+
+/// A result that the platform would reject becomes an error that the model can act on.
+fn admitted(client: &Client, content: Content) -> Output {
+    client.admit(&content.blocks()).map(|()| content).map_err(|error| {
+        format!("The call succeeded, but its result cannot be sent: {}.", error.message())
+    })
 }
 
 /// `None` if the call was cancelled before it had an output.
