@@ -2,3 +2,6 @@
 
 #[doc = include_str!("../docs/testing.md")]
 pub mod testing {}
+
+#[doc = include_str!("../docs/platforms.md")]
+pub mod platforms {}
