@@ -178,6 +178,9 @@ impl User {
                         None => break None,
                         Some(Err(error)) => break Some(error),
                         Some(Ok(Event::Fallback { .. })) => self.coverage.count("fallbacks", 1),
+                        Some(Ok(Event::ToolStarted { .. })) if self.rng.u8(..8) == 0 => {
+                            remote(&Change::Cancel);
+                        }
                         Some(Ok(_)) if self.rng.u8(..40) == 0 => break None,
                         Some(Ok(_)) if self.rng.u8(..6) == 0 => {
                             // A call that has been started has its first poll before the change.
