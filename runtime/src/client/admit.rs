@@ -1,15 +1,17 @@
 //! Refusing what a platform is known to lack, before it can enter a conversation.
 
 use super::{Client, misconfigured};
+use crate::content::{Content, Part};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
 
 impl Client {
-    /// Whether the platform takes the images and documents among these content blocks.
-    pub(crate) fn admit(&self, blocks: &[String]) -> Result<(), Error> {
+    /// Whether the platform takes the images and documents in `content`.
+    pub(crate) fn admit(&self, content: &Content) -> Result<(), Error> {
         let facts = self.0.platform.facts();
         let mut total = 0;
-        for json in blocks {
+        for part in &content.parts {
+            let Part::Media(json) = part else { continue };
             let block = Object::of(json);
             let (kind, source) = (block.kind(), block.object("source"));
             let size = source.escaped("data").map_or(0, str::len);

@@ -79,6 +79,10 @@ impl Client {
         self.0.abilities
     }
 
+    pub(crate) fn provider(&self) -> &'static str {
+        self.0.platform.facts().provider
+    }
+
     pub(crate) fn traces_content(&self) -> bool {
         self.0.trace_content
     }
@@ -158,23 +162,10 @@ impl Client {
             (Some(Secret::Aws(keys)), Some(scope)) => scope.sign(request, &post.body, keys)?,
             _ => request,
         };
-        let http = self.patiently(self.0.http.execute(request)).await?;
+        let limit = self.0.idle_timeout;
+        let http = tokio::time::timeout(limit, self.0.http.execute(request)).await;
+        let http = http.map_err(|_| silence(limit))?.map_err(transport_error)?;
         Response::new(self.clone(), http, secret).successful().await
-    }
-
-    /// Waits for the server, but not beyond the idle timeout.
-    async fn patiently<T>(
-        &self,
-        wait: impl Future<Output = reqwest::Result<T>>,
-    ) -> Result<T, Error> {
-        let timeout = self.0.idle_timeout;
-        match tokio::time::timeout(timeout, wait).await {
-            Ok(result) => result.map_err(transport_error),
-            Err(_) => Err(Error::new(
-                ErrorKind::Timeout,
-                format!("the server was silent for {timeout:?}"),
-            )),
-        }
     }
 }
 
@@ -193,6 +184,10 @@ fn transport_error(error: reqwest::Error) -> Error {
         () => (ErrorKind::Transport, "the connection failed"),
     };
     Error::new(kind, format!("{what}: {}", root_cause(&error))).with_source(error)
+}
+
+fn silence(limit: Duration) -> Error {
+    Error::new(ErrorKind::Timeout, format!("the server was silent for {limit:?}"))
 }
 
 fn misconfigured(message: impl Into<String>) -> Error {

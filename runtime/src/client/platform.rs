@@ -44,6 +44,8 @@ pub(super) trait Platform: Send + Sync {
 
 pub(super) struct Facts {
     pub name: &'static str,
+    /// Its name in OpenTelemetry's conventions.
+    pub provider: &'static str,
     /// The methods that give it a credential, for a message.
     pub credentials: &'static str,
     /// The headers that carry a bare API key. Without any, it goes as a bearer token.
@@ -87,6 +89,7 @@ pub(super) struct ClaudeApi;
 
 pub(super) const CLAUDE_API: Facts = Facts {
     name: "the Claude API",
+    provider: "anthropic",
     credentials: "`api_key` or `token_provider`",
     key_headers: &[],
     version_header: true,

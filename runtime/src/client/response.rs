@@ -1,13 +1,16 @@
 //! A response, and the errors that are made from it. None of them repeats a secret.
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::credential::Secret;
 use super::headers::names_a_secret;
-use super::{Client, retry};
+use super::{Client, retry, silence, transport_error};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
 use crate::wire::{api_error, excerpt};
@@ -24,11 +27,13 @@ pub(super) struct Response {
     http: reqwest::Response,
     /// What the request was sent with. Some gateways repeat it in their errors.
     secret: Option<Arc<Secret>>,
+    /// Set anew only when it rings, which is cheaper than a timer for each chunk.
+    alarm: Pin<Box<Sleep>>,
 }
 
 impl Response {
     pub fn new(client: Client, http: reqwest::Response, secret: Option<Arc<Secret>>) -> Self {
-        Self { client, http, secret }
+        Self { alarm: Box::pin(sleep(client.0.idle_timeout)), client, http, secret }
     }
 
     /// Itself, or the error that it reports.
@@ -57,8 +62,19 @@ impl Response {
         REQUEST_ID.iter().find_map(|name| self.header(name))
     }
 
+    /// The next bytes, unless the server stays silent beyond the idle timeout.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        self.client.patiently(self.http.chunk()).await
+        let (limit, since) = (self.client.0.idle_timeout, Instant::now());
+        loop {
+            tokio::select! {
+                biased;
+                chunk = self.http.chunk() => return chunk.map_err(transport_error),
+                () = &mut self.alarm => match limit.saturating_sub(since.elapsed()) {
+                    Duration::ZERO => return Err(silence(limit)),
+                    left => self.alarm.set(sleep(left)),
+                },
+            }
+        }
     }
 
     /// As much of a short body as arrives, and how it ended.

@@ -50,6 +50,7 @@ impl Platform for Vertex {
     fn facts(&self) -> &'static Facts {
         &Facts {
             name: "Vertex AI",
+            provider: "gcp.vertex_ai",
             credentials: "`token_provider`",
             version_header: false,
             abilities: Abilities {

@@ -53,7 +53,7 @@ fn admit(core: &Core, goal: &Goal) -> Result<(), Error> {
     let mut hosted = tools.filter(|tool| matches!(tool.listed.kind, Kind::Server(_)));
     hosted.try_for_each(|tool| core.client.admit_tool(&tool.definition))?;
     match goal {
-        Goal::Ask(input) => core.client.admit(&input.blocks()),
+        Goal::Ask(input) => core.client.admit(input),
         _ => Ok(()),
     }
 }

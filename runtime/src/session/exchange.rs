@@ -120,7 +120,7 @@ async fn attempt(
     fold: &mut Fold,
     mut sink: Option<&mut Sink>,
 ) -> Result<Answer, Error> {
-    let span = trace::request(&request);
+    let span = trace::request(&request, client.provider());
     let read = async {
         let mut stream = client.stream(request).await?;
         loop {

@@ -77,7 +77,7 @@ impl Runner {
 
 /// A result that the platform would reject becomes an error that the model can act on.
 fn admitted(client: &Client, content: Content) -> Output {
-    client.admit(&content.blocks()).map(|()| content).map_err(|error| {
+    client.admit(&content).map(|()| content).map_err(|error| {
         format!("The call succeeded, but its result cannot be sent: {}.", error.message())
     })
 }

@@ -11,8 +11,6 @@ use crate::model::Tokens;
 use crate::turn::{Answer, Goal, Launch, Outcome};
 use crate::wire::Request;
 
-const PROVIDER: &str = "anthropic";
-
 pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
     let agent = core.machine.plan.declaration.name;
     let input = match goal {
@@ -24,7 +22,7 @@ pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
         "turn",
         otel.name = %format_args!("invoke_agent {agent}"),
         gen_ai.operation.name = "invoke_agent",
-        gen_ai.provider.name = PROVIDER,
+        gen_ai.provider.name = core.client.provider(),
         gen_ai.agent.name = agent,
         gen_ai.conversation.id = core.id.as_deref(),
         gen_ai.request.model = core.machine.model().id(),
@@ -54,7 +52,7 @@ pub(super) fn turn_ended(span: &Span, outcome: &Result<Outcome, Error>, content:
     }
 }
 
-pub(super) fn request(request: &Request) -> Span {
+pub(super) fn request(request: &Request, provider: &str) -> Span {
     let model = request.model.id();
     info_span!(
         target: "indelible",
@@ -62,7 +60,7 @@ pub(super) fn request(request: &Request) -> Span {
         otel.name = %format_args!("chat {model}"),
         otel.kind = "client",
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = PROVIDER,
+        gen_ai.provider.name = provider,
         gen_ai.request.model = model,
         gen_ai.response.id = Empty,
         gen_ai.response.model = Empty,

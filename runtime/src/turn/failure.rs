@@ -24,11 +24,12 @@ impl Machine {
         if matches!(draft.purpose, Purpose::Summary(_)) {
             return self.summary_failed(draft, error);
         }
+        let message = error.message().to_lowercase();
+        let mentions = |word| message.split(|c: char| !c.is_alphabetic()).any(|w| w == word);
         match error.kind() {
             ErrorKind::PrefixMismatch if self.recover(&draft) => {}
             ErrorKind::Rejected | ErrorKind::NotFound
-                if self.state.choices.container.is_some()
-                    && error.message().to_lowercase().contains("container") =>
+                if self.state.choices.container.is_some() && mentions("container") =>
             {
                 // Containers expire. Without an id, the API starts a new one.
                 self.choose(|choices| choices.container = None);
@@ -36,7 +37,8 @@ impl Machine {
             ErrorKind::PrefixMismatch | ErrorKind::Rejected | ErrorKind::TooLarge => {
                 self.turn_down(&draft, error);
             }
-            ErrorKind::NotFound if !error.message().starts_with("model") => {
+            // Anything else that is not found is the model, which is no fault of the input.
+            ErrorKind::NotFound if error.code() == Some("file_expired") || mentions("file") => {
                 self.turn_down(&draft, error);
             }
             _ => self.fail(error),

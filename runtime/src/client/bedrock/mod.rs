@@ -76,6 +76,7 @@ impl ClientBuilder {
 
 const BEDROCK: Facts = Facts {
     name: "Amazon Bedrock",
+    provider: "aws.bedrock",
     credentials: "`aws_credentials`, `aws_keys`, `api_key` or `token_provider`",
     model_prefix: "anthropic.",
     abilities: Abilities { server_fallback: false, threads: false, cache_diagnostics: false },
