@@ -10,7 +10,7 @@ use crate::syntax::generated_at;
 /// How a parameter is held between the model's JSON and the call.
 pub enum Decoded {
     /// As the function takes it.
-    Owned(Type),
+    Owned(Box<Type>),
     /// `&T`.
     Reference(Box<Self>),
     Str(Span),
@@ -52,7 +52,7 @@ impl Decoded {
     fn owned(ty: &Type) -> Result<Self> {
         let (mut ty, mut visitor) = (ty.clone(), MakeStatic(Ok(())));
         visitor.visit_type_mut(&mut ty);
-        visitor.0.map(|()| Self::Owned(ty))
+        visitor.0.map(|()| Self::Owned(ty.into()))
     }
 
     /// The type that the JSON is decoded into.

@@ -20,9 +20,13 @@ pub fn expand(tool: &Tool, function: &Function, errors: Errors) -> TokenStream {
 
     let companion = if is_method {
         let name = tool_method(&sig.ident);
+        // This leaves it to the agent to report a `Self` that is not `Sync`. On an `async`
+        // method the bound would hide the real impl from the check that its future is `Send`.
+        let shared = quote!(where for<'__any> Self: ::core::marker::Sync);
+        let shared = sig.asyncness.is_none().then_some(shared);
         quote_spanned! {Span::mixed_site()=>
             #[doc(hidden)]
-            #vis fn #name(&self) -> #output where for<'__any> Self: ::core::marker::Sync {
+            #vis fn #name(&self) -> #output #shared {
                 #body
             }
         }

@@ -216,13 +216,12 @@ fn thinking(agent: &mut Agent, key: &Ident, input: ParseStream, errors: &mut Err
         }
         Ok(())
     })?;
-    if thinking.budget.is_some() || thinking.display.is_some() {
-        if let Some(off) = thinking.off.take() {
-            errors.at(
-                off,
-                "thinking that is `off` has no `budget` or `display`; remove one or the other",
-            );
-        }
+    let is_tuned = thinking.budget.is_some() || thinking.display.is_some();
+    if let Some(off) = thinking.off.take_if(|_| is_tuned) {
+        errors.at(
+            off,
+            "thinking that is `off` has no `budget` or `display`; remove one or the other",
+        );
     }
     Ok(())
 }
