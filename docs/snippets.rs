@@ -5,3 +5,6 @@ pub mod testing {}
 
 #[doc = include_str!("../docs/platforms.md")]
 pub mod platforms {}
+
+#[doc = include_str!("../docs/declaration.md")]
+pub mod declaration {}

@@ -7,7 +7,7 @@ use crate::model::{Feature, Model, same};
 
 /// Rules about the list as a whole.
 pub(super) const fn set(d: &Declaration) -> Verdict {
-    let (mut sent, mut undeferred, mut offered, mut strict) = (0, 0, 0, 0);
+    let (mut sent, mut usable, mut strict) = (0, 0, 0);
     let (mut has_searchable, mut has_search) = (false, false);
     each!(tool in d.tools => {
         has_searchable |= tool.searchable;
@@ -15,8 +15,7 @@ pub(super) const fn set(d: &Declaration) -> Verdict {
         if !matches!(tool.kind, Kind::Dynamic) {
             sent += 1;
             strict += tool.strict as usize;
-            undeferred += !(tool.deferred || tool.searchable) as usize;
-            offered += is_offered_at_first(d, tool) as usize;
+            usable += (!tool.searchable && (!tool.deferred || is_in_first_mode(d, tool))) as usize;
         }
     });
     ensure!(
@@ -31,28 +30,21 @@ pub(super) const fn set(d: &Declaration) -> Verdict {
         has_search || !has_searchable,
         "nothing would find the `searchable` tools; add `server(ServerTool::TOOL_SEARCH_BM25)`",
     );
-    // Without tool changes `deferred` is an error of its own, and modes defer nothing.
-    if sent > 0 && d.model.has(Feature::ToolChanges) {
-        ensure!(
-            undeferred > 0 || offered > 0,
-            "every tool is deferred, which the API rejects; offer at least one from the start",
-        );
-        ensure!(
-            offered > 0,
-            "the first mode offers no tool, so all would be deferred, which the API rejects; \
-             give it one, or use `.no_tools()` on a turn",
-        );
-    }
+    // Without tool changes, `deferred` is an error of its own.
+    ensure!(
+        sent == 0 || usable > 0 || !d.model.has(Feature::ToolChanges),
+        "every tool is deferred, which the API rejects; offer at least one from the start",
+    );
     Ok(())
 }
 
-const fn is_offered_at_first(d: &Declaration, tool: &Listed) -> bool {
+const fn is_in_first_mode(d: &Declaration, tool: &Listed) -> bool {
     let [ModeSpec { tools: Some(keys), .. }, ..] = d.modes else {
-        return !tool.deferred && !tool.searchable;
+        return false;
     };
     each!(key in keys => {
         if same(key, tool.key) {
-            return !tool.searchable;
+            return true;
         }
     });
     false
