@@ -92,7 +92,63 @@ pub use agent::server::ServerTool;
 pub use client::{Client, ClientBuilder, Token, Upload};
 pub use content::{Content, Document, Image};
 pub use error::{BoxError, Error, ErrorKind, Refusal};
-pub use indelible_macros::{agent, session, tool};
+/// The keys fix everything that a conversation's prefix depends on, and the compiler checks them
+/// against the model. The struct gains [`Agent`], and the constants `TOOLS`, `EFFORT` and `MODES`
+/// with one field for each declared name.
+///
+/// ```
+/// #[indelible::agent(
+///     model = "claude-opus-5-5",
+///     system = "You review patches.",
+///     effort(high, allow(low)),
+///     modes(review, summary(effort = low, instruct = "Sum up in three lines.")),
+/// )]
+/// struct Reviewer;
+///
+/// assert_eq!(Reviewer::MODES.get("summary"), Some(Reviewer::MODES.summary));
+/// ```
+///
+/// | Topic | Keys |
+/// |---|---|
+/// | Required | `model`, `system` |
+/// | Tools | `tools(self.method(flags…), function, server(…), dynamic(…))`, with the flags `deferred`, `searchable`, `unlocks(…)`, `approve`, `serial`, `idempotent`, `strict` and `timeout` |
+/// | Steering | `effort(…)`, `modes(…)`, `remind`, `thinking(…)` |
+/// | Limits | `max_tokens`, `max_rounds`, `max_result_bytes`, `task_budget` |
+/// | Context | `compact(…)`, `clear_tool_uses(…)`, `clear_thinking(…)`, `cache` |
+/// | Recovery | `on_mismatch`, `on_drift`, `fallback` |
+/// | Requests | `fast`, `threads`, `betas(…)`, `extra` |
+///
+/// `docs/declaration.md` in the repository describes each of them.
+pub use indelible_macros::agent;
+/// It takes the keys of [`#[agent]`](macro@agent), and `with(name: Type = value)` for fields.
+///
+/// ```
+/// let agent = indelible::session! {
+///     model = "claude-opus-5-5",
+///     system = "You greet.",
+///     with(user: u32 = 7),
+/// };
+/// assert_eq!(agent.user, 7);
+/// ```
+pub use indelible_macros::session;
+/// The name, description and schema come from the signature and the doc comments, unless
+/// `name = "…"` or `description = …` is given. A [`&Call`](Call) parameter is not part of the
+/// schema. The function returns text, `()`, [`Json`], [`Content`], or a `Result` of one of them
+/// whose error is `Display`, and stays callable.
+///
+/// ```
+/// /// Counts the words of a text.
+/// #[indelible::tool]
+/// fn count_words(
+///     /// Plain text, without markup.
+///     text: &str,
+/// ) -> String {
+///     text.split_whitespace().count().to_string()
+/// }
+///
+/// assert_eq!(count_words("one two"), "2");
+/// ```
+pub use indelible_macros::tool;
 pub use journal::{FileStore, Lease, Store, Visit};
 pub use model::Model;
 pub use session::{

@@ -67,25 +67,30 @@ impl Unmarked {
     }
 }
 
-/// What listing the function `F` finds.
+/// What listing a function finds.
 #[diagnostic::on_unimplemented(
     message = "this function is listed in `tools(…)`, but it is not a tool",
     label = "not marked with `#[tool]`",
     note = "put `#[tool]` and a doc comment above the function"
 )]
-pub trait Marked<'a, F> {
+pub trait Marked<'a> {
     fn bound(self) -> Bound<'a>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<'a, F> Marked<'a, F> for Bound<'a> {
+impl<'a> Marked<'a> for Bound<'a> {
     fn bound(self) -> Self {
         self
     }
 }
 
-pub fn marked<'a, F>(found: impl Marked<'a, F>, _function: F) -> Bound<'a> {
-    found.bound()
+/// Proof that a listed function exists. Where it does not, nothing else is reported.
+pub struct Function<F>(pub F);
+
+impl<F> Function<F> {
+    pub fn marked<'a>(self, found: impl Marked<'a>) -> Bound<'a> {
+        found.bound()
+    }
 }
 
 pub fn source(field: &impl ToolSource) -> &dyn ToolSource {

@@ -1,6 +1,7 @@
 //! Each key reaches the request, and each declared name has a handle.
 
-use indelible::{Model, ServerTool, session};
+use indelible::sim::{Answer, Simulator};
+use indelible::{Agent, Model, ServerTool, session};
 use serde_json::json;
 
 use crate::agents::{Everything, Generated, Shapes, Unit, find};
@@ -79,6 +80,17 @@ async fn max_tokens_defaults_to_what_the_model_and_the_budget_need() {
 async fn the_first_mode_may_offer_no_tool() {
     let agent = session! { model = "claude-opus-5-5", system = "You chat.", tools(find), modes(chat(tools()), work) };
     assert!(first_request(agent).await.offered().is_empty());
+}
+
+#[tokio::test]
+async fn opus_5_changes_effort_with_thinking_off() {
+    let sim = Simulator::with(|_| Answer::text("Yes."));
+    let agent = session! { model = "claude-opus-5", system = "You agree.", thinking(off), effort(high, allow(low)) };
+    let mut chat = agent.start(&sim.client());
+    chat.ask("One?").await.unwrap();
+    chat.set_effort(chat.efforts().low);
+    chat.ask("Two?").await.unwrap();
+    assert_eq!(sim.requests()[1].effort(), Some("low"));
 }
 
 #[test]

@@ -14,9 +14,11 @@ pub fn expand(tool: &Tool, function: &Function, errors: Errors) -> TokenStream {
     let is_method = sig.receiver().is_some();
     let lifetime = if is_method { quote!('_) } else { quote!('__call) };
     let body = if errors.is_empty() { binding(tool, function) } else { quote!(loop {}) };
-    // With an error as its return type, the companion silences every place that lists it.
+    // With an error in its return type, the companion silences every place that lists it.
     let mut errors = errors.into_tokens();
-    let output = errors.next().unwrap_or_else(|| quote!(#private::Bound<#lifetime>));
+    let output = errors
+        .next()
+        .map_or_else(|| quote!(#private::Bound<#lifetime>), |error| quote!([(); #error]));
 
     let companion = if is_method {
         let name = tool_method(&sig.ident);

@@ -70,7 +70,7 @@ impl Plan {
     /// Whether a message can change the effort of `model` under this declaration.
     pub fn moves_effort(&self, model: &Model) -> bool {
         let off = self.declaration.thinking == Thinking::Off;
-        self.can_use(model, Feature::MessageEffort) && !(off && model.off_limits_effort)
+        self.can_use(model, Feature::MessageEffort) && !(off && model.off_fixes_effort)
     }
 
     pub fn can_use(&self, model: &Model, feature: Feature) -> bool {

@@ -22,10 +22,11 @@ impl Expansion<'_> {
                 }
                 Source::Function(path) => (&mut functions, self.function(path)),
                 Source::Dynamic(fields) => {
-                    let private = self.private_at(fields);
+                    let last = fields.clone().into_iter().last();
+                    let private = self.private_at(&last);
                     (
                         &mut sources,
-                        quote_spanned!(generated_at(fields)=> #private::source(&self #fields)),
+                        quote_spanned!(generated_at(last)=> #private::source(&self #fields)),
                     )
                 }
                 Source::Server(_) => continue,
@@ -84,7 +85,7 @@ impl Expansion<'_> {
                 }
             }
             impl<__T> __Unmarked for __T {}
-            #private::marked(self.#hidden(), Self::#method)
+            #private::Function(Self::#method).marked(self.#hidden())
         }}
     }
 
@@ -97,7 +98,7 @@ impl Expansion<'_> {
             use #private::Unmarked as __Listed;
             {
                 use #path as __Listed;
-                #private::marked(__Listed::__tool(), __Listed)
+                #private::Function(__Listed).marked(__Listed::__tool())
             }
         }}
     }

@@ -1,0 +1,16 @@
+use indelible::{agent, tool};
+
+struct Failure;
+
+#[agent(model = "claude-opus-5-5", system = "You help.", tools(self.lookup))]
+struct Helper;
+
+impl Helper {
+    /// Looks up an order.
+    #[tool]
+    fn lookup(&self) -> Result<String, Failure> {
+        Err(Failure)
+    }
+}
+
+fn main() {}

@@ -1,0 +1,16 @@
+use indelible::{agent, tool};
+
+#[agent(model = "claude-opus-5-5", system = "You help.", tools(self.lookup))]
+struct Helper;
+
+impl Helper {
+    /// Looks up an order.
+    #[tool]
+    async fn lookup(&self) {
+        let shared = std::rc::Rc::new(1);
+        async {}.await;
+        drop(shared);
+    }
+}
+
+fn main() {}

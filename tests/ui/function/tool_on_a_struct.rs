@@ -1,0 +1,5 @@
+/// Looks up an order.
+#[indelible::tool]
+struct Lookup;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use indelible::agent;
+
+#[agent(
+    system = "You help.",
+)]
+struct Helper;
+
+fn main() {}

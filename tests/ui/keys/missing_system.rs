@@ -1,0 +1,8 @@
+use indelible::agent;
+
+#[agent(
+    model = "claude-opus-5-5",
+)]
+struct Helper;
+
+fn main() {}

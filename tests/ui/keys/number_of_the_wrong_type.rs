@@ -1,0 +1,10 @@
+use indelible::agent;
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+    max_tokens = "1000",
+)]
+struct Helper;
+
+fn main() {}

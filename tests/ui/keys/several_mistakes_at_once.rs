@@ -1,0 +1,20 @@
+use indelible::{agent, tool};
+
+/// Reads a file.
+#[tool]
+fn read() {}
+
+/// Writes a file.
+#[tool]
+fn write() {}
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+    tools(read, write(defered)), // mistake
+    max_tokens = 500_000, // mistake
+    effort(hihg), // mistake
+)]
+struct Helper;
+
+fn main() {}

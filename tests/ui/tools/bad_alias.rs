@@ -1,0 +1,14 @@
+use indelible::{agent, tool};
+
+/// Reads a file.
+#[tool]
+fn read() {}
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+    tools(read as größe),
+)]
+struct Helper;
+
+fn main() {}

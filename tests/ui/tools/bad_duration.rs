@@ -1,0 +1,14 @@
+use indelible::{agent, tool};
+
+/// Reads a file.
+#[tool]
+fn read() {}
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+    tools(read(timeout = "30 seconds")),
+)]
+struct Helper;
+
+fn main() {}
