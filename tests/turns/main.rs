@@ -1,0 +1,23 @@
+//! Whole sessions against the simulator: the loop, its failures, and the changes that append.
+//!
+//! The simulator fails any test in which it rejects a request or meets stale thinking, so every
+//! test here also shows that all of its requests were valid.
+
+mod approvals;
+mod binding;
+mod cache;
+mod calls;
+mod cancelling;
+mod changes;
+mod errors;
+mod forks;
+mod harness;
+mod models;
+mod modes;
+mod pin;
+mod replies;
+mod requests;
+mod retries;
+mod steering;
+mod stops;
+mod streams;

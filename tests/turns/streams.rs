@@ -1,0 +1,81 @@
+//! A turn as events, borrowed or owning.
+
+use futures_util::StreamExt;
+use indelible::prelude::*;
+use indelible::sim::{Answer, Fault, Simulator};
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn events_come_in_the_order_in_which_things_happen() {
+    let (_sim, mut chat) = start([Answer::text("Look").and(call("read", "a").id("t1")), done()]);
+    let seen = watch(chat.ask("Go.")).await;
+
+    let told = seen.events.iter().map(|event| match event {
+        Event::Text(text) => text.clone(),
+        Event::ToolStarted { id, name, input, .. } => format!("<{id} {name} {input}>"),
+        Event::ToolFinished { id, output, is_error, .. } => {
+            format!("<{id} {} {is_error}>", output.text())
+        }
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(told.collect::<String>(), r#"Look<t1 read {"name":"a"}><t1 record a false>Done."#);
+    assert_eq!(seen.outcome.unwrap().text(), "Done.");
+}
+
+#[tokio::test]
+async fn text_shows_before_the_reply_is_complete() {
+    let (_sim, mut chat) = start([Answer::text("Half").fault(Fault::stall_after(6))]);
+    let first = chat.ask("Go.").stream().next().await;
+    assert!(matches!(first, Some(Ok(Event::Text(text))) if text == "Ha"));
+}
+
+#[tokio::test]
+async fn the_display_decides_whether_thinking_is_a_summary_a_status_line_or_hidden() {
+    let sim = Simulator::with(|_| {
+        Answer::thinking("Reasons.").and(Answer::progress("Reading.")).and(done())
+    });
+    macro_rules! shown {
+        ($display:ident) => {{
+            let agent = session! {
+                model = "claude-fable-5-2", system = PROMPT, thinking(display = $display)
+            };
+            let seen = watch(agent.start(&sim.client()).ask("Go.")).await;
+            assert_eq!(seen.screen(), "Done.");
+            let thinking = pick!(seen, Event::Thinking(it) => &**it).concat();
+            (thinking, pick!(seen, Event::Progress(it) => it.clone()))
+        }};
+    }
+    assert_eq!(shown!(omitted), (String::new(), vec![]));
+    assert_eq!(shown!(summarized), ("Reasons.Reading.".into(), vec![]));
+    assert_eq!(shown!(updates), (String::new(), vec!["Reading.".into()]));
+    assert_eq!(shown!(titles).1.concat(), "Reasons.Reading.");
+}
+
+#[tokio::test]
+async fn an_owning_stream_can_be_spawned_and_gives_its_session_back() {
+    let (sim, chat) = start([call("read", "a"), done(), done()]);
+    let mut events = chat.ask_owned("One.").stream();
+    let task = tokio::spawn(async move {
+        let all: Vec<_> = events.by_ref().collect().await;
+        (all, events.into_session().await)
+    });
+    let (all, mut chat) = task.await.unwrap();
+    assert!(matches!(all.last(), Some(Ok(Event::Done(reply))) if reply.text() == "Done."));
+
+    chat.ask("Two.").await.unwrap();
+    assert_eq!(roles(&last(&sim)), "uauau");
+}
+
+#[tokio::test]
+async fn taking_the_session_back_early_cancels_a_turn_that_can_be_taken_up_again() {
+    let (sim, chat) = start([call("wait", "never"), done()]);
+    let mut events = chat.ask_owned("Go.").stream();
+    assert!(matches!(events.next().await, Some(Ok(Event::ToolStarted { .. }))));
+    let chat = events.into_session().await;
+
+    let all: Vec<_> = chat.proceed_owned().no_tools().stream().collect().await;
+    assert!(matches!(all.last(), Some(Ok(Event::Done(_)))));
+    assert!(last(&sim).tool_results()[0].is_error());
+    assert_eq!(last(&sim).json()["tool_choice"]["type"], "none");
+}
