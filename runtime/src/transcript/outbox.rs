@@ -78,6 +78,10 @@ impl Outbox {
         self.calls.get_mut(*self.by_id.get(id)?)
     }
 
+    pub fn has_distinct_ids(&self) -> bool {
+        self.by_id.len() == self.calls.len()
+    }
+
     /// Whether every call has its result.
     pub fn is_answered(&self) -> bool {
         self.calls.iter().all(|call| call.result().is_some())

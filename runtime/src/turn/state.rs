@@ -73,10 +73,18 @@ impl State {
             {
                 return Err("it seals input or results that were never recorded");
             }
+            Fact::Sealed(Seal { user: Some(user), .. })
+                if user.inputs == 0 && user.extra.is_empty() && self.outbox.calls().is_empty() =>
+            {
+                return Err("it seals an empty message");
+            }
             _ => {}
         }
         self.apply(fact);
-        Ok(())
+        if self.history.end().then == Then::Calls && self.outbox.calls().is_empty() {
+            return Err("it leaves results due for calls that do not exist");
+        }
+        if self.outbox.has_distinct_ids() { Ok(()) } else { Err("two of its calls have one id") }
     }
 
     /// Whether nothing is due: the last turn is over and no input waits.

@@ -97,7 +97,7 @@ fn write_new(machine: &Machine, draft: &Draft, marker: &'static str, pieces: &mu
     for message in user.into_iter().chain(draft.tail.system.iter().cloned()).chain(prefill) {
         let mut json = Bytes::from(message.json);
         pieces.push(",".into());
-        if message.marked {
+        if message.marked && json.ends_with(Message::CLOSING.as_bytes()) {
             pieces.extend([json.split_to(json.len() - Message::CLOSING.len()), marker.into()]);
         }
         pieces.push(json);

@@ -39,11 +39,13 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
         }
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
-        Record::Input(blocks) => Fact::Input(blocks.into_iter().map(text).collect()),
+        Record::Input(blocks) => {
+            Fact::Input(blocks.into_iter().map(object).collect::<Result<_>>()?)
+        }
         Record::InputDropped(blocks) => Fact::InputDropped(blocks),
         Record::Approved(id) => Fact::Approved(id),
         Record::Started(id) => Fact::Started(id),
-        Record::Finished(call) => Fact::Finished { id: call.id, block: text(call.result) },
+        Record::Finished(call) => Fact::Finished { id: call.id, block: object(call.result)? },
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
         Record::Spent(record) => Fact::Spent(usage(record)),
     })
@@ -56,7 +58,7 @@ fn reason(error: serde_json::Error) -> String {
 
 fn seal(record: v1::Sealed) -> Result<Seal> {
     let user = record.user.map(|user| -> Result<UserPart> {
-        let extra = user.extra.into_iter().map(text).collect();
+        let extra = user.extra.into_iter().map(object).collect::<Result<_>>()?;
         Ok(UserPart {
             inputs: user.inputs,
             extra,
@@ -64,13 +66,14 @@ fn seal(record: v1::Sealed) -> Result<Seal> {
             marked: user.marked,
         })
     });
+    let void = record.void.into_iter().map(|call| Ok((call.id, object(call.result)?)));
     Ok(Seal {
         user: user.transpose()?,
         messages: record.messages.into_iter().map(message).collect::<Result<_>>()?,
         betas: record.betas,
         reminders: record.reminders,
         end: end(record.end),
-        void: record.void.into_iter().map(|call| (call.id, text(call.result))).collect(),
+        void: void.collect::<Result<_>>()?,
         restart: record.restart,
         gauge: Gauge {
             message_id: record.message_id,
@@ -82,12 +85,12 @@ fn seal(record: v1::Sealed) -> Result<Seal> {
 
 fn prefix(record: v1::Prefix) -> Result<Arc<Prefix>> {
     let tools = record.tools.into_iter().map(|v1::Tool { name, definition, deferred }| {
-        PrefixTool { name, definition: definition.get().into(), deferred }
+        Ok(PrefixTool { name, definition: object(definition)?.into(), deferred })
     });
     let effort = record.effort.map(level).transpose()?;
     Ok(Arc::new(Prefix {
         system: record.system,
-        tools: tools.collect(),
+        tools: tools.collect::<Result<_>>()?,
         effort,
         betas: record.betas,
     }))
@@ -95,7 +98,9 @@ fn prefix(record: v1::Prefix) -> Result<Arc<Prefix>> {
 
 fn message(record: v1::Message) -> Result<Message> {
     let json = text(record.json);
-    if Role::of(&json).is_none() || record.marked && !json.ends_with(Message::CLOSING) {
+    let markable =
+        || json.strip_suffix(Message::CLOSING).is_some_and(|open| !open.trim_end().ends_with('{'));
+    if Role::of(&json).is_none() || record.marked && !markable() {
         return Err("a message is not in the form that it was sent in".into());
     }
     Ok(Message { json, notices: notices(record.notices)?, marked: record.marked })
@@ -107,7 +112,7 @@ fn notices(records: Vec<v1::Notice>) -> Result<Vec<Notice>> {
             v1::Notice::System(system) => Notice::System(system),
             v1::Notice::Add(name) => Notice::Add(name),
             v1::Notice::Define { name, definition, hidden } => {
-                Notice::Define { name, definition: definition.get().into(), hidden }
+                Notice::Define { name, definition: object(definition)?.into(), hidden }
             }
             v1::Notice::Remove(name) => Notice::Remove(name),
             v1::Notice::Effort(effort) => Notice::Effort(level(effort)?),
@@ -153,6 +158,14 @@ fn usage(record: v1::Spent) -> Usage {
 
 fn level(name: String) -> Result<Level> {
     Level::parse(&name).ok_or_else(|| format!("{name:?} is not a level of effort"))
+}
+
+/// A block or a definition, which requests add members to, and so must have one already.
+fn object(json: Raw) -> Result<String> {
+    match json.get().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+        true => Ok(text(json)),
+        false => Err("a block or a definition is not an object with members".into()),
+    }
 }
 
 fn text(json: Raw) -> String {
