@@ -52,8 +52,9 @@ impl Model {
 
     /// A model behind a server that speaks only the plain Messages API.
     ///
-    /// Its requests carry no beta header and no field beyond that API. Instructions travel as
-    /// user text, and its cost is unknown.
+    /// Its requests carry no beta header and no field beyond that API; even thinking, effort and
+    /// `strict` go only where you declare them. Instructions and the schema of a typed answer
+    /// travel as user text, and its cost is unknown.
     #[must_use]
     pub const fn compatible(id: &'static str) -> Self {
         use Feature::*;

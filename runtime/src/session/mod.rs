@@ -133,7 +133,8 @@ impl<A: Agent> Session<A> {
     /// The calls that wait for a person.
     #[must_use]
     pub fn pending(&self) -> Vec<PendingCall> {
-        self.core.machine.pending().collect()
+        let offered = self.offered();
+        self.core.machine.pending().filter(|call| offered.contains(&call.name())).collect()
     }
 
     /// Lets a pending call run at the next [`proceed`](Self::proceed).

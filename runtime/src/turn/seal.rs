@@ -162,12 +162,16 @@ impl Machine {
         let open = if matches!(then, Then::Calls | Then::Paused) { open } else { Vec::new() };
         let turns = history.end().turns + usize::from(then == Then::Rest);
 
-        let why = match cut {
-            true => "The call was not run, because the reply was cut off by the output limit.",
-            false => "The call was not run, because the reply did not stop for it.",
+        let barred = match answer.stop.as_str() {
+            _ if cut => Some("the reply was cut off by the output limit"),
+            "tool_use" => draft.no_tools.then_some("tools are switched off for this turn"),
+            _ => Some("the reply did not stop for it"),
         };
-        let void = calls.iter().filter(|_| answer.stop != "tool_use");
-        let void = void.map(|call| (call.id.clone(), call.answer(&why.into(), true))).collect();
+        let refuse = |call: &OpenCall| {
+            let why = format!("The call was not run, because {}.", barred?);
+            Some((call.id.clone(), call.answer(&why.into(), true)))
+        };
+        let void = calls.iter().filter_map(refuse).collect();
 
         let (context, output) = answer.context();
         let last = &self.state.gauge;
