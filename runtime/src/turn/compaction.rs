@@ -6,7 +6,7 @@ use super::answer::Answer;
 use super::draft::{Draft, Purpose};
 use super::echo::summary_in;
 use super::event::Event;
-use super::fact::Fact;
+use super::fact::{Choices, Fact};
 use super::machine::{Action, Machine, Outcome};
 use super::reply::text;
 use crate::agent::declaration::{Compact, Form};
@@ -45,24 +45,12 @@ pub(crate) struct Summary {
     epoch: u64,
 }
 
-/// What keeps compaction from going round in circles.
+/// A summary that is under way. It is lost with the process, and then made again.
 #[derive(Debug, Default)]
 pub(super) struct Compactor {
-    /// Set by any attempt, until a reply has measured the context again.
-    resting: bool,
-    /// That measurement. The context has to outgrow it before the next attempt.
-    baseline: u64,
     in_background: bool,
     /// A summary that waits for the end of the round.
     ready: Option<(Summary, Message, String)>,
-}
-
-impl Compactor {
-    pub fn measured(&mut self, context: u64) {
-        if std::mem::take(&mut self.resting) {
-            self.baseline = context;
-        }
-    }
 }
 
 impl Machine {
@@ -120,7 +108,8 @@ impl Machine {
 
     /// The summary in the background will not arrive.
     pub fn lost_in_background(&mut self) {
-        (self.compactor.in_background, self.compactor.resting) = (false, true);
+        self.compactor.in_background = false;
+        self.rest();
     }
 
     /// The trigger that a request carries for the server's compaction.
@@ -148,8 +137,18 @@ impl Machine {
     }
 
     fn trigger(&self) -> Option<u64> {
-        let Compactor { resting, baseline, .. } = self.compactor;
+        let Choices { resting, baseline, .. } = self.state.choices;
         (!resting).then(|| self.at().max(baseline.saturating_add(self.at() / 4)))
+    }
+
+    fn rest(&mut self) {
+        self.choose(|choices| choices.resting = true);
+    }
+
+    pub(super) fn measured(&mut self, context: u64) {
+        if self.state.choices.resting {
+            self.choose(|choices| (choices.resting, choices.baseline) = (false, context));
+        }
     }
 
     /// The size of the next request: as last measured, plus an estimate for what has come since.
@@ -331,7 +330,7 @@ impl Machine {
     }
 
     pub(super) fn compaction_failed(&mut self, reason: &str) -> bool {
-        self.compactor.resting = true;
+        self.rest();
         self.events.push(Event::CompactionFailed { reason: reason.to_owned() });
         false
     }
@@ -364,7 +363,8 @@ impl Machine {
     }
 
     pub(super) fn compacted(&mut self, summary: String) {
-        (self.compactor.resting, self.turned_down) = (true, None);
+        self.turned_down = None;
+        self.rest();
         self.adopt_prefix();
         let mut usage = Usage::default();
         usage.counts.compactions = 1;

@@ -30,6 +30,8 @@ pub(crate) enum Fact {
         block: String,
     },
     Sealed(Seal),
+    /// The paths of thinking blocks that the API has newly kept from the model.
+    ThinkingDropped(Vec<String>),
     Spent(Usage),
 }
 
@@ -82,6 +84,10 @@ pub(crate) struct Choices {
     pub cost_cap: Option<u64>,
     /// Whether a compaction was asked for and has yet to happen.
     pub compact: bool,
+    /// Set by any attempt at a summary, until a reply has measured the context again.
+    pub resting: bool,
+    /// That measurement. The context has to outgrow it before the next attempt, so none loops.
+    pub baseline: u64,
     /// What the current turn had used of its budget when its history was rewritten.
     pub budget_used: Option<u64>,
 }

@@ -1,6 +1,6 @@
 //! What to do next.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::calls::Launch;
@@ -43,8 +43,6 @@ pub(crate) struct Machine {
     pub(super) undelivered: Option<Reply>,
     /// How the API turned down the last request, until it answers one.
     pub(super) turned_down: Option<ErrorKind>,
-    /// The paths of the dropped thinking that has been reported in this epoch.
-    pub(super) dropped: HashSet<String>,
     pub(super) turn: Progress,
 }
 
@@ -115,7 +113,6 @@ impl Machine {
             compactor: Compactor::default(),
             undelivered: None,
             turned_down: None,
-            dropped: HashSet::new(),
             turn: Progress::default(),
         }
     }

@@ -107,14 +107,14 @@ impl Machine {
                 credit: None,
             });
         }
-        if self.state.fresh {
-            self.dropped.clear();
+        let mut dropped = answer.dropped.clone();
+        dropped.retain(|(path, _)| !self.state.dropped.contains(path));
+        if !dropped.is_empty() {
+            usage.counts.thinking_dropped = dropped.len() as u64;
+            self.commit(Fact::ThinkingDropped(dropped.iter().map(|it| it.0.clone()).collect()));
         }
-        for (path, reason) in answer.dropped.iter().cloned() {
-            if self.dropped.insert(path.clone()) {
-                usage.counts.thinking_dropped += 1;
-                self.events.push(Event::ThinkingDropped { path, reason });
-            }
+        for (path, reason) in dropped {
+            self.events.push(Event::ThinkingDropped { path, reason });
         }
         for (edit, cleared, tokens) in answer.edits.iter().cloned() {
             self.events.push(Event::ContextEdited { edit, cleared, tokens });
@@ -225,7 +225,7 @@ impl Machine {
         self.commit(Fact::Sealed(seal));
         match summary {
             Some(summary) => self.compacted(summary),
-            None => self.compactor.measured(context),
+            None => self.measured(context),
         }
 
         let mut said = std::mem::take(&mut self.turn.paused);

@@ -27,7 +27,8 @@ impl State {
         let mut fork = Self { outbox: Outbox::default(), controls, ..self.clone() };
         fork.instructions.truncate(instructions);
         fork.checkpoints.retain(|turn, _| *turn <= turns);
-        fork.choices = Choices { compact: false, budget_used: None, ..fork.choices };
+        let Choices { drop_block, model, container, cost_cap, .. } = fork.choices;
+        fork.choices = Choices { drop_block, model, container, cost_cap, ..Choices::default() };
         fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
         Some(fork)
     }
@@ -77,6 +78,9 @@ impl State {
         facts.extend(self.outbox.reminders.iter().cloned().map(Fact::Reminded));
         if !self.outbox.inputs.is_empty() {
             facts.push(Fact::Input(self.outbox.inputs.clone()));
+        }
+        if !self.dropped.is_empty() {
+            facts.push(Fact::ThinkingDropped(self.dropped.iter().cloned().collect()));
         }
         facts.extend([Fact::Choices(self.choices.clone()), Fact::Spent(self.usage.clone())]);
         facts

@@ -1,6 +1,6 @@
 //! All that a session is, as the sum of its facts. It does not depend on any declaration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::drift::Build;
@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub instructions: Vec<Arc<str>>,
     pub gauge: Gauge,
     pub usage: Usage,
+    /// The paths of the dropped thinking that has been reported in this epoch.
+    pub(super) dropped: BTreeSet<String>,
     /// The controls and the number of instructions at the end of each turn, for forks.
     pub(super) checkpoints: BTreeMap<usize, (Arc<Controls>, usize)>,
 }
@@ -45,6 +47,7 @@ impl State {
             Fact::Started(id) => self.stage(&id, Stage::Cleared),
             Fact::Finished { id, block } => self.stage(&id, Stage::Done(block)),
             Fact::Sealed(seal) => self.seal(seal),
+            Fact::ThinkingDropped(paths) => self.dropped.extend(paths),
             Fact::Spent(usage) => self.usage.add(&usage),
         }
     }
@@ -126,6 +129,7 @@ impl State {
             self.outbox.open(None);
         }
         self.gauge = Gauge { task: self.gauge.task, ..Gauge::default() };
+        self.dropped.clear();
         self.epoch += 1;
         self.fresh = true;
     }

@@ -34,9 +34,25 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
             effort: effort.map(level).transpose()?,
             tools,
         })),
-        Record::Choices { drop_block, model, container, cost_cap, compact, budget_used } => {
-            Fact::Choices(Choices { drop_block, model, container, cost_cap, compact, budget_used })
-        }
+        Record::Choices {
+            drop_block,
+            model,
+            container,
+            cost_cap,
+            compact,
+            resting,
+            baseline,
+            budget_used,
+        } => Fact::Choices(Choices {
+            drop_block,
+            model,
+            container,
+            cost_cap,
+            compact,
+            resting,
+            baseline,
+            budget_used,
+        }),
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
         Record::Input(blocks) => {
@@ -47,6 +63,7 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
         Record::Started(id) => Fact::Started(id),
         Record::Finished(call) => Fact::Finished { id: call.id, block: object(call.result)? },
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
+        Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
         Record::Spent(record) => Fact::Spent(usage(record)),
     })
 }

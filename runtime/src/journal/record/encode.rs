@@ -35,9 +35,26 @@ fn record(fact: &Fact) -> Record {
             tools: controls.tools.clone(),
         },
         Fact::Choices(choices) => {
-            let Choices { drop_block, model, container, cost_cap, compact, budget_used } =
-                choices.clone();
-            Record::Choices { drop_block, model, container, cost_cap, compact, budget_used }
+            let Choices {
+                drop_block,
+                model,
+                container,
+                cost_cap,
+                compact,
+                resting,
+                baseline,
+                budget_used,
+            } = choices.clone();
+            Record::Choices {
+                drop_block,
+                model,
+                container,
+                cost_cap,
+                compact,
+                resting,
+                baseline,
+                budget_used,
+            }
         }
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
@@ -47,6 +64,7 @@ fn record(fact: &Fact) -> Record {
         Fact::Started(id) => Record::Started(id.clone()),
         Fact::Finished { id, block } => Record::Finished(finished(id, block)),
         Fact::Sealed(seal) => Record::Sealed(sealed(seal)),
+        Fact::ThinkingDropped(paths) => Record::ThinkingDropped(paths.clone()),
         Fact::Spent(usage) => Record::Spent(spent(usage)),
     }
 }

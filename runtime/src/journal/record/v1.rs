@@ -43,6 +43,8 @@ pub enum Record {
         container: Option<String>,
         cost_cap: Option<u64>,
         compact: bool,
+        resting: bool,
+        baseline: u64,
         budget_used: Option<u64>,
     },
     Instructed(Arc<str>),
@@ -53,6 +55,7 @@ pub enum Record {
     Started(String),
     Finished(Finished),
     Sealed(Sealed),
+    ThinkingDropped(Vec<String>),
     Spent(Spent),
 }
 
