@@ -4,7 +4,13 @@
 //! cargo test --test conformance -- DIR
 //! ```
 
+mod compaction;
+mod errors;
+mod exchange;
+mod replies;
 mod rules;
+mod spelling;
+mod turns;
 
 use std::error::Error;
 use std::fs;
@@ -13,13 +19,22 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
+use crate::exchange::Exchange;
+
 #[tokio::main]
 async fn main() -> Result<ExitCode, Box<dyn Error>> {
     let usage = "usage: cargo test --test conformance -- DIR";
     let dir = std::env::args_os().nth(1).ok_or(usage)?;
     let recordings = load(Path::new(&dir))?;
-    println!("{} recordings", recordings.len());
-    let passed = [rules::run(&recordings).await];
+    let exchanges: Vec<Exchange> = recordings.iter().flat_map(Exchange::all_of).collect();
+    println!("{} recordings, {} exchanges", recordings.len(), exchanges.len());
+    let passed = [
+        replies::run(&exchanges).await,
+        errors::run(&exchanges).await,
+        compaction::run(&exchanges).await,
+        turns::run(&recordings).await,
+        rules::run(&recordings).await,
+    ];
     Ok(if passed.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
