@@ -138,10 +138,6 @@ pub fn instructs(request: &Request, text: &str) -> bool {
     request.system_texts().iter().any(|said| said.contains(text))
 }
 
-pub fn has_beta(request: &Request, name: &str) -> bool {
-    request.betas().iter().any(|beta| beta == name)
-}
-
 pub fn transcript<A: Agent>(chat: &Session<A>) -> Vec<String> {
     chat.transcript().messages().map(|message| message.json().to_owned()).collect()
 }
