@@ -92,20 +92,40 @@ impl Expansion<'_> {
     /// `#[tool]` gives a free function a type of the same name, which every `use` brings along.
     /// Without one, the inner import leaves the outer one visible.
     fn function(&self, path: &Path) -> TokenStream {
-        let private = self.private_at(path);
-        quote_spanned! {generated_at(path)=> {
-            #[allow(unused_imports)]
-            use #private::Unmarked as __Listed;
-            {
-                use #path as __Listed;
-                #private::Function(__Listed).marked(__Listed::__tool())
+        let (private, span) = (self.private_at(path), generated_at(path));
+        let listed = |value| {
+            quote_spanned! {span=>
+                #[allow(unused_imports)]
+                use #private::Unmarked as __Listed;
+                {
+                    use #path as __Listed;
+                    #value
+                }
             }
-        }}
+        };
+        let Some(name) = path.get_ident() else {
+            let value = listed(
+                quote_spanned!(span=> #private::Function(__Listed).marked(__Listed::__tool())),
+            );
+            return quote!({ #value });
+        };
+        // The compiler suggests a similar name for a value, but not for an import of one word. So
+        // a macro of that name keeps the import from failing, and the value is left to.
+        let found = listed(quote_spanned!(span=> __Listed::__tool()));
+        quote_spanned! {span=>
+            #private::Function(#name).marked({
+                #[allow(unused_imports)]
+                use ::core::concat as #name;
+                #found
+            })
+        }
     }
 }
 
 /// A method call looks through `Arc`, `Box` and any other `Deref`.
 fn method_of_field(fields: &TokenStream, method: &Ident) -> TokenStream {
-    let hidden = tool_method(method);
+    // The compiler suggests a similar name only for the user's own tokens.
+    let mut hidden = tool_method(method);
+    hidden.set_span(method.span());
     quote_spanned!(generated_at(method)=> self #fields.#hidden())
 }
