@@ -1,5 +1,20 @@
 //! Compiles every Rust snippet of the README and the manual as a documentation test.
 
+#[doc = include_str!("../README.md")]
+pub mod readme {}
+
+#[doc = include_str!("../docs/sessions.md")]
+pub mod sessions {}
+
+#[doc = include_str!("../docs/errors.md")]
+pub mod errors {}
+
+#[doc = include_str!("../docs/context.md")]
+pub mod context {}
+
+#[doc = include_str!("../docs/cost.md")]
+pub mod cost {}
+
 #[doc = include_str!("../docs/testing.md")]
 pub mod testing {}
 
