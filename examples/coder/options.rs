@@ -1,0 +1,46 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+/// A coding agent that plans, then edits. Without --live, a script stands in for the model and
+/// fixes a sample project.
+#[derive(clap::Parser)]
+#[command(name = "coder")]
+pub struct Options {
+    /// What to do
+    pub task: Option<String>,
+
+    /// Use the real API with ANTHROPIC_API_KEY, which costs money
+    #[arg(long, requires = "dir")]
+    pub live: bool,
+
+    /// The project. Its files are changed in place, and no others can be read or written
+    #[arg(long, value_name = "PATH", requires = "live")]
+    pub dir: Option<PathBuf>,
+
+    /// How to run its tests: a program and its arguments, not a shell line
+    #[arg(long, value_name = "COMMAND", default_value = "cargo test --quiet", requires = "live")]
+    pub test: String,
+
+    /// Run the tests without asking, although they run what the model wrote
+    #[arg(long)]
+    pub yes: bool,
+
+    /// Send no more requests once the session has cost this much
+    #[arg(long, value_name = "USD", default_value_t = 5.0)]
+    pub limit: f64,
+
+    /// Open a prompt
+    #[arg(long)]
+    pub interactive: bool,
+
+    /// Store the session under this id, or take it up where it stopped
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+
+    /// Where sessions are stored
+    #[arg(long, value_name = "PATH", default_value = STORE, requires = "session")]
+    pub store: PathBuf,
+}
+
+const STORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/coder");

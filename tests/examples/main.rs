@@ -1,0 +1,5 @@
+//! The examples, run as a user runs them.
+
+mod coder;
+mod confinement;
+mod process;
