@@ -2,4 +2,6 @@
 
 mod coder;
 mod confinement;
+mod live;
 mod process;
+mod scripted;

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 pub const KEY: &str = "sk-ant-dummy-of-the-test";
 
+const NAMES: [&str; 5] = ["coder", "inline", "live", "marathon", "support"];
 /// Only so that a hang fails with the output so far.
 const PATIENCE: Duration = Duration::from_secs(600);
 const TOOLCHAIN: [&str; 7] =
@@ -39,7 +40,7 @@ fn built() -> &'static [PathBuf] {
     PROGRAMS.get_or_init(|| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--offline", "--message-format=json-render-diagnostics"]);
-        cargo.args(["--example=coder"]);
+        cargo.args(NAMES.map(|name| format!("--example={name}")));
         cargo.arg("--target-dir").arg(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
         let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
