@@ -14,7 +14,7 @@ pub struct Options {
     #[arg(long, requires = "dir")]
     pub live: bool,
 
-    /// The project. Its files are changed in place, and no others can be read or written
+    /// The project. Its files are changed in place, and the file tools reach no others
     #[arg(long, value_name = "PATH", requires = "live")]
     pub dir: Option<PathBuf>,
 

@@ -47,8 +47,7 @@ impl Terminal {
                     }
                     self.decide(chat).await?;
                 }
-                Err(error) if error.kind() == ErrorKind::Cancelled => return Err(cancelled()),
-                ending => return Ok(ending?),
+                ending => return ending.map_err(|error| in_plain_words(&error).into()),
             }
         }
     }
@@ -95,7 +94,7 @@ impl Terminal {
                     chat.approve(call.id()).await?;
                 }
                 Typed::Line(_) | Typed::End => chat.deny(call.id(), "Do without it.").await?,
-                Typed::CtrlC => return Err(cancelled()),
+                Typed::CtrlC => return Err("the turn was cancelled".into()),
             }
         }
         Ok(())
@@ -178,6 +177,11 @@ fn gist(text: &str) -> String {
     if start.len() < text.trim_end().len() { start + " …" } else { start }
 }
 
-fn cancelled() -> BoxError {
-    "the turn was cancelled".into()
+/// An error's `Display` names the method to call next, which is of no use at a terminal.
+fn in_plain_words(error: &indelible::Error) -> String {
+    match (error.kind(), error.request_id()) {
+        (ErrorKind::CostLimit, _) => format!("{}; raise --limit", error.message()),
+        (_, Some(id)) => format!("{} (request {id})", error.message()),
+        _ => error.message().to_owned(),
+    }
 }

@@ -73,7 +73,7 @@ fn it_fixes_the_sample_without_using_the_key() {
 fn it_fails_if_the_sample_is_not_fixed() {
     let mut without_cargo = example("coder");
     Process::start(without_cargo.env("PATH", "")).expect("cannot start `cargo test").exits(1);
-    Process::start(example("coder").args(["--limit", "0"])).expect("limit_cost").exits(1);
+    Process::start(example("coder").args(["--limit", "0"])).expect("raise --limit").exits(1);
 }
 
 #[test]
