@@ -64,7 +64,11 @@ impl Model {
         let search = || Answer::server_call("web_search", r#"{"query":"q"}"#);
         let may_call = !request.body().contains(r#""tool_choice":{"type":"none"}"#);
         let falls_back = request.betas().iter().any(|beta| beta.contains("fallback"));
-        match if falls_back && self.rng.u8(..5) == 0 { self.rng.u8(10..13) } else { self.rng.u8(..48) } {
+        match if falls_back && self.rng.u8(..5) == 0 {
+            self.rng.u8(10..13)
+        } else {
+            self.rng.u8(..48)
+        } {
             0 => Answer::empty(),
             1 => Answer::text(" \n"),
             2 => Answer::text("").and(said).and(Answer::text(" ")),
