@@ -9,9 +9,10 @@ const MAX_ID_BYTES: usize = 200;
 
 /// Keeps sessions, each as a numbered list of opaque records.
 ///
-/// A record is one line of UTF-8 without its line break. It must come back byte for byte: a store
-/// that normalised JSON would change what thinking is signed against. An id is 1 to 200 bytes
-/// without control characters, and ids that differ in any byte are different sessions.
+/// A record is one line of UTF-8, without its line break or any space at its ends. It must come back
+/// byte for byte: a store that normalised JSON would change what thinking is signed against. An id
+/// is 1 to 200 bytes without control characters, and ids that differ in any byte are different
+/// sessions.
 ///
 /// Failures of the store itself are [`ErrorKind::Store`].
 pub trait Store: Send + Sync {

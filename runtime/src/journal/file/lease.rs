@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::blocking;
-use super::lines::Lines;
+use super::lines::{Lines, is_line};
 use crate::BoxFuture;
 use crate::error::Error;
 use crate::journal::Lease;
@@ -37,10 +37,7 @@ struct Tail {
 impl FileLease {
     /// `None` if the session is leased already.
     pub fn take(path: &Path) -> io::Result<Option<Self>> {
-        let mut folder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(folder_of(path))?;
+        create_private_folder(folder_of(path))?;
         loop {
             let lock = open_private(&lock_path(path))?;
             match lock.try_lock() {
@@ -81,6 +78,9 @@ impl Lease for FileLease {
 
 impl Writer {
     fn append(&mut self, at: u64, records: &[Vec<u8>]) -> io::Result<()> {
+        if !records.iter().all(|record| is_line(record)) {
+            return Err(io::Error::other("a record must be one line without space at its ends"));
+        }
         let mut tail = match self.tail.take() {
             Some(tail) if is_linked(&tail.file)? => tail,
             _ => Tail::open(&self.path)?,
@@ -122,8 +122,8 @@ impl Tail {
     fn open(path: &Path) -> io::Result<Self> {
         let mut file = open_private(path)?;
         let (mut lines, mut records) = (Lines::new(&file), 0);
-        while let count @ 1.. = lines.batch()?.len() {
-            records += count as u64;
+        while lines.record()?.is_some() {
+            records += 1;
         }
         let (end, unterminated) = lines.end();
         file.set_len(end)?;
@@ -134,6 +134,17 @@ impl Tail {
         sync_folder(path)?;
         Ok(Self { file, records })
     }
+}
+
+/// A synced journal is only as durable as the names of the folders that lead to it.
+fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let missing = folder.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.exists());
+    let missing: Vec<&Path> = missing.collect();
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    missing.into_iter().try_for_each(sync_folder)
 }
 
 fn open_private(path: &Path) -> io::Result<File> {

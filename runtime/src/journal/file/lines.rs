@@ -10,6 +10,7 @@ const BOM: &[u8] = b"\xef\xbb\xbf";
 #[derive(Debug)]
 pub(super) struct Lines<R> {
     reader: BufReader<R>,
+    line: Vec<u8>,
     number: u64,
     /// The offset behind the last whole line.
     whole: u64,
@@ -21,32 +22,41 @@ pub(super) struct Lines<R> {
 impl<R: Read> Lines<R> {
     pub fn new(file: R) -> Self {
         let reader = BufReader::with_capacity(64 * 1024, file);
-        Self { reader, number: 0, whole: 0, unterminated: false, torn: 0 }
+        Self { reader, line: Vec::new(), number: 0, whole: 0, unterminated: false, torn: 0 }
     }
 
-    /// The next records with their line numbers; none at the end.
-    pub fn batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
-        let (mut batch, mut bytes, mut line) = (Vec::new(), 0, Vec::new());
+    /// The next record.
+    pub fn record(&mut self) -> io::Result<Option<&[u8]>> {
         // A line without a break is the end, even if a writer is adding to it just now.
-        while bytes < BATCH_BYTES && self.torn == 0 && !self.unterminated {
-            line.clear();
-            if self.reader.read_until(b'\n', &mut line)? == 0 {
+        while self.torn == 0 && !self.unterminated {
+            self.line.clear();
+            if self.reader.read_until(b'\n', &mut self.line)? == 0 {
                 break;
             }
             self.number += 1;
-            let record = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii();
-            if !line.ends_with(b"\n") {
-                if is_torn(record) {
-                    self.torn = line.len() as u64;
+            if !self.line.ends_with(b"\n") {
+                if is_torn(trim(&self.line)) {
+                    self.torn = self.line.len() as u64;
                     break;
                 }
                 self.unterminated = true;
             }
-            self.whole += line.len() as u64;
-            if !record.is_empty() {
-                bytes += record.len();
-                batch.push((self.number, record.to_vec()));
+            self.whole += self.line.len() as u64;
+            if !trim(&self.line).is_empty() {
+                return Ok(Some(trim(&self.line)));
             }
+        }
+        Ok(None)
+    }
+
+    /// The next records with their line numbers; none at the end.
+    pub fn batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(record) = self.record()?.map(<[u8]>::to_vec)
+        {
+            bytes += record.len();
+            batch.push((self.number, record));
         }
         Ok(batch)
     }
@@ -60,6 +70,15 @@ impl<R: Read> Lines<R> {
     pub fn end(&self) -> (u64, bool) {
         (self.whole, self.unterminated)
     }
+}
+
+/// Whether a record would be read back as it is.
+pub(super) fn is_line(record: &[u8]) -> bool {
+    !record.is_empty() && trim(record).len() == record.len() && !record.contains(&b'\n')
+}
+
+fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BOM).unwrap_or(line).trim_ascii()
 }
 
 /// Whether a last line without its break is the start of a record, or the zeros that a file system

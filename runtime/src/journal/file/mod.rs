@@ -84,9 +84,8 @@ impl Store for FileStore {
             let mut ids = Vec::new();
             for entry in entries {
                 let entry = entry?;
-                if entry.metadata().is_ok_and(|file| file.len() > 0) {
-                    ids.extend(entry.file_name().to_str().and_then(name::id));
-                }
+                let id = entry.file_name().to_str().and_then(name::id);
+                ids.extend(id.filter(|_| has_record(&entry.path())));
             }
             ids.sort();
             Ok(ids)
@@ -101,6 +100,13 @@ impl Store for FileStore {
             deleted.await?.ok_or_else(|| busy(id))
         })
     }
+}
+
+/// A crash can leave a file with only a part of its first record. One that cannot be read counts,
+/// so that opening it reports why.
+fn has_record(path: &Path) -> bool {
+    let first = || Ok::<_, io::Error>(Lines::new(File::open(path)?).record()?.is_some());
+    path.is_file() && first().unwrap_or(true)
 }
 
 fn busy(id: &str) -> Error {
