@@ -49,7 +49,8 @@ impl Replay {
         let damaged = |why: &str| {
             Error::new(ErrorKind::Journal, format!("record {number} is damaged: {why}"))
         };
-        let fact = record::decode(record).map_err(|why| damaged(&why))?;
+        let fact = record::decode(record)
+            .map_err(|why| record::newer_format(record).unwrap_or_else(|| damaged(&why)))?;
         if let Some(past) = &mut self.past {
             match &fact {
                 // An epoch that keeps every message is the same conversation, to a reader.

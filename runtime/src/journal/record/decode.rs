@@ -24,8 +24,10 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
         }),
         Record::Epoch { prefix: stored, head, keep, strip, betas } => Fact::Epoch(Epoch {
             prefix: stored.map(prefix).transpose()?,
-            head: head.map(|(head, at)| message(head).map(|head| (head, end(at)))).transpose()?,
-            keep: keep.0..keep.1,
+            head: head
+                .map(|head| message(head.message).map(|it| (it, end(head.end))))
+                .transpose()?,
+            keep: keep.from..keep.to,
             strip,
             betas,
         }),
@@ -134,9 +136,9 @@ fn notices(records: Vec<v1::Notice>) -> Result<Vec<Notice>> {
             v1::Notice::Remove(name) => Notice::Remove(name),
             v1::Notice::Effort(effort) => Notice::Effort(level(effort)?),
             v1::Notice::Mode(mode) => {
-                Notice::Mode(mode.map(|(name, instruct)| ModeText { name, instruct }))
+                Notice::Mode(mode.map(|v1::Mode { name, instruct }| ModeText { name, instruct }))
             }
-            v1::Notice::Instructed(from, to) => Notice::Instructed { from, to },
+            v1::Notice::Instructed(v1::Span { from, to }) => Notice::Instructed { from, to },
         })
     };
     records.into_iter().map(notice).collect()

@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 
 use super::v1::{self, Raw, Record};
 use crate::model::{Level, Tokens};
-use crate::transcript::{End, Message, Notice, Prefix, Then};
+use crate::transcript::{End, Message, ModeText, Notice, Prefix, Then};
 use crate::turn::{Choices, Fact, Seal};
 use crate::usage::{Counts, Usage};
 
@@ -24,8 +24,11 @@ fn record(fact: &Fact) -> Record {
         },
         Fact::Epoch(epoch) => Record::Epoch {
             prefix: epoch.prefix.as_deref().map(prefix),
-            head: epoch.head.as_ref().map(|(head, at)| (message(head), end(at))),
-            keep: (epoch.keep.start, epoch.keep.end),
+            head: epoch
+                .head
+                .as_ref()
+                .map(|(head, at)| v1::Head { message: message(head), end: end(at) }),
+            keep: v1::Span { from: epoch.keep.start, to: epoch.keep.end },
             strip: epoch.strip,
             betas: epoch.betas.clone(),
         },
@@ -117,8 +120,10 @@ fn notice(notice: &Notice) -> v1::Notice {
         }
         Notice::Remove(name) => v1::Notice::Remove(name),
         Notice::Effort(effort) => v1::Notice::Effort(level(effort)),
-        Notice::Mode(mode) => v1::Notice::Mode(mode.map(|mode| (mode.name, mode.instruct))),
-        Notice::Instructed { from, to } => v1::Notice::Instructed(from, to),
+        Notice::Mode(mode) => {
+            v1::Notice::Mode(mode.map(|ModeText { name, instruct }| v1::Mode { name, instruct }))
+        }
+        Notice::Instructed { from, to } => v1::Notice::Instructed(v1::Span { from, to }),
     }
 }
 

@@ -19,13 +19,25 @@ pub(crate) fn header() -> Vec<u8> {
 }
 
 pub(super) fn check_header(record: &[u8]) -> Result<(), Error> {
-    let message = match Object::of(str::from_utf8(record).unwrap_or_default()).number(FORMAT) {
-        Some(VERSION) => return Ok(()),
-        Some(version) if version > VERSION => format!(
-            "the journal has format {version}, and this version of Indelible reads only up to \
-             {VERSION}; open it with a newer one"
-        ),
-        _ => "the first record is not the header of an Indelible journal".to_owned(),
-    };
-    Err(Error::new(ErrorKind::Journal, message))
+    if version(record) == Some(VERSION) {
+        return Ok(());
+    }
+    Err(newer_format(record).unwrap_or_else(|| {
+        Error::new(ErrorKind::Journal, "the first record is not the header of an Indelible journal")
+    }))
+}
+
+/// The refusal, if `record` is the header of a newer format. A journal is never rewritten, so such
+/// a header may also stand in the middle, where a later release took the session over.
+pub(super) fn newer_format(record: &[u8]) -> Option<Error> {
+    let version = version(record).filter(|version| *version > VERSION)?;
+    let message = format!(
+        "the journal has format {version}, and this version of Indelible reads only up to \
+         {VERSION}; open it with a newer one"
+    );
+    Some(Error::new(ErrorKind::Journal, message))
+}
+
+fn version(record: &[u8]) -> Option<u64> {
+    Object::of(str::from_utf8(record).ok()?).number(FORMAT)
 }

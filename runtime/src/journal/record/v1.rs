@@ -27,8 +27,8 @@ pub enum Record {
     },
     Epoch {
         prefix: Option<Prefix>,
-        head: Option<(Message, End)>,
-        keep: (usize, usize),
+        head: Option<Head>,
+        keep: Span,
         strip: bool,
         betas: Vec<String>,
     },
@@ -74,6 +74,13 @@ pub struct Tool {
     pub name: String,
     pub definition: Raw,
     pub deferred: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Head {
+    pub message: Message,
+    pub end: End,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,8 +139,22 @@ pub enum Notice {
     Define { name: String, definition: Raw, hidden: bool },
     Remove(String),
     Effort(String),
-    Mode(Option<(String, String)>),
-    Instructed(usize, usize),
+    Mode(Option<Mode>),
+    Instructed(Span),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    pub name: String,
+    pub instruct: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Span {
+    pub from: usize,
+    pub to: usize,
 }
 
 #[derive(Serialize, Deserialize)]
