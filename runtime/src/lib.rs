@@ -149,6 +149,8 @@ pub use indelible_macros::session;
 /// assert_eq!(count_words("one two"), "2");
 /// ```
 pub use indelible_macros::tool;
+#[cfg(feature = "postgres")]
+pub use journal::PostgresStore;
 pub use journal::{FileStore, Lease, Store, Visit};
 pub use model::Model;
 pub use session::{
