@@ -23,3 +23,9 @@ pub mod platforms {}
 
 #[doc = include_str!("../docs/declaration.md")]
 pub mod declaration {}
+
+#[doc = include_str!("../docs/storage.md")]
+pub mod storage {}
+
+#[doc = include_str!("../docs/journal.md")]
+pub mod journal {}
