@@ -34,6 +34,7 @@ pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
         gen_ai.usage.cache_creation.input_tokens = Empty,
         anthropic.request_id = Empty,
         "error.type" = Empty,
+        otel.status_code = Empty,
     )
 }
 
@@ -71,6 +72,7 @@ pub(super) fn request(request: &Request, provider: &str) -> Span {
         gen_ai.usage.cache_creation.input_tokens = Empty,
         anthropic.request_id = Empty,
         "error.type" = Empty,
+        otel.status_code = Empty,
     )
 }
 
@@ -101,11 +103,16 @@ pub(super) fn tool(launch: &Launch, content: bool) -> Span {
         gen_ai.tool.call.arguments = content.then_some(launch.input.as_str()),
         gen_ai.tool.call.result = Empty,
         "error.type" = Empty,
+        otel.status_code = Empty,
     )
 }
 
 pub(super) fn tool_ended(span: &Span, output: Option<&Result<Content, String>>, content: bool) {
-    span.record("error.type", output.map_or(Some("Cancelled"), |o| o.is_err().then_some("Tool")));
+    match output {
+        Some(Ok(_)) => {}
+        Some(Err(_)) => record_failure(span, "Tool"),
+        None => record_failure(span, "Cancelled"),
+    }
     if let Some(output) = output.filter(|_| content) {
         span.record(
             "gen_ai.tool.call.result",
@@ -117,18 +124,31 @@ pub(super) fn tool_ended(span: &Span, output: Option<&Result<Content, String>>, 
 /// The convention counts cached tokens as input too.
 fn record_tokens(span: &Span, tokens: &Tokens) {
     let written = tokens.cache_write_5m.saturating_add(tokens.cache_write_1h);
-    span.record("gen_ai.usage.input_tokens", tokens.prompt());
-    span.record("gen_ai.usage.output_tokens", tokens.output);
-    span.record("gen_ai.usage.cache_read.input_tokens", tokens.cache_read);
-    span.record("gen_ai.usage.cache_creation.input_tokens", written);
+    for (field, count) in [
+        ("gen_ai.usage.input_tokens", tokens.prompt()),
+        ("gen_ai.usage.output_tokens", tokens.output),
+        ("gen_ai.usage.cache_read.input_tokens", tokens.cache_read),
+        ("gen_ai.usage.cache_creation.input_tokens", written),
+    ] {
+        // OpenTelemetry has no unsigned integers.
+        span.record(field, i64::try_from(count).unwrap_or(i64::MAX));
+    }
 }
 
 fn record_error(span: &Span, error: &Error) {
-    span.record("error.type", format!("{:?}", error.kind()));
+    record_failure(span, &format!("{:?}", error.kind()));
     span.record("anthropic.request_id", error.request_id());
 }
 
+fn record_failure(span: &Span, kind: &str) {
+    span.record("error.type", kind);
+    span.record("otel.status_code", "ERROR");
+}
+
+/// The convention requires a `finish_reason` of each output message.
 fn messages(role: &str, text: &str) -> String {
     let part = Writer::typed("text").text("content", text).finish();
-    json::array([Writer::default().text("role", role).raw("parts", json::array([part])).finish()])
+    let message = Writer::default().text("role", role).raw("parts", json::array([part]));
+    let finish_reason = (role == "assistant").then(|| json::quote("stop"));
+    json::array([message.maybe("finish_reason", finish_reason).finish()])
 }
