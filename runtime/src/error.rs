@@ -94,6 +94,8 @@ pub enum ErrorKind {
     Store,
     /// The journal is damaged, or of a newer format.
     Journal,
+    /// An MCP server could not be started, reached or listed. This never ends a turn.
+    Mcp,
 }
 
 impl ErrorKind {
@@ -122,7 +124,8 @@ impl ErrorKind {
             | Self::Drift
             | Self::Busy
             | Self::Store
-            | Self::Journal => return None,
+            | Self::Journal
+            | Self::Mcp => return None,
         })
     }
 }

@@ -71,6 +71,8 @@ mod error;
 pub mod fuzzing;
 mod journal;
 mod json;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod model;
 mod session;
 #[cfg(feature = "sim")]

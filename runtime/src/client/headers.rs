@@ -89,20 +89,20 @@ impl Headers {
 }
 
 /// Whether a header or a query parameter of this name is likely to hold a credential.
-pub(super) fn names_a_secret(name: &str) -> bool {
+pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "cookie", "key", "pass", "secret", "sig", "token"]
         .iter()
         .any(|word| name.contains(word))
 }
 
-fn name(text: &str) -> Result<HeaderName, Error> {
+pub(crate) fn name(text: &str) -> Result<HeaderName, Error> {
     HeaderName::try_from(text.trim())
         .map_err(|_| misconfigured("the name of a header holds a character that it may not"))
 }
 
 /// A value that `Debug` hides, and that HTTP/2 keeps out of its compression tables.
-pub(super) fn value(name: &HeaderName, text: &str) -> Result<HeaderValue, Error> {
+pub(crate) fn value(name: &HeaderName, text: &str) -> Result<HeaderValue, Error> {
     let mut value = HeaderValue::from_str(text.trim())
         .map_err(|_| misconfigured(format!("the header `{name}` holds a control character")))?;
     value.set_sensitive(true);

@@ -26,6 +26,8 @@ pub use builder::ClientBuilder;
 pub use credential::Token;
 use credential::{Credential, Secret};
 use headers::Headers;
+#[cfg(feature = "mcp")]
+pub(crate) use headers::{name as header_name, names_a_secret, value as header_value};
 use platform::{Endpoint, Platform, Post};
 use reqwest::Url;
 use response::Response;

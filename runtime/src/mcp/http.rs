@@ -1,0 +1,220 @@
+//! A server over streamable HTTP.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use futures_core::Stream;
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{StatusCode, Url};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpPostResponse,
+};
+use sse_stream::Sse;
+
+use super::builder::McpBuilder;
+use super::connection::{Endpoint, Transport};
+use super::failure::Secrets;
+use crate::client::{header_name, header_value, names_a_secret};
+use crate::error::{Error, ErrorKind, root_cause};
+
+const MAX_REDIRECTS: usize = 5;
+/// How often a broken event stream is taken up again, after 1 and 2 seconds. Without a limit, a
+/// call would wait for ever for a server that has died.
+const MAX_RESUMPTIONS: usize = 2;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
+
+/// Marks the [`McpBuilder`] of a server over streamable HTTP.
+pub struct Http {
+    url: String,
+    headers: Vec<(String, String)>,
+    client: Option<reqwest::Client>,
+}
+
+impl McpBuilder<Http> {
+    /// Sends `Authorization: Bearer` with this token.
+    pub fn bearer_token(self, token: impl Into<String>) -> Self {
+        self.header("authorization", format!("Bearer {}", token.into().trim()))
+    }
+
+    /// Adds a header to every request. The last value of a name wins.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.transport.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends through your own client, for a proxy or private roots. The default uses no proxy and
+    /// follows redirects only within the server's origin; yours should not go further, as that
+    /// could take a header to another host.
+    pub fn http_client(mut self, client: reqwest::Client) -> Self {
+        self.transport.client = Some(client);
+        self
+    }
+}
+
+impl Http {
+    pub(super) fn builder(url: String) -> McpBuilder<Self> {
+        McpBuilder::new(Self { url, headers: Vec::new(), client: None }, Self::endpoint)
+    }
+
+    fn endpoint(self) -> Result<Endpoint, Error> {
+        let url = Url::parse(self.url.trim()).ok();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+            Error::new(ErrorKind::Config, "an MCP server's URL must start with http:// or https://")
+        })?;
+        let mut headers = Headers::new();
+        for (name, value) in &self.headers {
+            let name = header_name(name)?;
+            headers.insert(name.clone(), header_value(&name, value)?);
+        }
+
+        let in_headers = self.headers.iter().filter(|(name, _)| names_a_secret(name));
+        let in_headers = in_headers.filter_map(|(_, value)| value.split_whitespace().last());
+        let query = url.query().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
+        let in_query = query.filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value);
+        let secrets = Secrets::new(in_headers.chain(in_query).chain(url.password()));
+
+        let client = self.client.map_or_else(|| default_client(&url), Ok)?;
+        let client = Discreet { client, secrets: secrets.clone() };
+        // Some services put the key into the path.
+        let label = url.origin().ascii_serialization();
+        Ok(Endpoint { label, secrets, transport: Transport::Http(Remote { url, headers, client }) })
+    }
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").finish_non_exhaustive()
+    }
+}
+
+/// An [`Http`] that has passed its checks.
+pub(super) struct Remote {
+    url: Url,
+    headers: Headers,
+    client: Discreet,
+}
+
+impl Remote {
+    pub fn open(&self) -> StreamableHttpClientTransport<Discreet> {
+        let mut resumption = ExponentialBackoff::default();
+        resumption.max_times = Some(MAX_RESUMPTIONS);
+        let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
+            .custom_headers(self.headers.clone());
+        config.retry_config = Arc::new(resumption);
+        StreamableHttpClientTransport::with_client(self.client.clone(), config)
+    }
+}
+
+fn default_client(url: &Url) -> Result<reqwest::Client, Error> {
+    // A call that meets a pooled connection which the server has just closed has an unknown
+    // outcome, and could not be sent again.
+    let builder = reqwest::Client::builder().pool_max_idle_per_host(0);
+    let mut builder = builder.no_proxy().redirect(Policy::custom(redirect));
+    // Plain HTTP needs no roots, and a machine may have none to load.
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| {
+        let message = format!("the HTTP client cannot be set up: {}", root_cause(&error));
+        Error::new(ErrorKind::Config, message)
+    })
+}
+
+/// Many servers send `/mcp` on to `/mcp/`. Other statuses would turn the POST into a GET.
+fn redirect(attempt: Attempt<'_>) -> Action {
+    let keeps_body =
+        matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if keeps_body && stays && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+/// A client whose errors hold neither the URL nor a secret that the server repeats, because rmcp
+/// logs them.
+#[derive(Clone)]
+pub(super) struct Discreet {
+    client: reqwest::Client,
+    secrets: Secrets,
+}
+
+impl Discreet {
+    fn clean(&self, error: HttpError) -> HttpError {
+        match error {
+            HttpError::Client(error) => HttpError::Client(error.without_url()),
+            HttpError::UnexpectedServerResponse(text) => {
+                HttpError::UnexpectedServerResponse(self.secrets.hide(&text).into())
+            }
+            HttpError::AuthRequired(mut error) => {
+                error.www_authenticate_header = self.secrets.hide(&error.www_authenticate_header);
+                HttpError::AuthRequired(error)
+            }
+            HttpError::InsufficientScope(mut error) => {
+                error.www_authenticate_header = self.secrets.hide(&error.www_authenticate_header);
+                HttpError::InsufficientScope(error)
+            }
+            error => error,
+        }
+    }
+}
+
+impl StreamableHttpClient for Discreet {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, HttpError> {
+        let id = match &message {
+            JsonRpcMessage::Request(request) => Some(request.id.clone()),
+            _ => None,
+        };
+        let response = self.client.post_message(uri, message, session, token, headers).await;
+        let mut response = response.map_err(|error| self.clean(error))?;
+        // A server that turns a request down unread, say for an unknown session, does not know its
+        // id. rmcp would ignore such an error, and wait for ever.
+        if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), _) = &mut response {
+            error.id = id;
+            error.error.message = self.secrets.hide(&error.error.message).into();
+        }
+        Ok(response)
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<Pin<Box<dyn Stream<Item = Result<Sse, SseError>> + Send>>, HttpError> {
+        let stream = self.client.get_stream(uri, session, last_event, token, headers).await;
+        stream.map_err(|error| self.clean(error))
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<(), HttpError> {
+        let deleted = self.client.delete_session(uri, session, token, headers).await;
+        deleted.map_err(|error| self.clean(error))
+    }
+}
