@@ -1,0 +1,14 @@
+//! Whole sessions with typed answers, media, server tools, dynamic tools, MCP, subagents and spans.
+//!
+//! The simulator fails any test in which it rejects a request or meets stale thinking, so every
+//! test here also shows that all of its requests were valid.
+
+mod answers;
+mod dynamic;
+mod harness;
+mod hosted;
+mod mcp;
+mod media;
+mod recorder;
+mod spans;
+mod subagents;
