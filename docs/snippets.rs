@@ -29,3 +29,9 @@ pub mod storage {}
 
 #[doc = include_str!("../docs/journal.md")]
 pub mod journal {}
+
+#[doc = include_str!("../docs/tools.md")]
+pub mod tools {}
+
+#[doc = include_str!("../docs/tracing.md")]
+pub mod tracing {}
