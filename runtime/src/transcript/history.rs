@@ -8,10 +8,10 @@ use bytes::Bytes;
 
 use super::beta;
 use super::log::{Entry, Log};
-use super::message::{End, Message, Then, blocks, is_thinking, text_of};
+use super::message::{End, Message, Then, blocks, has_substance, is_thinking};
 use super::told::{Notice, Told};
 use super::view::Role;
-use crate::content::{is_blank, text_block};
+use crate::content::text_block;
 use crate::json::{self, Object};
 use crate::model::Level;
 
@@ -146,7 +146,7 @@ impl History {
                 let block = Object::of(json);
                 match block.kind() {
                     "compaction" => block.string("content").map(|summary| text_block(&summary)),
-                    _ => (!is_thinking(&block)).then(|| json.to_owned()),
+                    _ => (!is_thinking(json)).then(|| json.to_owned()),
                 }
             });
             let readable: Vec<String> = readable.collect();
@@ -200,7 +200,7 @@ impl History {
         let mut paths = Vec::new();
         for (i, entry) in self.entries().iter().enumerate() {
             let blocks = blocks(self.json(entry)).into_iter().enumerate();
-            let thinking = blocks.filter(|(_, json)| is_thinking(&Object::of(json)));
+            let thinking = blocks.filter(|(_, json)| is_thinking(json));
             paths.extend(thinking.map(|(j, _)| format!("messages.{i}.content.{j}")));
         }
         paths
@@ -257,7 +257,7 @@ fn strip(role: Role, message: Message) -> Option<Message> {
         Role::User => Some(Message { marked: false, ..message }),
         Role::Assistant => {
             let mut kept = blocks(&message.json);
-            kept.retain(|json| !is_thinking(&Object::of(json)));
+            kept.retain(|json| !is_thinking(json));
             let json = Message::new(role, &kept).json;
             has_substance(&kept).then_some(Message {
                 json,
@@ -266,11 +266,4 @@ fn strip(role: Role, message: Message) -> Option<Message> {
             })
         }
     }
-}
-
-/// Whether there is anything but blank text, without which the API rejects a message.
-fn has_substance(blocks: &[impl AsRef<str>]) -> bool {
-    blocks
-        .iter()
-        .any(|json| text_of(&Object::of(json.as_ref())).is_none_or(|text| !is_blank(&text)))
 }

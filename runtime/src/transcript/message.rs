@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use super::told::Notice;
 use super::view::Role;
+use crate::content::is_blank;
 use crate::json::{self, Object};
 
 /// A message's JSON and what the loop must remember about it.
@@ -76,8 +77,14 @@ pub(crate) fn blocks(message: &str) -> Vec<&str> {
     content.into_iter().map(RawValue::get).collect()
 }
 
-pub(crate) fn is_thinking(block: &Object<'_>) -> bool {
-    matches!(block.kind(), "thinking" | "redacted_thinking")
+pub(crate) fn is_thinking(block: &str) -> bool {
+    matches!(json::kind(block), "thinking" | "redacted_thinking")
+}
+
+/// Whether there is anything but blank text, without which the API rejects a message.
+pub(crate) fn has_substance(blocks: &[impl AsRef<str>]) -> bool {
+    let says = |block| text_of(&Object::of(block)).is_some_and(|text| !is_blank(&text));
+    blocks.iter().map(AsRef::as_ref).any(|block| json::kind(block) != "text" || says(block))
 }
 
 /// The text of a `text` block.

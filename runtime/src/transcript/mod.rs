@@ -11,7 +11,7 @@ mod view;
 
 pub(crate) use cut::Cut;
 pub(crate) use history::{Epoch, History, Prefix, PrefixTool};
-pub(crate) use message::{End, Message, Then, is_thinking, text_of};
+pub(crate) use message::{End, Message, Then, has_substance, is_thinking, text_of};
 pub(crate) use outbox::{OpenCall, Outbox, Stage, UserPart};
 pub(crate) use placement::{Channels, Tail};
 pub(crate) use told::{ModeText, Notice, Standing, Want, Wish, WishedTool};

@@ -4,42 +4,42 @@ use std::collections::HashSet;
 
 use crate::content::is_blank;
 use crate::json::{self, Object};
-use crate::transcript::{is_thinking, text_of};
+use crate::transcript::{has_substance, is_thinking};
 
 /// The blocks of a reply that can go back. Nothing else is ever done to a reply.
 pub(super) fn fit_to_send(all: &[String]) -> Vec<String> {
-    let blocks: Vec<Object<'_>> = all.iter().map(|json| Object::of(json)).collect();
-    let handover = blocks.iter().rposition(|block| block.kind() == "fallback").unwrap_or(0);
-    let answered: HashSet<&str> = blocks.iter().filter_map(|b| b.escaped("tool_use_id")).collect();
-    let mut keep: Vec<bool> = Vec::with_capacity(blocks.len());
-    for (index, block) in blocks.iter().enumerate() {
-        keep.push(match block.kind() {
-            // What the model that declined had begun.
-            "thinking" | "redacted_thinking" | "connector_text" | "tool_use"
-                if index < handover =>
-            {
-                false
-            }
-            "server_tool_use" | "mcp_tool_use" if index < handover => {
-                block.escaped("id").is_some_and(|id| answered.contains(id))
-            }
-            "text" => block.escaped("text").is_some_and(|text| !text.is_empty()),
-            "compaction" => block.escaped("content") != Some(""),
-            _ => true,
-        });
+    let blocks = without_cut_thinking(all);
+    let handover = all.iter().rposition(|block| json::kind(block) == "fallback").unwrap_or(0);
+    let unfinished = match handover {
+        0 => HashSet::new(),
+        _ => open_server_calls(Vec::new(), all).into_iter().collect(),
+    };
+    let is_kept = |(index, json): &(usize, &String)| match json::kind(json) {
+        // What the model that declined had begun.
+        "thinking" | "redacted_thinking" | "connector_text" | "tool_use" => *index >= handover,
+        "server_tool_use" | "mcp_tool_use" if *index < handover => {
+            Object::of(json).string("id").is_some_and(|id| !unfinished.contains(&id))
+        }
+        "text" => Object::of(json).escaped("text").is_some_and(|text| !text.is_empty()),
+        "compaction" => Object::of(json).escaped("content") != Some(""),
+        _ => true,
+    };
+    let kept: Vec<String> =
+        blocks.iter().enumerate().filter(is_kept).map(|(_, json)| json.clone()).collect();
+    if has_substance(&kept) { kept } else { Vec::new() }
+}
+
+/// Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
+fn without_cut_thinking(blocks: &[String]) -> &[String] {
+    let is_cut = |json: &String| {
+        json::kind(json) == "thinking"
+            && Object::of(json).escaped("signature").is_none_or(str::is_empty)
+    };
+    if !blocks.last().is_some_and(is_cut) {
+        return blocks;
     }
-    // Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
-    if blocks.last().is_some_and(|block| {
-        block.kind() == "thinking" && block.escaped("signature").is_none_or(str::is_empty)
-    }) {
-        let run = blocks.iter().rev().take_while(|block| is_thinking(block)).count();
-        keep.truncate(blocks.len() - run);
-    }
-    let kept = || all.iter().zip(&blocks).zip(&keep).filter(|(_, keep)| **keep).map(|(b, _)| b);
-    if kept().all(|(_, block)| text_of(block).is_some_and(|text| is_blank(&text))) {
-        return Vec::new();
-    }
-    kept().map(|(json, _)| json.clone()).collect()
+    let run = blocks.iter().rev().take_while(|json| is_thinking(json)).count();
+    &blocks[..blocks.len() - run]
 }
 
 /// The last compaction block that holds a summary.

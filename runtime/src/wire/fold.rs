@@ -18,8 +18,10 @@ const MAX_STREAM_BYTES: usize = 128 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Fold {
-    /// The message's members; empty until it has started.
+    /// The message as it started; empty until then.
     message: String,
+    /// The `message_delta` events.
+    deltas: Vec<String>,
     blocks: Vec<Partial>,
     bytes: usize,
     /// How to present thinking; `None` if nobody is watching.
@@ -98,7 +100,7 @@ impl Fold {
             "message_start" if self.has_started() => {
                 return Err(protocol("a second message began".into()));
             }
-            "message_start" => self.start(&event.object("message"))?,
+            "message_start" => self.start(event.raw("message").unwrap_or("{}"))?,
             kind @ ("content_block_start"
             | "content_block_delta"
             | "content_block_stop"
@@ -119,7 +121,7 @@ impl Fold {
                 self.blocks.truncate(index);
             }
             "content_block_stop" => self.show(self.index(&event)?, true),
-            "message_delta" => self.message = message::updated(&self.message, &event),
+            "message_delta" => self.deltas.push(data.to_owned()),
             "message_stop" => return Ok(Flow::Complete),
             _ => return Ok(Flow::Idle),
         }
@@ -150,7 +152,11 @@ impl Fold {
 
     /// The message so far.
     pub fn answer(&self) -> Answer {
-        message::answer(&self.message, self.blocks.iter().map(Partial::json).collect())
+        message::answer(
+            &self.message,
+            &self.deltas,
+            self.blocks.iter().map(Partial::json).collect(),
+        )
     }
 
     /// The text so far.
@@ -160,11 +166,9 @@ impl Fold {
     }
 
     /// A message can start with all its content.
-    fn start(&mut self, message: &Object<'_>) -> Result<(), Error> {
-        let mut members = message.clone();
-        members.set("content", "[]");
-        self.message = members.to_json();
-        for block in message.array("content") {
+    fn start(&mut self, message: &str) -> Result<(), Error> {
+        self.message = message.to_owned();
+        for block in Object::of(message).array("content") {
             self.begin(block)?;
             self.show(self.blocks.len() - 1, true);
         }

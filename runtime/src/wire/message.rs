@@ -5,30 +5,12 @@ use crate::json::{self, Object, REPLACEMENT};
 use crate::model::Tokens;
 use crate::turn::{Answer, INVALID_INPUT, Step};
 
-/// `message` after a `message_delta` event. Usage is cumulative, so it is overwritten, not added.
-pub(super) fn updated(message: &str, event: &Object<'_>) -> String {
-    let present = |(_, json): &(&str, &str)| *json != "null";
-    let (mut message, delta) = (Object::of(message), event.object("delta"));
+/// The answer that `message` has become after its `message_delta` events.
+pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> Answer {
+    let mut message = Object::of(message);
     let mut usage = message.object("usage");
-    for (key, json) in event.object("usage").members().filter(present) {
-        usage.set(key, json);
-    }
-    let usage = usage.to_json();
-    message.set("usage", &usage);
-    for key in ["stop_reason", "stop_details"] {
-        message.set(key, delta.raw(key).unwrap_or("null"));
-    }
-    for key in ["container", "context_management", "input_transformations", "diagnostics"] {
-        if let Some(json) = delta.raw(key).or(event.raw(key)) {
-            message.set(key, json);
-        }
-    }
-    message.to_json()
-}
-
-pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
-    let message = Object::of(message);
-    let (usage, details) = (message.object("usage"), message.object("stop_details"));
+    deltas.iter().for_each(|event| update(&mut message, &mut usage, &Object::of(event)));
+    let details = message.object("stop_details");
     let text = |object: &Object<'_>, key| object.string(key).unwrap_or_default();
 
     // After a handover in mid-stream, the message still names the model that was asked.
@@ -72,6 +54,22 @@ pub(super) fn answer(message: &str, blocks: Vec<String>) -> Answer {
         cache_miss: miss.number("cache_missed_input_tokens").map(|n| (text(&miss, "type"), n)),
         model,
         blocks,
+    }
+}
+
+/// Usage is cumulative, so it is overwritten, not added.
+fn update<'a>(message: &mut Object<'a>, usage: &mut Object<'a>, event: &Object<'a>) {
+    for (key, json) in event.object("usage").members().filter(|(_, json)| *json != "null") {
+        usage.set(key, json);
+    }
+    let delta = event.object("delta");
+    for key in ["stop_reason", "stop_details"] {
+        message.set(key, delta.raw(key).unwrap_or("null"));
+    }
+    for key in ["container", "context_management", "input_transformations", "diagnostics"] {
+        if let Some(json) = delta.raw(key).or(event.raw(key)) {
+            message.set(key, json);
+        }
     }
 }
 
