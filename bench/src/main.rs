@@ -24,7 +24,7 @@ fn main() {
     println!(
         "| Rounds | Client | CPU, ms | × floor | Peak, MiB | × floor |\n|---|---|---|---|---|---|"
     );
-    let mut clients = vec!["floor", "indelible", "indelible threads"];
+    let mut clients = vec!["floor", "floor copying", "indelible", "indelible threads"];
     clients.extend(["misanthropic", "rig"].into_iter().filter(|_| peers));
     for (rounds, repeats) in [(40, 41), (400, 11)] {
         let costs = Mock::start(rounds, TEXT_DELTAS, INPUT_BYTES).race(&clients, repeats);
