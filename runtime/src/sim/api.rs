@@ -29,6 +29,7 @@ pub(super) struct Api {
 impl Api {
     /// Answers a request, and notes in it what became of it.
     pub(super) fn respond(&mut self, request: &mut Request, is_post: bool) -> Response {
+        self.memory.age();
         let mut outcome = Outcome::default();
         let response = self.route(request, is_post, &mut outcome).unwrap_or_else(|rejection| {
             let response = Response::json(rejection.status, rejection.body(request.id()));

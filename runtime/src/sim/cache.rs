@@ -25,6 +25,16 @@ pub(crate) struct Tokens {
 }
 
 impl Cache {
+    /// Above `most` entries, forgets the expired ones, or all if that frees too little.
+    pub(crate) fn limit(&mut self, most: usize, now: Duration) {
+        if self.0.len() > most {
+            self.0.retain(|_, (expiry, _)| *expiry > now);
+            if self.0.len() > most / 2 {
+                self.0.clear();
+            }
+        }
+    }
+
     /// Reads the longest prefix within reach of a breakpoint, then writes at each breakpoint.
     pub(crate) fn pass(&mut self, prompt: &Prompt, model: Model, now: Duration) -> Tokens {
         let long_enough =

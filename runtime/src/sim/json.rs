@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
-const MAX_DEPTH: usize = 120;
+pub(crate) const MAX_DEPTH: usize = 120;
 
 /// A parsed value. Indexing never panics: what is not there is a value for which
 /// [`is_present`](Self::is_present) is false.
@@ -30,11 +30,16 @@ static MISSING: Json<'static> = Json { raw: "", value: Value::Null };
 impl<'a> Json<'a> {
     /// Parses as the API does, which refuses an unpaired surrogate escape.
     pub(crate) fn parse(source: &'a str) -> Result<Self, String> {
-        Parser { source, at: 0, repair: false }.document()
+        Parser { source, at: 0, repair: false }.document().map_err(in_words)
     }
 
     /// Parses what a model wrote, reading an unpaired surrogate escape as U+FFFD.
     pub(crate) fn parse_repairing(source: &'a str) -> Result<Self, String> {
+        Self::parse_locating(source).map_err(in_words)
+    }
+
+    /// The same, with the offset and the cause of an error apart.
+    pub(crate) fn parse_locating(source: &'a str) -> Result<Self, Located> {
         Parser { source, at: 0, repair: true }.document()
     }
 
@@ -194,14 +199,19 @@ struct Parser<'a> {
 }
 
 type Parsed<T> = Result<T, &'static str>;
+type Located = (usize, &'static str);
+
+fn in_words((at, why): Located) -> String {
+    format!("{why}: (char {at})")
+}
 
 impl<'a> Parser<'a> {
-    fn document(mut self) -> Result<Json<'a>, String> {
+    fn document(mut self) -> Result<Json<'a>, Located> {
         let parsed = self.value(0).and_then(|json| match self.peek() {
             None => Ok(json),
             Some(_) => Err("unexpected content after document"),
         });
-        parsed.map_err(|why| format!("{why}: (char {})", self.at))
+        parsed.map_err(|why| (self.at, why))
     }
 
     fn rest(&self) -> &'a [u8] {

@@ -21,7 +21,7 @@ mod fault;
 mod request;
 mod simulator;
 mod stats;
-mod view;
+pub(crate) mod view;
 
 // Reading a request.
 pub(crate) mod conversation;
@@ -34,7 +34,7 @@ mod betas;
 mod binding;
 mod call;
 mod check;
-mod models;
+pub(crate) mod models;
 pub(crate) mod rejection;
 
 // Answering it.

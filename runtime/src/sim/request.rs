@@ -49,7 +49,7 @@ pub(super) struct Outcome {
 }
 
 impl Request {
-    pub(super) fn new(number: usize, head: &hyper::http::request::Parts, body: Bytes) -> Self {
+    pub(super) fn new(number: u64, head: &hyper::http::request::Parts, body: Bytes) -> Self {
         let headers = head.headers.iter().map(|(name, value)| {
             (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
         });
@@ -78,6 +78,16 @@ impl Request {
 
     pub(super) fn prefix(&self) -> &Arc<Prefix> {
         &self.view.prefix
+    }
+
+    /// The body, with its thread written out if it continues one.
+    pub(crate) fn whole_body(&self) -> &str {
+        self.view.resolved.as_deref().unwrap_or(self.body())
+    }
+
+    /// Where its first stale thinking block is, and what differs.
+    pub(crate) fn mismatch(&self) -> Option<&str> {
+        self.outcome.mismatch.as_deref()
     }
 
     /// The response's `request-id`.
@@ -122,7 +132,7 @@ impl Request {
 
     /// All messages, including those that a thread holds.
     pub fn messages(&self) -> Vec<Value> {
-        let mut body = parse(self.view.resolved.as_deref().unwrap_or(self.body()));
+        let mut body = parse(self.whole_body());
         body.get_mut("messages").map(Value::take).map(items).unwrap_or_default()
     }
 

@@ -38,7 +38,11 @@ pub(super) struct Shared {
 pub(super) struct Log {
     pub(super) requests: Vec<Request>,
     pub(super) stats: Stats,
+    /// Gets the requests in place of the list.
+    pub(super) observer: Option<Box<Observer>>,
 }
+
+type Observer = dyn FnMut(&Request) + Send;
 
 impl Shared {
     pub(super) fn api(&self) -> MutexGuard<'_, Api> {
@@ -106,7 +110,7 @@ async fn serve(
     let (head, body) = request.into_parts();
     // Copied, so that the log does not keep the connection's read buffer alive.
     let body = Limited::new(body, MAX_UPLOAD).collect().await?.to_bytes().to_vec();
-    let mut request = Request::new(shared.log().requests.len() + 1, &head, body.into());
+    let mut request = Request::new(shared.log().stats.requests + 1, &head, body.into());
     let response = shared.api().respond(&mut request, head.method == hyper::Method::POST);
     let mut builder = hyper::Response::builder().status(response.status);
     builder = builder.header("request-id", request.id());
@@ -116,7 +120,10 @@ async fn serve(
     {
         let mut log = shared.log();
         log.stats.add(request.stats());
-        log.requests.push(request);
+        match &mut log.observer {
+            Some(observer) => observer(&request),
+            None => log.requests.push(request),
+        }
     }
     if !response.delay.is_zero() {
         tokio::time::sleep(response.delay).await;

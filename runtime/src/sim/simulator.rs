@@ -62,7 +62,31 @@ impl Simulator {
     ///
     /// If the port cannot be bound or the thread cannot be started.
     pub fn bind(port: u16) -> io::Result<Self> {
-        let shared = Arc::new(Shared::default());
+        Self::listen(port, Shared::default())
+    }
+
+    /// Starts one that can run for ever. It shows each request to `observer` and keeps none, its
+    /// clock is the real one, and it passes no verdict.
+    #[cfg(feature = "cli")]
+    pub(crate) fn serve(
+        port: u16,
+        script: Vec<Answer>,
+        model: impl FnMut(&Request) -> Answer + Send + 'static,
+        observer: impl FnMut(&Request) + Send + 'static,
+    ) -> io::Result<Self> {
+        // All is in place before the port opens, since a harness may be waiting for it.
+        let shared = Shared::default();
+        shared.log().observer = Some(Box::new(observer));
+        let mut api = shared.api();
+        api.memory.started = Some(std::time::Instant::now());
+        api.script.answers.queue = script.into();
+        api.script.answers.closure = Some(Box::new(model));
+        drop(api);
+        Self::listen(port, shared).inspect(|this| _ = this.lenient())
+    }
+
+    fn listen(port: u16, shared: Shared) -> io::Result<Self> {
+        let shared = Arc::new(shared);
         Ok(Self {
             server: Server::start(port, Arc::clone(&shared))?,
             shared,
@@ -225,7 +249,7 @@ impl Simulator {
         compare("rejections", &self.rejections, |it| {
             it.rejection().filter(|_| it.stats().rejections() > 0)
         });
-        compare("mismatches", &self.mismatches, |it| it.outcome.mismatch.as_deref());
+        compare("mismatches", &self.mismatches, Request::mismatch);
         verdict
     }
 }

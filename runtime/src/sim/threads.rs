@@ -129,6 +129,24 @@ impl Threads {
         self.0.insert(reply.id.clone(), Thread::Open(Box::new(held)));
     }
 
+    /// Above `most` threads, keeps only the newer half, as far as they can be continued.
+    pub(super) fn limit(&mut self, most: usize, now: Duration) {
+        if self.0.len() <= most {
+            return;
+        }
+        let mut open: Vec<_> = (self.0.drain())
+            .filter_map(|(id, thread)| match thread {
+                Thread::Open(held) if now < held.since.saturating_add(FIVE_MINUTES) => {
+                    Some((id, held))
+                }
+                _ => None,
+            })
+            .collect();
+        open.sort_by_key(|(_, held)| held.since);
+        let newest = open.into_iter().rev().take(most / 2);
+        self.0.extend(newest.map(|(id, held)| (id, Thread::Open(held))));
+    }
+
     pub(super) fn expire(&mut self) {
         self.0.values_mut().for_each(|thread| *thread = Thread::Expired);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -28,11 +28,17 @@ use super::threads::Threads;
 
 mod summary;
 
+/// How many cache entries a server keeps, and how many threads and diagnosed requests.
+const MAX_CACHED: usize = 100_000;
+const MAX_REMEMBERED: usize = 512;
+
 /// What the server remembers from one request to the next.
 #[derive(Default)]
 pub(super) struct Memory {
     /// Simulated time, which only a test moves.
     pub(super) now: Duration,
+    /// Set in a server, whose time is real and which has to forget.
+    pub(super) started: Option<Instant>,
     pub(super) threads: Threads,
     cache: Cache,
     credits: Credits,
@@ -40,6 +46,20 @@ pub(super) struct Memory {
     paused: HashSet<u64>,
     /// For cache diagnostics: by reply id, the request's model, prefix and tokens.
     diagnosed: HashMap<String, (Model, Arc<Prefix>, u64)>,
+}
+
+impl Memory {
+    /// Bounds a server's memory. The API promises to keep none of this, so clients cope with its
+    /// loss. Credits and pauses come only from a script, which ends.
+    pub(super) fn age(&mut self) {
+        let Some(started) = self.started else { return };
+        self.now = started.elapsed();
+        self.cache.limit(MAX_CACHED, self.now);
+        self.threads.limit(MAX_REMEMBERED, self.now);
+        if self.diagnosed.len() > MAX_REMEMBERED {
+            self.diagnosed.clear();
+        }
+    }
 }
 
 pub(super) struct Exchange<'a> {
