@@ -35,3 +35,6 @@ pub mod tools {}
 
 #[doc = include_str!("../docs/tracing.md")]
 pub mod tracing {}
+
+#[doc = include_str!("../docs/command.md")]
+pub mod command {}

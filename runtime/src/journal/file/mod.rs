@@ -40,7 +40,7 @@ impl FileStore {
     }
 
     /// Reads the journal at any path, a batch of lines at a time.
-    async fn read_file(path: PathBuf, visit: Visit<'_>) -> Result<u64, Error> {
+    pub(crate) async fn read_file(path: PathBuf, visit: Visit<'_>) -> Result<u64, Error> {
         let opened = blocking(&path, |path| match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             file => file.map(Lines::new).map(Some),

@@ -1,0 +1,5 @@
+//! The `indelible` command.
+
+fn main() -> std::process::ExitCode {
+    indelible::cli::main()
+}

@@ -1,0 +1,63 @@
+//! Replies from a file.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::cli::Fallible;
+use crate::cli::documents::Documents;
+use crate::sim::json::Json;
+use crate::sim::{Answer, Fault};
+
+const KEYS: &str = "thinking, text, calls, stop, status, retry_after, cut_after and delay_ms";
+
+pub(super) fn read(path: &Path) -> Fallible<Vec<Answer>> {
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| format!("{name}: {error}"))?;
+    let mut documents = Documents::new(&name, BufReader::new(file));
+    let mut answers = Vec::new();
+    while let Some(document) = documents.next()? {
+        answers.push(answer(&document.parse()?).map_err(|why| document.error(why))?);
+    }
+    Ok(answers)
+}
+
+fn answer(entry: &Json) -> Fallible<Answer> {
+    // Blocks come in the order in which a model writes them, whatever the order of the keys.
+    let mut fields: Vec<_> = entry.fields().iter().collect();
+    fields.sort_by_key(|(key, _)| (key != "thinking", key != "text"));
+    let mut answer = Answer::empty();
+    for (key, value) in fields {
+        let text = || value.as_str().ok_or_else(|| format!("`{key}` takes a string"));
+        let count = || value.count().ok_or_else(|| format!("`{key}` takes a whole number"));
+        answer = match &**key {
+            "thinking" => answer.and(Answer::thinking(text()?)),
+            "text" => answer.and(Answer::text(text()?)),
+            "calls" if value.is_list() => {
+                value.items().iter().try_fold(answer, |all, it| call(it).map(|it| all.and(it)))?
+            }
+            "calls" => return Err("`calls` takes a list".into()),
+            "stop" => answer.stop(text()?),
+            "status" => match u16::try_from(count()?) {
+                Ok(status @ 400..=599) => answer.fault(Fault::status(status)),
+                _ => return Err("`status` takes an error status, from 400 to 599".into()),
+            },
+            "retry_after" => answer.header("retry-after", count()?.to_string()),
+            "cut_after" => answer.fault(Fault::cut_after(count()? as usize)),
+            "delay_ms" => answer.fault(Fault::delay(Duration::from_millis(count()?))),
+            _ => return Err(format!("unknown key `{key}`; a reply has {KEYS}")),
+        };
+    }
+    Ok(answer)
+}
+
+fn call(call: &Json) -> Fallible<Answer> {
+    let input = &call["input"];
+    let is_tidy = call.fields().iter().all(|(key, _)| key == "name" || key == "input");
+    match call["name"].as_str().filter(|_| is_tidy) {
+        Some(name) if input.is_object() => Ok(Answer::call(name, input.to_value())),
+        Some(name) if !input.is_present() => Ok(Answer::call(name, "{}")),
+        _ => Err("a call has a `name`, and may have an object as its `input`".into()),
+    }
+}

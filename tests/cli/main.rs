@@ -1,0 +1,10 @@
+//! The `indelible` command, run as a user runs it.
+
+mod bodies;
+mod command;
+mod edits;
+mod input;
+mod lineage;
+mod sessions;
+mod show;
+mod sim;
