@@ -32,6 +32,8 @@ impl Disk {
 
     pub fn put(&self, id: &str, journal: impl AsRef<[u8]>) {
         fs::create_dir_all(self.root().join("sessions")).unwrap();
+        // Some file systems sync a file that is overwritten.
+        let _ = fs::remove_file(self.path(id).unwrap());
         fs::write(self.path(id).unwrap(), journal).unwrap();
     }
 }
