@@ -120,7 +120,9 @@ fn message(record: v1::Message) -> Result<Message> {
     let markable =
         || json.strip_suffix(Message::CLOSING).is_some_and(|open| !open.trim_end().ends_with('{'));
     if Role::of(&json).is_none() || record.marked && !markable() {
-        return Err("a message is not in the form that it was sent in".into());
+        return Err(
+            "a message is not as it was sent, with a known `role` first and `content` last".into(),
+        );
     }
     Ok(Message { json, notices: notices(record.notices)?, marked: record.marked })
 }
