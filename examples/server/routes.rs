@@ -109,6 +109,7 @@ fn events(turn: OwnedTurn<Support>) -> Response {
         let mut turn = turn?;
         let outcome = loop {
             let (name, data) = match turn.next().await? {
+                Ok(Event::ReplyStarted) => ("reply", Value::Null),
                 Ok(Event::Text(text)) => ("text", json!(text)),
                 Ok(Event::Discard) => ("discard", Value::Null),
                 Ok(Event::ToolStarted { name, .. }) => ("tool", json!(name)),

@@ -20,6 +20,7 @@ pub struct Error(pub(crate) Box<Details>);
 pub(crate) struct Details {
     pub kind: ErrorKind,
     pub message: String,
+    pub way_on: Option<&'static str>,
     pub status: Option<u16>,
     pub api_type: Option<String>,
     pub code: Option<String>,
@@ -137,6 +138,7 @@ impl Error {
         Self(Box::new(Details {
             kind,
             message: message.into(),
+            way_on: kind.way_on(),
             status: None,
             api_type: None,
             code: None,
@@ -225,6 +227,17 @@ impl Error {
         (self.kind() == ErrorKind::PrefixMismatch).then_some(path)
     }
 
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        (self.0.kind, self.0.way_on) = (kind, kind.way_on());
+        self
+    }
+
+    /// Names another way on than that of its kind.
+    pub(crate) fn with_way_on(mut self, way_on: Option<&'static str>) -> Self {
+        self.0.way_on = way_on;
+        self
+    }
+
     pub(crate) fn with_partial(mut self, text: String) -> Self {
         self.0.partial = Some(text).filter(|text| !text.is_empty());
         self
@@ -245,7 +258,7 @@ impl fmt::Display for Error {
         if let Some(id) = self.request_id() {
             write!(f, " (request {id})")?;
         }
-        self.kind().way_on().map_or(Ok(()), |way_on| write!(f, "; {way_on}"))
+        self.0.way_on.map_or(Ok(()), |way_on| write!(f, "; {way_on}"))
     }
 }
 

@@ -226,3 +226,14 @@ async fn by_default_the_client_picks_a_model_that_can_read_the_history() {
     }
     assert_eq!((last(&sim).model(), last(&sim).effort()), (FIRST, Some("low")));
 }
+
+#[tokio::test]
+async fn named_fallbacks_go_to_the_server_under_the_ids_that_the_client_has_for_them() {
+    let sim = Simulator::start([done()]);
+    sim.alias("team/fable", "claude-fable-5-1").alias("team/opus", "claude-opus-5");
+    let builder = sim.client_builder().model_id("claude-fable-5-1", "team/fable");
+    let client = builder.model_id("claude-opus-5", "team/opus").build().unwrap();
+    let agent = session! { model = "claude-fable-5-1", system = PROMPT, fallback("claude-opus-5") };
+    agent.start(&client).ask("One.").await.unwrap();
+    assert_eq!(last(&sim).json()["fallbacks"], json!([{"model": "team/opus"}]));
+}

@@ -13,6 +13,7 @@ mod harness;
 mod overflow;
 mod prices;
 mod restarts;
+mod summaries;
 mod threads;
 
 fn has_beta(request: &indelible::sim::Request, name: &str) -> bool {

@@ -185,3 +185,37 @@ async fn absurd_counts_from_a_server_do_not_panic() {
     }
     assert_eq!(chat.usage().input(), u64::MAX);
 }
+
+#[tokio::test]
+async fn the_output_of_a_reply_that_breaks_off_is_estimated() {
+    let (sim, mut whole) = start([Answer::text(filler(4000))]);
+    whole.ask("One.").await.unwrap();
+    sim.push(Answer::text(filler(4000)).fault(Fault::cut_after(last(&sim).events() - 2)));
+
+    let client = sim.client_builder().max_retries(0).build().unwrap();
+    let mut broken = Clerk::default().start(&client);
+    broken.ask("One.").await.unwrap_err();
+    assert_eq!(broken.usage().output(), 4000);
+}
+
+#[tokio::test]
+async fn a_step_without_a_split_of_its_cache_writes_takes_that_of_the_total() {
+    let usage = json!({
+        "cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 1000},
+        "iterations": [{"type": "message", "cache_creation_input_tokens": 1000}],
+    });
+    let (_sim, mut chat) = start([done().usage(usage)]);
+    chat.ask("One.").await.unwrap();
+    assert_eq!((chat.usage().cache_write_1h(), chat.usage().cache_write_5m()), (1000, 0));
+}
+
+#[tokio::test]
+async fn a_fallback_without_fast_mode_is_priced_at_standard_speed() {
+    let mut costs = Vec::new();
+    for speed in ["fast", "standard"] {
+        let sim = Simulator::start([Answer::refusal(), done().usage(json!({"speed": speed}))]);
+        let agent = session! { model = "claude-opus-5-5", system = PROMPT, fast, fallback("claude-opus-4-8") };
+        costs.push(agent.start(&sim.client()).ask("One.").await.unwrap().usage().cost());
+    }
+    assert!(costs[0].is_some() && costs[0] == costs[1], "{costs:?}");
+}

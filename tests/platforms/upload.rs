@@ -105,5 +105,5 @@ async fn an_answer_without_an_id_is_an_error() {
     let server = Server::start(|_| ready(response(200, &[], "{}"))).await;
     let error = Claude.at(&server).build().unwrap().upload("a", "text").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Protocol);
-    assert_eq!(error.message(), r#"the server sent "{}" in place of a file's id"#);
+    assert_eq!(error.to_string(), r#"the server sent "{}" in place of a file's id"#);
 }

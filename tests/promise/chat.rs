@@ -50,6 +50,7 @@ pub trait Chat: Send {
     ) -> BoxFuture<'static, (Box<dyn Chat>, Option<Error>)>;
     fn limit_cost(&mut self, usd: f64);
     fn retract(&mut self) -> Option<Content>;
+    fn retract_instructions(&mut self) -> Vec<String>;
     fn pending(&self) -> Vec<String>;
     fn offered(&self) -> Vec<String>;
     fn settings(&self) -> (Option<&'static str>, Option<&'static str>);
@@ -143,6 +144,10 @@ impl<A: Subject> Chat for Session<A> {
 
     fn retract(&mut self) -> Option<Content> {
         self.retract()
+    }
+
+    fn retract_instructions(&mut self) -> Vec<String> {
+        self.retract_instructions()
     }
 
     fn pending(&self) -> Vec<String> {

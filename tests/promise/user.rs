@@ -113,7 +113,13 @@ impl User {
                 self.decide(&mut *chat).await
             }
             0..16 => self.turn(&mut *chat).await,
-            16..26 => {
+            25 => {
+                let back = chat.retract_instructions();
+                self.log.push(format!("retract {back:?}"));
+                self.ledger.instructions.retain(|text| !back.contains(text));
+                self.ledger.reminders.retain(|text| !back.contains(text));
+            }
+            16..25 => {
                 let change = self.change();
                 let made =
                     if self.rng.bool() { chat.change(&change) } else { chat.remote()(&change) };

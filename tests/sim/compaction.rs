@@ -154,8 +154,8 @@ async fn a_clients_own_summary_request_takes_no_answer() {
     sim.push_summary(Answer::text("Summary."));
     let mut chat = Chat::new(&sim);
     chat.push(user("Summarize the conversation so far, briefly."));
-    let summary = chat.clone().with(json!({"tool_choice": {"type": "none"}})).turn().await;
-    assert_eq!(summary["content"][1], text("Summary."));
+    assert_eq!(chat.turn().await["content"][1], text("Summary."));
+    chat.push(user("Go on."));
     assert_eq!(chat.turn().await["content"][1], text("Ordinary."));
 }
 

@@ -161,3 +161,22 @@ async fn a_plain_server_is_asked_for_the_schema_in_words() {
     assert!(last(&sim).json()["output_config"].is_null());
     assert_has(last(&sim).user_text(), r#""grams""#);
 }
+
+#[tokio::test]
+async fn a_typed_answer_is_whole_when_a_fallback_finishes_it() {
+    let (begun, rest) = PARCEL.split_at(20);
+    let sim = script([Answer::text(begun).and(Answer::refusal()), Answer::text(rest)]);
+    let agent = session! { model = "claude-fable-5-1", system = "You send.", fallback = default };
+    assert_eq!(agent.start(&sim.client()).ask("Go.").parse::<Parcel>().await.unwrap(), parcel());
+}
+
+#[tokio::test]
+async fn a_plain_server_is_not_asked_for_the_type_of_a_turn_that_failed() {
+    let sim = script([Answer::refusal(), done()]);
+    let agent = session! { model = Model::compatible("local"), system = "You send." };
+    let mut chat = agent.start(&sim.compatible("local").client());
+    chat.ask("Go.").parse::<Parcel>().await.unwrap_err();
+    assert!(last(&sim).body().contains("grams"));
+    chat.ask("Write a poem.").await.unwrap();
+    assert!(!last(&sim).body().contains("grams"));
+}

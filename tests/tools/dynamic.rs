@@ -314,3 +314,25 @@ async fn a_summary_is_followed_by_the_tools_again() {
     assert_eq!(offered(&sim), ["lint", "write_file"]);
     assert_eq!(results(&sim), ["lint {}"]);
 }
+
+#[tokio::test]
+async fn a_kept_search_does_not_name_a_tool_whose_definition_a_summary_swallowed() {
+    let found = || Answer::tool_search(["lint"]).and(done());
+    let sim = script([done(), found(), found(), call("lint"), done()]);
+    let agent = session! {
+        model = "claude-opus-5-5",
+        system = "You check.",
+        with(plugins: Plugins = Plugins::of(&["lint"])),
+        tools(server(ServerTool::TOOL_SEARCH_BM25), dynamic(self.plugins, searchable)),
+        compact(client, keep = 1),
+    };
+    let mut chat = agent.start(&sim.client());
+    chat.ask("One.").await.unwrap();
+    chat.ask("Two.").await.unwrap();
+    assert!(chat.compact().await.unwrap());
+    assert_eq!(chat.offered(), ["tool_search_tool_bm25"]);
+
+    chat.ask("Three.").await.unwrap();
+    chat.ask("Four.").await.unwrap();
+    assert!(!last(&sim).tool_results()[0].is_error());
+}

@@ -180,3 +180,33 @@ async fn a_subagents_failure_is_an_error_result_and_the_caller_goes_on() {
     Lead::default().start(&sim.client()).ask("Go.").await.unwrap();
     assert_has(&results(&sim)[0], "error: HTTP 403");
 }
+
+#[derive(Default)]
+struct Retainer(tokio::sync::Mutex<Option<Session<Helper>>>);
+
+impl Retainer {
+    /// Asks the same helper each time.
+    #[tool]
+    async fn consult(&self, call: &Call) -> Result<String, Error> {
+        let mut kept = self.0.lock().await;
+        let helper = kept.get_or_insert_with(|| call.start(Helper { log: Log::default() }));
+        Ok(helper.ask("Help.").await?.to_string())
+    }
+}
+
+#[tokio::test]
+async fn a_cancellation_between_turns_spares_a_subagent_that_a_tool_has_kept() {
+    let turn = || [call("consult"), Answer::text("Helped."), done()];
+    let sim = script(turn().into_iter().chain(turn()));
+    let agent = session! {
+        model = "claude-opus-5-5",
+        system = "You lead.",
+        with(retainer: Retainer = Retainer::default()),
+        tools(self.retainer.consult),
+    };
+    let mut chat = agent.start(&sim.client());
+    chat.ask("One.").await.unwrap();
+    chat.handle().cancel();
+    chat.ask("Two.").await.unwrap();
+    assert_eq!(last(&sim).tool_results()[0].text(), "Helped.");
+}

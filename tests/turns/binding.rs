@@ -118,3 +118,18 @@ async fn a_mismatch_that_nothing_cures_ends_the_turn_and_no_body_is_sent_twice()
     let bodies: std::collections::HashSet<&str> = requests.iter().map(Request::body).collect();
     assert_eq!((requests.len(), bodies.len()), (4, 4));
 }
+
+#[tokio::test]
+async fn stale_thinking_that_the_api_lets_pass_is_reported() {
+    let allowed = json!({"type": "thinking_mismatch_allowed", "path": "messages.1.content.0"});
+    let message = json!({
+        "content": [{"type": "text", "text": "Done."}], "stop_reason": "end_turn",
+        "input_transformations": [allowed],
+    });
+    let events =
+        [json!({"type": "message_start", "message": message}), json!({"type": "message_stop"})];
+    let (_sim, mut chat) = start([stream_of(&events)]);
+    let seen = watch(chat.ask("One.")).await;
+    assert_eq!(pick!(seen, Event::ThinkingStale { path, .. } => &**path), ["messages.1.content.0"]);
+    assert_eq!(chat.usage().thinking_dropped(), 0);
+}

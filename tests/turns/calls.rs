@@ -1,5 +1,8 @@
 //! Running tools: every call gets exactly one result.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
 use indelible::{Call, ErrorKind};
@@ -259,4 +262,46 @@ async fn spawned_sessions_each_see_their_own_fields_which_never_reach_the_wire()
     assert!(
         sim.requests().iter().all(|it| !it.body().contains("user-") && !it.body().contains("pool"))
     );
+}
+
+/// A tool that blocks its thread until the test lets it go.
+#[derive(Default)]
+struct Press {
+    runs: AtomicUsize,
+    is_free: OnceLock<()>,
+}
+
+impl Press {
+    /// Prints a page.
+    #[tool]
+    fn print(&self) {
+        self.runs.fetch_add(1, Ordering::SeqCst);
+        self.is_free.wait();
+    }
+}
+
+#[tokio::test]
+async fn a_serial_call_does_not_start_beside_one_that_runs_on_after_its_timeout() {
+    let print = || Answer::call("print", "{}");
+    let sim = Simulator::start([print().and(print()), print(), done()]);
+    let agent = session! {
+        model = "claude-opus-5-5",
+        system = PROMPT,
+        with(press: Press = Press::default()),
+        tools(self.press.print(serial, timeout = "200ms")),
+    };
+    let mut chat = agent.start(&sim.client());
+    let ending = chat.ask("Print.").await;
+    let runs = chat.agent().press.runs.load(Ordering::SeqCst);
+    chat.agent().press.is_free.set(()).unwrap();
+    ending.unwrap();
+    assert_eq!(runs, 1);
+}
+
+#[tokio::test]
+async fn only_failures_of_a_schema_in_a_row_end_a_turn() {
+    let failed = || Answer::text("{").stop("schema_enforcement_failed");
+    let read = || call("read", "a");
+    let (_sim, mut chat) = start([failed(), read(), failed(), read(), failed(), done()]);
+    assert_eq!(chat.ask("One.").await.unwrap().text(), "Done.");
 }

@@ -168,7 +168,7 @@ async fn retract_replaces_a_result_that_the_api_will_not_take() {
 }
 
 #[tokio::test]
-async fn retract_gives_up_a_paused_turn_that_the_api_will_not_continue() {
+async fn retract_gives_up_a_paused_reply_that_the_api_will_not_continue() {
     let search = Answer::server_call("web_search", "{}");
     let (sim, mut chat) = start([done(), search, Fault::status(400).into(), done()]);
     chat.ask("One.").await.unwrap();
@@ -176,7 +176,7 @@ async fn retract_gives_up_a_paused_turn_that_the_api_will_not_continue() {
 
     chat.retract();
     chat.ask("Three.").await.unwrap();
-    assert_eq!((roles(&last(&sim)).as_str(), last(&sim).user_text()), ("uau", "Three."));
+    assert_eq!((roles(&last(&sim)).as_str(), last(&sim).user_text()), ("uauu", "Three."));
 }
 
 #[tokio::test]

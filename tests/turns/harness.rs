@@ -181,13 +181,14 @@ pub async fn watch_with(turn: Turn<'_>, mut react: impl FnMut(&Event)) -> Seen {
 }
 
 impl Seen {
-    /// The text that a screen is left with, if it obeys `Discard`. For turns without tools.
+    /// The text that a screen is left with, if it obeys `Discard`.
     pub fn screen(&self) -> String {
-        let mut screen = String::new();
+        let (mut screen, mut kept) = (String::new(), 0);
         for event in &self.events {
             match event {
+                Event::ReplyStarted => kept = screen.len(),
                 Event::Text(text) => screen.push_str(text),
-                Event::Discard => screen.clear(),
+                Event::Discard => screen.truncate(kept),
                 _ => {}
             }
         }

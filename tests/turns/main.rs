@@ -17,6 +17,7 @@ mod modes;
 mod pin;
 mod replies;
 mod requests;
+mod retracting;
 mod retries;
 mod steering;
 mod stops;

@@ -12,6 +12,7 @@ async fn events_come_in_the_order_in_which_things_happen() {
     let seen = watch(chat.ask("Go.")).await;
 
     let told = seen.events.iter().map(|event| match event {
+        Event::ReplyStarted => "|".into(),
         Event::Text(text) => text.clone(),
         Event::ToolStarted { id, name, input, .. } => format!("<{id} {name} {input}>"),
         Event::ToolFinished { id, output, is_error, .. } => {
@@ -19,14 +20,14 @@ async fn events_come_in_the_order_in_which_things_happen() {
         }
         other => panic!("{other:?}"),
     });
-    assert_eq!(told.collect::<String>(), r#"Look<t1 read {"name":"a"}><t1 record a false>Done."#);
+    assert_eq!(told.collect::<String>(), r#"|Look<t1 read {"name":"a"}><t1 record a false>|Done."#);
     assert_eq!(seen.outcome.unwrap().text(), "Done.");
 }
 
 #[tokio::test]
 async fn text_shows_before_the_reply_is_complete() {
     let (_sim, mut chat) = start([Answer::text("Half").fault(Fault::stall_after(6))]);
-    let first = chat.ask("Go.").stream().next().await;
+    let first = StreamExt::next(&mut chat.ask("Go.").stream().skip(1)).await;
     assert!(matches!(first, Some(Ok(Event::Text(text))) if text == "Ha"));
 }
 
@@ -78,4 +79,14 @@ async fn taking_the_session_back_early_cancels_a_turn_that_can_be_taken_up_again
     assert!(matches!(all.last(), Some(Ok(Event::Done(_)))));
     assert!(last(&sim).tool_results()[0].is_error());
     assert_eq!(last(&sim).json()["tool_choice"]["type"], "none");
+}
+
+#[tokio::test]
+async fn a_discard_takes_back_no_earlier_reply_of_the_turn() {
+    let broken = Answer::text("Lost.").fault(Fault::cut_after(6));
+    let (_sim, mut chat) = start([Answer::text("Kept. ").stop("pause_turn"), broken, done()]);
+    let seen = watch(chat.ask("One.")).await;
+    assert_eq!(pick!(seen, Event::Discard => ()).len(), 1);
+    assert_eq!(seen.screen(), "Kept. Done.");
+    assert_eq!(seen.outcome.unwrap().text(), "Kept. Done.");
 }

@@ -36,7 +36,7 @@ pub(crate) use stream::Stream;
 pub use upload::Upload;
 
 use crate::error::{Error, ErrorKind, root_cause};
-use crate::json::Object;
+use crate::json::{self, Object, Writer};
 use crate::model::Model;
 use crate::wire::{Abilities, Request};
 
@@ -109,6 +109,11 @@ impl Client {
     /// Puts `request` into the platform's form.
     fn address(&self, endpoint: Endpoint, mut request: Request) -> Result<Post, Error> {
         self.0.headers.add_betas(&mut request.betas);
+        if !request.fallbacks.is_empty() {
+            let entry = |model| Writer::default().text("model", &self.model_id(model)).finish();
+            let list = json::array(request.fallbacks.iter().map(entry));
+            request.members.insert(0, Writer::default().raw("fallbacks", list).members().into());
+        }
         let post = self.0.platform.post(endpoint, &self.model_id(&request.model), request)?;
         self.admit_size("the request", post.body.iter().map(|piece| piece.len()).sum())?;
         Ok(post)
@@ -138,8 +143,11 @@ impl Client {
             end?;
             Ok((response, body))
         };
-        let (response, body) = self.0.retries.run(attempt).await?;
-        pick(&Object::of(&body)).ok_or_else(|| response.unexpected(&body, what))
+        let picked = self.0.retries.run(attempt).await.and_then(|(response, body)| {
+            pick(&Object::of(&body)).ok_or_else(|| response.unexpected(&body, what))
+        });
+        // There is no turn to proceed with.
+        picked.map_err(|error| error.with_way_on(None))
     }
 
     /// One attempt, and a second if the server turns down a credential that can be renewed.

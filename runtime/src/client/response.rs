@@ -132,7 +132,7 @@ pub(super) fn platform_error(status: u16, exception: Option<&str>, body: &str) -
         error.0.message = message;
     }
     if error.kind() == ErrorKind::Rejected && error.message().contains("Input is too long") {
-        error.0.kind = ErrorKind::TooLarge;
+        error = error.with_kind(ErrorKind::TooLarge);
     }
     let details = envelope.object("error");
     let name = exception.map(str::to_owned).or(details.string("status")).or(details.string("code"));

@@ -6,6 +6,9 @@ mod table;
 
 pub(crate) use price::{Prices, Tokens};
 
+/// For estimates, where the API has not counted.
+pub(crate) const BYTES_PER_TOKEN: u64 = 4;
+
 /// A model and the facts about it that a declaration is checked against.
 ///
 /// `model = "claude-opus-5-5"` looks one up in the built-in table. For an id that the table

@@ -39,7 +39,8 @@ impl Call {
     }
 
     /// Starts a subagent in memory. It uses the same client, is cancelled with this call, and
-    /// counts toward the usage and the cost cap of the calling session.
+    /// counts toward the usage and the cost cap of the calling session. One that is kept
+    /// beyond a call that was cancelled stays cancelled.
     #[must_use]
     pub fn start<A: Agent>(&self, agent: A) -> Session<A> {
         let mut session = agent.start(&self.client);

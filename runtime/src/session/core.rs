@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +26,8 @@ pub(super) struct Core {
     pub purse: Arc<Purse>,
     /// Cancelled with the call that this session is a subagent of.
     pub parent: CancellationToken,
+    /// Held by a `serial` call for as long as it really runs, which may outlast its turn.
+    pub serial: Arc<Mutex<()>>,
     pub threads: Threads,
     /// At most one summary. It outlives turns, but not the session.
     pub background: JoinSet<Finished>,
@@ -54,6 +57,7 @@ impl Core {
             client,
             inbox: Arc::default(),
             parent: CancellationToken::new(),
+            serial: Arc::default(),
             threads: Threads::default(),
             background: JoinSet::new(),
             journal: None,

@@ -41,7 +41,8 @@ pub(super) async fn run(
         return outcome;
     }
     core.synced().begin(goal, options);
-    let mut driver = Driver { core, sink, cancel, runner: Runner::default(), flight: None };
+    let runner = Runner::new(Arc::clone(&core.serial));
+    let mut driver = Driver { core, sink, cancel, runner, flight: None };
     let outcome = driver.drive().instrument(span.clone()).await;
     trace::turn_ended(&span, &outcome, content);
     outcome
@@ -151,5 +152,7 @@ impl Drop for Driver<'_> {
         }
         self.abandon_flight();
         self.core.synced().end();
+        // A late `cancel` must not reach what this turn's tools have kept.
+        self.core.inbox.arm(CancellationToken::new());
     }
 }

@@ -154,7 +154,10 @@ impl Sink {
         }
         for event in events.drain(..) {
             match event {
-                Event::Text(_) | Event::Thinking(_) | Event::Progress(_) => self.shown = true,
+                Event::Text(_) | Event::Thinking(_) | Event::Progress(_) if !self.shown => {
+                    self.shown = true;
+                    self.queue.lock().push_back(Ok(Event::ReplyStarted));
+                }
                 Event::Discard if !std::mem::take(&mut self.shown) => continue,
                 _ => {}
             }

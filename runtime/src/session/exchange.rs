@@ -47,7 +47,7 @@ impl Driver<'_> {
             };
             draft = sent;
             if fold.has_started() {
-                core.machine.account(&draft, &fold.answer());
+                core.machine.account(&draft, &fold.broken_answer());
             }
             core.machine.events.push(Event::Discard);
             if core.threads.recovers_from(&error) {
@@ -69,7 +69,7 @@ impl Driver<'_> {
     pub(super) fn abandon_flight(&mut self) -> String {
         let flight = self.flight.take().filter(|(_, fold)| fold.has_started());
         let Some((draft, fold)) = flight else { return String::new() };
-        self.core.machine.account(&draft, &fold.answer());
+        self.core.machine.account(&draft, &fold.broken_answer());
         self.core.machine.events.push(Event::Discard);
         if matches!(draft.purpose, Purpose::Turn) { fold.text() } else { String::new() }
     }
@@ -108,7 +108,7 @@ impl Driver<'_> {
             return machine.lost_in_background();
         };
         if result.is_err() && fold.has_started() {
-            machine.account(&draft, &fold.answer());
+            machine.account(&draft, &fold.broken_answer());
         }
         machine.back_from_background(*draft, result);
     }

@@ -12,7 +12,8 @@ use crate::turn::Change;
 
 /// Steers, changes or cancels a [`Session`](crate::Session) from anywhere.
 ///
-/// Its calls are queued like those of the session, and have the same meaning.
+/// Its calls are queued like those of the session, and have the same meaning. Once the session
+/// has been dropped, they do nothing.
 pub struct Handle<A> {
     inbox: Arc<Inbox>,
     agent: PhantomData<fn() -> A>,

@@ -76,9 +76,16 @@ impl<A: Agent> Session<A> {
     /// returned, and turns those tool results into errors.
     ///
     /// If the API turned down a request in the middle of one of its own tools, where nothing can
-    /// be added, the unfinished turn is given up as well.
+    /// be added, the reply that began that call is given up as well.
     pub fn retract(&mut self) -> Option<Content> {
         self.core.synced().retract()
+    }
+
+    /// The way out when the API will not take a text of [`instruct`](Self::instruct) or
+    /// [`remind`](Self::remind): drops all that the next request would state, and returns them.
+    /// Right after a compaction, that is every lasting instruction.
+    pub fn retract_instructions(&mut self) -> Vec<String> {
+        self.core.synced().retract_instructions()
     }
 
     /// Whether the last turn is over and no input waits, so that there is nothing to proceed with.
@@ -111,7 +118,8 @@ impl<A: Agent> Session<A> {
         self.core.synced().change(Change::Tool(tool.0, true));
     }
 
-    /// Withdraws a tool. From now on no call of it starts, not even an approved one.
+    /// Withdraws a tool. No call of it starts, not even an approved one, until it is offered or
+    /// unlocked again. A model without tool changes can only be asked to leave a server tool alone.
     pub fn withdraw(&mut self, tool: Tool<A>) {
         self.core.synced().change(Change::Tool(tool.0, false));
     }

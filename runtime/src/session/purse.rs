@@ -65,7 +65,11 @@ impl Purse {
                 Some(spent) => {
                     format!("${:.4} is spent of a cap of ${}", dollars(spent), dollars(cap))
                 }
-                None => "a model without a known price has answered, so no finite cap holds".into(),
+                None => {
+                    let message = "a model without a known price has answered, so no cap holds";
+                    let way_on = "`limit_cost(f64::INFINITY)`, then `proceed()`";
+                    return Err(Error::new(ErrorKind::CostLimit, message).with_way_on(Some(way_on)));
+                }
             };
             return Err(Error::new(ErrorKind::CostLimit, message));
         }

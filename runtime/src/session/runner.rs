@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::task::{Id, JoinError, JoinSet};
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
@@ -23,21 +24,27 @@ const GRACE: Duration = Duration::from_millis(100);
 type Output = Result<Content, String>;
 
 /// The running calls. Dropping this stops them.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Runner {
     tasks: JoinSet<Option<Output>>,
     calls: HashMap<Id, String>,
+    serial: Arc<Mutex<()>>,
 }
 
 impl Runner {
+    pub fn new(serial: Arc<Mutex<()>>) -> Self {
+        Self { tasks: JoinSet::new(), calls: HashMap::new(), serial }
+    }
+
     pub fn start(&mut self, agent: Arc<dyn Dispatch>, launch: Launch, call: Call) {
         let (id, content) = (launch.id.clone(), call.client.traces_content());
         let span = trace::tool(&launch, content);
         // Made outside the task, so that it also fires if the task never gets to run.
         let guard = call.cancel.clone().drop_guard();
+        let serial = launch.listed.serial.then(|| Arc::clone(&self.serial));
         let task = async move {
             let client = call.client.clone();
-            let output = supervise(agent, launch, call).await;
+            let output = supervise(agent, launch, call, serial).await;
             let output = output.map(|output| admitted(&client, output?));
             trace::tool_ended(&Span::current(), output.as_ref(), content);
             guard.disarm();
@@ -83,12 +90,17 @@ fn admitted(client: &Client, content: Content) -> Output {
 }
 
 /// `None` if the call was cancelled before it had an output.
-async fn supervise(agent: Arc<dyn Dispatch>, launch: Launch, call: Call) -> Option<Output> {
+async fn supervise(
+    agent: Arc<dyn Dispatch>,
+    launch: Launch,
+    call: Call,
+    serial: Option<Arc<Mutex<()>>>,
+) -> Option<Output> {
     let (cancel, limit) = (call.cancel.clone(), launch.listed.timeout);
     if cancel.is_cancelled() {
         return None;
     }
-    let mut running = std::pin::pin!(run(agent, launch, call));
+    let mut running = std::pin::pin!(run(agent, launch, call, serial));
     let timed_out = tokio::select! {
         biased;
         output = &mut running => return Some(output),
@@ -105,9 +117,20 @@ async fn supervise(agent: Arc<dyn Dispatch>, launch: Launch, call: Call) -> Opti
     }
 }
 
-async fn run(agent: Arc<dyn Dispatch>, launch: Launch, call: Call) -> Output {
+async fn run(
+    agent: Arc<dyn Dispatch>,
+    launch: Launch,
+    call: Call,
+    serial: Option<Arc<Mutex<()>>>,
+) -> Output {
     let blocking = launch.blocking;
+    // A function that is not `async` runs on after its timeout, and the next one must wait for it.
+    let alone = match serial {
+        Some(serial) => Some(serial.lock_owned().await),
+        None => None,
+    };
     let work = async move {
+        let _alone = alone;
         let (key, input) = (launch.listed.key, &launch.input);
         if let Some(source) = agent.__source(key) {
             return source

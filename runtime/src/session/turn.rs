@@ -77,7 +77,7 @@ impl<'a> Turn<'a> {
 
 impl<'a, T> Turn<'a, T> {
     /// Has the model answer without calling a tool. The tools stay declared, so its thinking
-    /// stays valid, but the cached messages are missed.
+    /// stays valid, but the cached messages are missed. Calls that are already open still run.
     pub fn no_tools(mut self) -> Self {
         self.order.options.no_tools = true;
         self

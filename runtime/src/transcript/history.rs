@@ -8,11 +8,11 @@ use bytes::Bytes;
 
 use super::beta;
 use super::log::{Entry, Log};
-use super::message::{End, Message, Then, blocks, has_substance, is_thinking};
+use super::message::{End, Message, Then, blocks, estimate_tokens, has_substance, is_thinking};
+use super::rewrite::{self, strip};
 use super::told::{Notice, Told};
 use super::view::Role;
-use crate::content::text_block;
-use crate::json::{self, Object};
+use crate::json;
 use crate::model::Level;
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
@@ -60,6 +60,8 @@ pub(crate) struct Epoch {
     pub strip: bool,
     /// The betas that its messages need.
     pub betas: Vec<String>,
+    /// Where it stands behind the last of them, if not where it did when that was sealed.
+    pub end: Option<End>,
 }
 
 impl PrefixTool {
@@ -113,6 +115,9 @@ impl History {
                 (None, _) => {}
             }
         }
+        if let Some(((_, last), end)) = kept.last_mut().zip(epoch.end) {
+            *last = Some(end);
+        }
         kept.into_iter().for_each(|(message, end)| next.push(message, end));
         next
     }
@@ -126,30 +131,36 @@ impl History {
     /// An epoch that keeps these messages without their thinking and system messages.
     pub fn stripping(&self, keep: Range<usize>) -> Epoch {
         let mut epoch = Epoch { strip: true, ..self.keeping(keep) };
-        let summaries = [beta::SIGNED_COMPACTION, beta::THRESHOLD_COMPACTION];
-        epoch.betas.retain(|beta| epoch.keep.start == 0 && summaries.contains(&beta.as_str()));
+        // Only a summary of the server's at the start still needs any.
+        let first = self.entries().first().filter(|_| epoch.keep.start == 0);
+        let summary = first.filter(|entry| entry.role == Role::Assistant);
+        epoch.betas.retain(|beta| match beta.as_str() {
+            beta::SIGNED_COMPACTION | beta::THRESHOLD_COMPACTION => first.is_some(),
+            beta::TOOL_CHANGES => summary.is_some_and(|summary| !summary.notices.is_empty()),
+            _ => false,
+        });
         epoch
     }
 
-    /// The number of messages up to the last point where a user message could follow.
-    pub fn last_resting_point(&self) -> usize {
-        let rests = |end: &End| matches!(end.then, Then::Rest | Then::Cut | Then::Compacted);
-        let last = self.entries().iter().rposition(|entry| entry.end.as_ref().is_some_and(rests));
-        last.map_or(0, |index| index + 1)
+    /// An epoch that ends ahead of the replies in which the server began a call that is still open.
+    pub fn ahead_of_server_call(&self) -> Epoch {
+        let entries = self.entries();
+        let is_settled = |entry: &Entry| entry.end.as_ref().is_some_and(End::is_settled);
+        let settled = entries.iter().rposition(is_settled).map_or(0, |index| index + 1);
+        let asked = entries.get(settled).is_some_and(|entry| entry.role == Role::User);
+        let end = End { then: Then::Interrupted, turns: self.end.turns, open: Vec::new() };
+        Epoch { end: Some(end), ..self.keeping(0..settled + usize::from(asked)) }
     }
 
     /// The same conversation as any model can read it, to be summarised under another prefix.
-    pub fn plain(&self, prefix: Arc<Prefix>) -> Self {
+    pub fn plain(&self, prefix: Arc<Prefix>, with_media: bool) -> Self {
         let mut plain = Self::new(prefix);
         for entry in self.entries().iter().filter(|entry| entry.role != Role::System) {
-            let readable = blocks(self.json(entry)).into_iter().filter_map(|json| {
-                let block = Object::of(json);
-                match block.kind() {
-                    "compaction" => block.string("content").map(|summary| text_block(&summary)),
-                    _ => (!is_thinking(json)).then(|| json.to_owned()),
-                }
-            });
-            let readable: Vec<String> = readable.collect();
+            let readable = blocks(self.json(entry)).into_iter().filter_map(rewrite::plain);
+            let readable: Vec<String> = match with_media {
+                true => readable.collect(),
+                false => readable.map(|block| rewrite::without_media(&block)).collect(),
+            };
             if has_substance(&readable) {
                 plain.push(Message::new(entry.role, readable), entry.end.clone());
             }
@@ -195,6 +206,19 @@ impl History {
         self.log.share(messages).len()
     }
 
+    /// About how many tokens these messages take.
+    pub fn tokens(&self, messages: Range<usize>) -> u64 {
+        let entries = self.entries().get(messages).unwrap_or_default();
+        entries.iter().map(|entry| estimate_tokens(self.json(entry))).sum()
+    }
+
+    pub fn has_media(&self) -> bool {
+        let mut messages = self.entries().iter().map(|entry| self.json(entry));
+        messages.any(|json| {
+            json.contains(r#"{"type":"image","#) || json.contains(r#"{"type":"document","#)
+        })
+    }
+
     /// Where its thinking blocks are, in the API's notation.
     pub fn thinking_paths(&self) -> Vec<String> {
         let mut paths = Vec::new();
@@ -211,7 +235,7 @@ impl History {
         match self.entries() {
             [] => true,
             [summary] => {
-                matches!(self.end.then, Then::Rest | Then::Compacted)
+                matches!(self.end.then, Then::Rest | Then::Interrupted)
                     && summary.notices.is_empty()
                     && self.thinking_paths().is_empty()
             }
@@ -246,24 +270,5 @@ impl History {
             pieces.push(Bytes::copy_from_slice(marker.as_bytes()));
         }
         pieces.extend((!bytes.is_empty()).then_some(bytes));
-    }
-}
-
-/// A kept message as it stands behind a summary that the API did not sign: its thinking would
-/// fail the prefix check, and its tool changes could name tools that the summary swallowed.
-fn strip(role: Role, message: Message) -> Option<Message> {
-    match role {
-        Role::System => None,
-        Role::User => Some(Message { marked: false, ..message }),
-        Role::Assistant => {
-            let mut kept = blocks(&message.json);
-            kept.retain(|json| !is_thinking(json));
-            let json = Message::new(role, &kept).json;
-            has_substance(&kept).then_some(Message {
-                json,
-                notices: message.notices,
-                marked: false,
-            })
-        }
     }
 }

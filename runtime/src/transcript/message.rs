@@ -7,6 +7,7 @@ use super::told::Notice;
 use super::view::Role;
 use crate::content::is_blank;
 use crate::json::{self, Object};
+use crate::model::BYTES_PER_TOKEN;
 
 /// A message's JSON and what the loop must remember about it.
 ///
@@ -50,6 +51,13 @@ pub(crate) struct End {
     pub open: Vec<String>,
 }
 
+impl End {
+    /// Whether the server has no call of its own to finish.
+    pub fn is_settled(&self) -> bool {
+        self.then != Then::Paused && self.open.is_empty()
+    }
+}
+
 /// What has to come next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Then {
@@ -62,8 +70,8 @@ pub(crate) enum Then {
     Paused,
     /// A user message, because a limit cut the last reply short.
     Cut,
-    /// A user message, because a summary took the place of an unfinished turn.
-    Compacted,
+    /// A user message, because a summary or `retract` took the last reply of an unfinished turn.
+    Interrupted,
 }
 
 /// The content blocks of a message, as JSON text.
@@ -75,6 +83,18 @@ pub(crate) fn blocks(message: &str) -> Vec<&str> {
     }
     let Blocks { content } = serde_json::from_str(message).unwrap_or_default();
     content.into_iter().map(RawValue::get).collect()
+}
+
+/// A guess at the tokens of messages or blocks. The size of an image or a PDF says little about
+/// its tokens, so each counts as the largest image does, until a reply has measured it.
+pub(crate) fn estimate_tokens(json: &str) -> u64 {
+    const MEDIA_TOKENS: u64 = 4_784;
+
+    let mut pieces = json.split(r#"{"type":"base64","#);
+    let text = |text: &str| text.len() as u64 / BYTES_PER_TOKEN;
+    let media =
+        |piece: &str| MEDIA_TOKENS + piece.split_once('}').map_or(0, |(_, rest)| text(rest));
+    pieces.next().map_or(0, text) + pieces.map(media).sum::<u64>()
 }
 
 pub(crate) fn is_thinking(block: &str) -> bool {

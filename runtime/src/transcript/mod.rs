@@ -6,6 +6,7 @@ mod log;
 mod message;
 mod outbox;
 mod placement;
+mod rewrite;
 mod told;
 mod view;
 
@@ -14,6 +15,7 @@ pub(crate) use history::{Epoch, History, Prefix, PrefixTool};
 pub(crate) use message::{End, Message, Then, has_substance, is_thinking, text_of};
 pub(crate) use outbox::{OpenCall, Outbox, Stage, UserPart};
 pub(crate) use placement::{Channels, Tail};
+pub(crate) use rewrite::found_tools;
 pub(crate) use told::{ModeText, Notice, Standing, Want, Wish, WishedTool};
 pub use view::{Block, MessageRef, Role, Transcript};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::message::{Message, blocks};
+use super::message::{Message, blocks, estimate_tokens};
 use super::told::Notice;
 use super::view::Role;
 use crate::content::Content;
@@ -87,10 +87,10 @@ impl Outbox {
         self.calls.iter().all(|call| call.result().is_some())
     }
 
-    /// The size of what waits.
-    pub fn bytes(&self) -> usize {
+    /// About how many tokens wait.
+    pub fn tokens(&self) -> u64 {
         let inputs = self.inputs.iter().map(String::as_str);
-        self.calls.iter().filter_map(OpenCall::result).chain(inputs).map(str::len).sum()
+        self.calls.iter().filter_map(OpenCall::result).chain(inputs).map(estimate_tokens).sum()
     }
 
     pub fn user_message(&self, part: &UserPart) -> Message {

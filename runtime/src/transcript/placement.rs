@@ -4,6 +4,8 @@
 //! a turn-scoped one. System messages must follow a user message and precede a reply, so they are
 //! made afresh for each attempt and sealed only once a reply stands behind them.
 
+use std::collections::HashSet;
+
 use super::beta;
 use super::history::History;
 use super::message::{Message, Then};
@@ -62,9 +64,10 @@ impl Outbox {
         let effort = effort.filter(|_| user.inputs > 0 || nudge.is_some());
 
         let notices = told.due(wish);
-        let standing = if end.then == Then::Calls { &wish.reminders[..] } else { &[] };
-        let reminders = standing.iter().chain(&self.reminders).map(|text| text_block(text));
-        let reminders: Vec<String> = reminders.collect();
+        let in_round = matches!(end.then, Then::Calls | Then::Interrupted);
+        let standing = wish.reminders.iter().filter(|_| in_round);
+        let reminders = standing.chain(&self.reminders).chain(&wish.passing);
+        let reminders: Vec<String> = reminders.map(|text| text_block(text)).collect();
         let mut tail = Tail { reminders: self.reminders.len(), ..Tail::default() };
 
         if !channels.system_messages {
@@ -136,7 +139,10 @@ fn words(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
         }
         Notice::Instructed { from, to } => {
             let texts = wish.instructions.get(*from..*to).unwrap_or_default();
-            texts.iter().map(ToString::to_string).collect()
+            // One that was given again and again is stated once, in its latest place.
+            let mut stated = HashSet::new();
+            let latest: Vec<_> = texts.iter().rev().filter(|text| stated.insert(*text)).collect();
+            latest.into_iter().rev().map(ToString::to_string).collect()
         }
         Notice::Effort(_) => Vec::new(),
     }

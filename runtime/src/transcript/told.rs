@@ -17,7 +17,6 @@ pub(crate) struct Told {
     pub tools: BTreeMap<String, Known>,
     effort: Option<Level>,
     pub(super) mode: Option<ModeText>,
-    /// How many of the session's lasting instructions are in force.
     instructed: usize,
 }
 
@@ -82,6 +81,8 @@ pub(crate) struct Wish<'a> {
     pub instructions: &'a [Arc<str>],
     /// The reminders that follow every round of tool results.
     pub reminders: Vec<String>,
+    /// A reminder for this request alone, which unlike those of the outbox does not outlast it.
+    pub passing: Option<String>,
 }
 
 #[derive(Debug)]
@@ -107,6 +108,11 @@ impl Told {
         });
         let system = Arc::clone(&prefix.system);
         Self { system, tools: tools.collect(), effort: prefix.effort, mode: None, instructed: 0 }
+    }
+
+    /// How many of the session's lasting instructions are in force.
+    pub fn instructed(&self) -> usize {
+        self.instructed
     }
 
     pub fn offers(&self, name: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use crate::error::Refusal;
 use crate::json::{self, Object};
-use crate::model::{Model, Tokens};
+use crate::model::{Feature, Model, Tokens};
 use crate::usage::{Line, Usage};
 
 /// Categories of refusal that are billed even before any output. Whether `cryptanalysis` is
@@ -34,6 +34,8 @@ pub(crate) struct Answer {
     pub us_only: bool,
     /// The path of each thinking block that the model was not shown, and why.
     pub dropped: Vec<(String, String)>,
+    /// The path of each one that it was shown in spite of a mismatch.
+    pub stale: Vec<String>,
     /// The type of each context edit, how many things it cleared, and their tokens.
     pub edits: Vec<(String, u64, u64)>,
     /// Why the cache missed, and by how many tokens.
@@ -117,7 +119,11 @@ impl Answer {
             };
             let cost = match step.is_message() && unbilled.contains(&name) {
                 true => Some(0),
-                false => model.and_then(|m| m.prices?.cost(&step.tokens, self.fast, self.us_only)),
+                false => model.and_then(|model| {
+                    // A fallback inherits the speed only if it has it.
+                    let fast = self.fast && model.has(Feature::Fast);
+                    model.prices?.cost(&step.tokens, fast, self.us_only)
+                }),
             };
             let name = if name.is_empty() { asked.id() } else { name };
             usage.add(&Usage::of(name, Line { tokens: step.tokens, cost }));

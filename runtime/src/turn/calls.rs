@@ -9,7 +9,7 @@ use super::settings::Change;
 use crate::agent::declaration::{Kind, Listed};
 use crate::content::{Content, is_blank};
 use crate::error::{Error, ErrorKind};
-use crate::transcript::{OpenCall, Stage, Then, Want};
+use crate::transcript::{OpenCall, Stage, Want};
 
 const DEFAULT_MAX_RESULT_BYTES: usize = 256 * 1024;
 const UNKNOWN_OUTCOME: &str =
@@ -59,14 +59,14 @@ impl Machine {
     /// none behind it starts until it is done.
     pub(super) fn schedule(&mut self) -> Option<Action> {
         let (mut refused, mut launches) = (Vec::new(), Vec::new());
-        let (mut unfinished, mut barred) = (false, false);
+        let mut unfinished = false;
         let running = self.is_running();
         for call in self.state.outbox.calls().iter().filter(|call| call.result().is_none()) {
             let serial = self.tool(&call.name).is_some_and(|tool| tool.listed.serial);
             if call.stage != Stage::Running {
                 match self.permit(call) {
                     Err(why) => refused.push((call.id.clone(), why)),
-                    Ok(_) if barred || serial && (unfinished || running) => {}
+                    Ok(_) if serial && (unfinished || running) => {}
                     Ok(tool) if tool.listed.approve && !call.approved => {}
                     Ok(tool) => launches.push(Launch {
                         id: call.id.clone(),
@@ -77,7 +77,10 @@ impl Machine {
                     }),
                 }
             }
-            (unfinished, barred) = (true, barred || serial);
+            if serial {
+                break;
+            }
+            unfinished = true;
         }
 
         if !refused.is_empty() {
@@ -224,11 +227,9 @@ impl Machine {
     /// Gives up what is unanswered, and hands back the input.
     pub fn retract(&mut self) -> Option<Content> {
         let history = &self.state.history;
-        let in_server_call = history.end().then == Then::Paused || !history.end().open.is_empty();
-        if in_server_call && self.turned_down.take().is_some() {
+        if !history.end().is_settled() && self.turned_down.take().is_some() {
             // Nothing may be added to an open server call, so the only way on is back.
-            let epoch = history.keeping(0..history.last_resting_point());
-            self.commit(Fact::Epoch(epoch));
+            self.commit(Fact::Epoch(history.ahead_of_server_call()));
         }
         // Only a call that ran has a result in a tool's words.
         let shown = self.state.outbox.calls().iter().filter(|c| c.tried && c.result().is_some());

@@ -12,14 +12,13 @@ use super::reply::text;
 use crate::agent::declaration::{Compact, Form};
 use crate::content::{is_blank, text_block};
 use crate::error::{Error, ErrorKind};
-use crate::model::Feature;
+use crate::model::{Feature, Model};
 use crate::transcript::{Cut, End, Epoch, Message, Role, Tail, Then, UserPart, beta};
 use crate::usage::Usage;
 
 const DEFAULT_AT: u32 = 150_000;
 /// A trigger that no context reaches. The edit has to stay while the history holds its block.
 const NEVER: u64 = 1_000_000;
-const BYTES_PER_TOKEN: u64 = 4;
 
 const ASK: &str = "Summarize the conversation so far. Your summary will replace it, so write \
     only the summary, and call no tool.";
@@ -39,10 +38,21 @@ pub(crate) struct Summary {
     cut: Option<Cut>,
     /// The messages that it reads; `None` for all, and the results that wait.
     reads: Option<usize>,
-    /// Whether the history goes as any model can read it, because it was turned down as it is.
-    plain: bool,
+    reading: Reading,
+    /// The fallback model that is asked, because those ahead of it have declined.
+    stand_in: Option<Model>,
     no_tools: bool,
     epoch: u64,
+}
+
+/// How the history goes to be summarised. Each way is tried once the one before is turned down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Reading {
+    AsSent,
+    /// As any model can read it.
+    Plain,
+    /// Likewise, and without its images and documents, of which one may have expired.
+    Bare,
 }
 
 /// A summary that is under way. It is lost with the process, and then made again.
@@ -61,6 +71,9 @@ impl Machine {
         }
         let action = self.compaction();
         if action.is_none() {
+            if self.turn.compact_due {
+                self.choose(|choices| choices.compact = true);
+            }
             self.turn.outcome = Some(Ok(Outcome::Compacted(self.turn.usage.compactions() > 0)));
         }
         action
@@ -68,14 +81,13 @@ impl Machine {
 
     /// The request for a summary, if one is due and the history can be cut now.
     pub(super) fn compaction(&mut self) -> Option<Action> {
-        let end = self.state.history.end();
-        if end.then == Then::Paused || !end.open.is_empty() || !self.state.outbox.is_answered() {
+        if !self.state.history.end().is_settled() || !self.state.outbox.is_answered() {
             return None;
         }
         if let Some((summary, head, text)) = self.compactor.ready.take() {
             self.swap(&summary, head, text);
         }
-        let asked = self.state.choices.compact;
+        let asked = self.state.choices.compact || self.turn.compact_due;
         let automatic = self.form().is_some_and(|form| form != Form::Threshold)
             && !self.turn.compact_only
             && self.trigger().is_some_and(|trigger| self.context() >= trigger);
@@ -83,7 +95,7 @@ impl Machine {
             return None;
         }
         let Some(summary) = self.plan_summary(!asked) else {
-            self.choose(|choices| choices.compact = false);
+            self.no_longer_asked();
             return None;
         };
         let background = summary.background;
@@ -141,6 +153,11 @@ impl Machine {
         (!resting).then(|| self.at().max(baseline.saturating_add(self.at() / 4)))
     }
 
+    fn no_longer_asked(&mut self) {
+        self.turn.compact_due = false;
+        self.choose(|choices| choices.compact = false);
+    }
+
     fn rest(&mut self) {
         self.choose(|choices| choices.resting = true);
     }
@@ -153,8 +170,7 @@ impl Machine {
 
     /// The size of the next request: as last measured, plus an estimate for what has come since.
     fn context(&self) -> u64 {
-        let waiting = self.state.outbox.bytes() as u64 / BYTES_PER_TOKEN;
-        self.state.gauge.context.saturating_add(waiting)
+        self.state.gauge.context.saturating_add(self.state.outbox.tokens())
     }
 
     /// `None` if there is nothing to summarise.
@@ -171,15 +187,15 @@ impl Machine {
             instructions: None,
             background: false,
         });
-        let urgent = plain || self.turned_down.is_some();
+        let urgent = plain || self.turned_down.is_some_and(|kind| kind != ErrorKind::Refusal);
         let (keep, background) = (if urgent { 0 } else { keep as usize }, background && automatic);
 
         // Whole turns are kept if they leave room. One turn can fill a context, and then the last
         // replies are kept instead.
         let cuts = history.cuts();
         let roomy = |from: usize| {
-            let share =
-                history.bytes(from..history.len()) as f64 / history.bytes(0..history.len()) as f64;
+            let share = history.tokens(from..history.len()) as f64
+                / history.tokens(0..history.len()) as f64;
             self.context() as f64 * share < self.at() as f64 * 0.75
         };
         let last = |n: usize, turn: bool| {
@@ -204,7 +220,8 @@ impl Machine {
             cut,
             // Our own summary reads everything, because that is what the cache holds.
             reads: cut.filter(|_| signed).map(|cut| cut.at),
-            plain,
+            reading: if plain { Reading::Plain } else { Reading::AsSent },
+            stand_in: None,
             no_tools: false,
             epoch: self.state.epoch,
         })
@@ -225,16 +242,20 @@ impl Machine {
             messages -= read.rev().take_while(|entry| entry.role == Role::System).count();
             tail.user = Some(UserPart { extra: vec![text_block(&ask)], ..UserPart::default() });
         }
-        let (plain, no_tools, results) = (summary.plain, summary.no_tools, summary.reads.is_none());
+        let Summary { reading, stand_in, no_tools, .. } = summary;
+        let results = summary.reads.is_none();
         let mut draft = Draft {
             messages,
             no_tools,
             results,
             ..Draft::new(self, Purpose::Summary(summary), tail)
         };
-        if plain {
+        if let Some(model) = stand_in {
+            (draft.model, draft.shaped_for, draft.fast) = (model, model, false);
+        }
+        if reading != Reading::AsSent {
             let read = history.succeed(history.keeping(0..messages));
-            let plain = read.plain(Arc::clone(&self.plan.prefix));
+            let plain = read.plain(Arc::clone(&self.plan.prefix), reading == Reading::Plain);
             (draft.messages, draft.effort, draft.threshold) =
                 (plain.len(), plain.prefix().effort, None);
             draft.history = Some(Arc::new(plain));
@@ -258,10 +279,7 @@ impl Machine {
                     (Message::new(Role::User, [text_block(&framed)]), text)
                 })
             }
-            // Switching tools off misses the cache, so it is the second try.
-            (false, "tool_use") if !summary.no_tools && !summary.background => {
-                return self.resend(self.summary_draft(Summary { no_tools: true, ..summary }));
-            }
+
             (false, _) => None,
         };
         match made {
@@ -269,9 +287,14 @@ impl Machine {
                 self.compactor.in_background = false;
                 self.compactor.ready = Some((summary, head, text));
             }
+            // Switching tools off misses the cache, so it is the second try.
+            None if answer.stop == "tool_use" && !summary.no_tools && !summary.background => {
+                self.resend(self.summary_draft(Summary { no_tools: true, ..summary }));
+            }
             None => {
                 let (kind, why) = match answer.stop.as_str() {
                     "model_context_window_exceeded" => (ErrorKind::TooLarge, "no room".into()),
+                    "refusal" => (ErrorKind::Refusal, "it declined".into()),
                     stop => (ErrorKind::Compaction, format!("the stop reason was {stop:?}")),
                 };
                 let error = Error::new(kind, format!("the model wrote no summary: {why}"));
@@ -287,8 +310,10 @@ impl Machine {
     }
 
     /// Tries a form that asks less of the API, if there is one. Each step is final, so this ends.
-    fn retry_summary(&mut self, summary: Summary, mut error: Error) {
+    fn retry_summary(&mut self, summary: Summary, error: Error) {
         let background = std::mem::take(&mut self.compactor.in_background);
+        let anew =
+            |reading| Summary { signed: false, reading, cut: None, reads: None, ..summary.clone() };
         let humbler = match error.kind() {
             _ if background => None,
             ErrorKind::TooLarge => self.shorter(&summary).map(|cut| Summary {
@@ -298,9 +323,22 @@ impl Machine {
                 reads: Some(cut.at),
                 ..summary
             }),
-            ErrorKind::Rejected | ErrorKind::PrefixMismatch if !summary.plain => {
-                Some(Summary { signed: false, plain: true, cut: None, reads: None, ..summary })
+            ErrorKind::Rejected | ErrorKind::PrefixMismatch
+                if summary.reading == Reading::AsSent =>
+            {
+                Some(anew(Reading::Plain))
             }
+            ErrorKind::Rejected | ErrorKind::NotFound
+                if summary.reading != Reading::Bare && self.state.history.has_media() =>
+            {
+                Some(anew(Reading::Bare))
+            }
+            ErrorKind::Refusal => self.stand_in_after(summary.stand_in).map(|model| Summary {
+                signed: false,
+                reading: summary.reading.max(Reading::Plain),
+                stand_in: Some(model),
+                ..summary
+            }),
             _ => None,
         };
         if let Some(summary) = humbler {
@@ -308,14 +346,22 @@ impl Machine {
         }
         self.compaction_failed(error.message());
         if !background {
-            self.choose(|choices| choices.compact = false);
+            self.no_longer_asked();
         }
         if self.turn.compact_only && !background {
-            error.0.kind = match error.kind() {
-                kind @ (ErrorKind::Auth | ErrorKind::Billing) => kind,
-                _ => ErrorKind::Compaction,
-            };
-            self.fail(error);
+            self.fail(match error.kind() {
+                ErrorKind::Auth | ErrorKind::Billing => error.with_way_on(None),
+                _ => error.with_kind(ErrorKind::Compaction),
+            });
+        }
+    }
+
+    /// The fallback model to ask for a summary once `declined` has, or else the session's own.
+    fn stand_in_after(&self, declined: Option<Model>) -> Option<Model> {
+        let mut models = self.plan.fallbacks().into_iter().filter(|model| *model != self.model());
+        match declined {
+            Some(declined) => models.skip_while(|model| *model != declined).nth(1),
+            None => models.next(),
         }
     }
 
@@ -345,7 +391,7 @@ impl Machine {
             Some(cut) => (cut.at, cut.starts_turn, cut.turns),
             None => (history.len(), history.end().then == Then::Rest, history.end().turns),
         };
-        let then = if rests { Then::Rest } else { Then::Compacted };
+        let then = if rests { Then::Rest } else { Then::Interrupted };
         let mut epoch = history.stripping(from..history.len());
         if summary.signed {
             // The block may hold tool changes, so every beta stays.
@@ -358,7 +404,7 @@ impl Machine {
             self.note_rewrite();
         }
         self.commit(Fact::Epoch(Epoch { head, keep, ..epoch }));
-        self.choose(|choices| choices.compact = false);
+        self.no_longer_asked();
         self.compacted(text);
     }
 

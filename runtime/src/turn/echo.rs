@@ -61,13 +61,6 @@ pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[String]) -> Vec
     open
 }
 
-/// The names of the tools that a search has loaded.
-pub(super) fn found_tools(blocks: &[String]) -> impl Iterator<Item = String> {
-    of_kind(blocks, |kind| kind == "tool_search_tool_result")
-        .flat_map(|result| result.object("content").objects("tool_references"))
-        .filter_map(|reference| reference.string("tool_name"))
-}
-
 fn of_kind(blocks: &[String], wanted: fn(&str) -> bool) -> impl Iterator<Item = Object<'_>> {
     blocks.iter().filter(move |block| wanted(json::kind(block))).map(|block| Object::of(block))
 }

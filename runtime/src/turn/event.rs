@@ -10,13 +10,15 @@ use crate::error::{Error, Refusal};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
+    /// The text, thinking and progress from here on belong to another reply than any before.
+    ReplyStarted,
     /// A piece of the model's text.
     Text(String),
     /// A piece of the summary of its thinking, under `thinking(display = summarized)`.
     Thinking(String),
     /// A status line that it wrote for the user, under `display = updates` or `titles`.
     Progress(String),
-    /// Take back the text, thinking and progress of the current reply: it was not kept.
+    /// Take back the text, thinking and progress since `ReplyStarted`: that reply was not kept.
     Discard,
     /// A tool has been started.
     #[non_exhaustive]
@@ -67,6 +69,13 @@ pub enum Event {
         path: String,
         /// Why, such as `model_binding_mismatch`.
         reason: String,
+    },
+    /// A thinking block is bound to another conversation, and the API showed it to the model all
+    /// the same, as it may with thinking off. Something on the way to the API edits requests.
+    #[non_exhaustive]
+    ThinkingStale {
+        /// Where it is.
+        path: String,
     },
     /// A model declined. Unless a `Fallback` follows, the turn ends with an error.
     #[non_exhaustive]

@@ -18,6 +18,8 @@ pub(crate) enum Fact {
     Choices(Choices),
     Instructed(Arc<str>),
     Reminded(String),
+    /// The waiting reminders are given up, and all lasting instructions but this many.
+    InstructionsKept(usize),
     /// Content blocks of input.
     Input(Vec<String>),
     /// This many blocks of input, the oldest, are given up.

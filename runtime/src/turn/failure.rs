@@ -10,6 +10,11 @@ use crate::error::{Error, ErrorKind};
 use crate::transcript::Then;
 use crate::usage::Usage;
 
+const WITHOUT_FILE: &str = "`ask` without that file, after `retract()` if a tool returned it, or \
+    after `compact()` if it is in the history";
+pub(super) const OUT_OF_SERVER_CALL: &str =
+    "`proceed()` to try again, or `retract()` to give up the server's unfinished call";
+
 impl Machine {
     pub fn failed(&mut self, draft: Draft, error: Error) {
         self.turn.retry = None;
@@ -39,7 +44,7 @@ impl Machine {
             }
             // Anything else that is not found is the model, which is no fault of the input.
             ErrorKind::NotFound if error.code() == Some("file_expired") || mentions("file") => {
-                self.turn_down(&draft, error);
+                self.turn_down(&draft, error.with_way_on(Some(WITHOUT_FILE)));
             }
             _ => self.fail(error),
         }
@@ -59,6 +64,9 @@ impl Machine {
     pub(super) fn turn_down(&mut self, draft: &Draft, mut error: Error) {
         self.turned_down = Some(error.kind());
         error.0.input = self.drop_input(draft.tail.user.as_ref().map_or(0, |user| user.inputs));
+        if !self.state.history.end().is_settled() {
+            error = error.with_way_on(Some(OUT_OF_SERVER_CALL));
+        }
         self.fail(error);
     }
 

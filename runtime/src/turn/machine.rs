@@ -51,6 +51,10 @@ pub(crate) struct Machine {
 pub(super) struct Progress {
     pub options: Options,
     pub compact_only: bool,
+    /// Whether `compact()` still waits for its summary. The wish ends with the call.
+    pub compact_due: bool,
+    /// Whether a reply has been sealed.
+    pub has_replied: bool,
     pub rounds: u32,
     pub usage: Usage,
     pub listed: bool,
@@ -166,7 +170,7 @@ impl Machine {
                 .map_err(|why| Error::new(ErrorKind::InvalidInput, why))?;
         }
         match goal {
-            Goal::Compact => self.choose(|choices| choices.compact = true),
+            Goal::Compact => self.turn.compact_due = true,
             Goal::Proceed => self.check_fit()?,
             Goal::Ask(input) => {
                 let blocks = input.blocks();
@@ -177,20 +181,21 @@ impl Machine {
                 self.check_no_approvals()?;
                 self.abandon_calls("new input came first");
                 self.undelivered = None;
+                self.choose(|choices| choices.budget_used = None);
                 self.commit(Fact::Input(blocks));
             }
         }
         self.record_build();
-        // A plain server cannot enforce a schema, so the model is asked to keep to it.
-        if let (Some(Ok(output)), false) =
-            (&self.turn.options.format, self.model().has(Feature::Betas))
-        {
-            let schema = &output.fitted.json;
-            self.remind_once(format!(
-                "Give your final answer as JSON alone, in this schema: {schema}"
-            ));
-        }
         Ok(())
+    }
+
+    /// A plain server cannot enforce a schema, so the model is asked to keep to it.
+    pub(super) fn schema_reminder(&self) -> Option<String> {
+        let is_due =
+            !self.model().has(Feature::Betas) && (!self.turn.has_replied || self.state.fresh);
+        let schema =
+            &self.turn.options.format.as_ref().filter(|_| is_due)?.as_ref().ok()?.fitted.json;
+        Some(format!("Give your final answer as JSON alone, in this schema: {schema}"))
     }
 
     pub(super) fn remind_once(&mut self, text: String) {

@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub prefix: Arc<Prefix>,
     /// The members of `extra`, each behind a comma.
     pub extra: String,
+    /// The same without `stop_sequences`, which could cut a summary short.
+    pub summary_extra: String,
     /// What is wrong with the declaration that only an instance could show. `start` cannot fail,
     /// so this fails every turn instead, before any request.
     fault: Option<Error>,
@@ -48,10 +50,15 @@ impl Plan {
             Err(why) => (Vec::new(), Some(Error::new(ErrorKind::Config, why))),
         };
         let extra = json::mend(declaration.extra.unwrap_or("{}").trim_start_matches('\u{feff}'));
-        let extra = Object::of(&extra).members().fold(Writer::default(), |w, (k, v)| w.raw(k, v));
+        let members = |without: &str| {
+            let extra = Object::of(&extra);
+            let kept = extra.members().filter(|(key, _)| *key != without);
+            kept.fold(Writer::default(), |writer, (key, json)| writer.raw(key, json)).members()
+        };
+        let (extra, summary_extra) = (members(""), members("stop_sequences"));
         let system: Arc<str> = tidy(declaration.system).into();
         let prefix = Arc::new(prefix(declaration, &system, &tools));
-        Self { declaration, system, tools, prefix, extra: extra.members(), fault }
+        Self { declaration, system, tools, prefix, extra, summary_extra, fault }
     }
 
     pub fn check(&self) -> Result<(), Error> {

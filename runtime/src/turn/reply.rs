@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::answer::Answer;
 use crate::agent::schema::Output;
 use crate::error::{Error, ErrorKind};
-use crate::json::Object;
+use crate::json::{self, Object};
 use crate::transcript::{Block, text_of};
 use crate::usage::Usage;
 
@@ -84,11 +84,15 @@ impl Reply {
     ///
     /// [`ErrorKind::Parse`], with the text as [`Error::partial_text`], if it is not a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let json = self.blocks().filter_map(Block::text).last().unwrap_or_default();
-        let value = match &self.content.format {
-            Some(output) => output.parse(&json),
-            None => serde_json::from_str(&json).map_err(|error| error.to_string()),
+        let parse = |json: &str| match &self.content.format {
+            Some(output) => output.parse(json),
+            None => serde_json::from_str(json).map_err(|error| error.to_string()),
         };
+        // Words may stand ahead of a server tool's call, and a fallback continues in a new block.
+        let blocks = &self.content.blocks;
+        let start = blocks.iter().rposition(|block| json::kind(block).ends_with("_result"));
+        let last = self.blocks().filter_map(Block::text).last().unwrap_or_default();
+        let value = parse(&text(&blocks[start.unwrap_or(0)..])).or_else(|_| parse(&last));
         value.map_err(|why| {
             Error::new(ErrorKind::Parse, format!("the answer is not of the type asked for: {why}"))
                 .with_partial(self.text().to_owned())

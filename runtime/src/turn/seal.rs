@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use super::answer::Answer;
 use super::draft::{Draft, Purpose};
-use super::echo::{fit_to_send, found_tools, open_server_calls, summary_in};
+use super::echo::{fit_to_send, open_server_calls, summary_in};
 use super::event::Event;
 use super::fact::{Fact, Gauge, Seal};
+use super::failure::OUT_OF_SERVER_CALL;
 use super::machine::Machine;
 use super::reply::{Reply, text};
 use crate::error::{Error, ErrorKind, Refusal};
 use crate::json;
-use crate::transcript::{End, Message, Notice, OpenCall, Role, Then, beta};
+use crate::transcript::{End, Message, Notice, OpenCall, Role, Then, beta, found_tools};
 
 /// The API says that the same request may succeed after this stop.
 const SCHEMA_ATTEMPTS: u32 = 3;
@@ -70,6 +71,12 @@ impl Machine {
             return self.discard(limit);
         }
 
+        if blocks.is_empty() && !self.state.history.end().open.is_empty() {
+            self.turned_down = Some(ErrorKind::Protocol);
+            let empty = error(ErrorKind::Protocol, "the server did not finish its own tool call");
+            return self.discard(Some(empty.with_way_on(Some(OUT_OF_SERVER_CALL))));
+        }
+
         let seal = match self.seal(&draft, &answer, &blocks, limit.is_some()) {
             Ok(seal) => seal,
             Err(why) => return self.discard(Some(error(ErrorKind::Protocol, why))),
@@ -116,6 +123,7 @@ impl Machine {
         for (path, reason) in dropped {
             self.events.push(Event::ThinkingDropped { path, reason });
         }
+        self.events.extend(answer.stale.iter().cloned().map(|path| Event::ThinkingStale { path }));
         for (edit, cleared, tokens) in answer.edits.iter().cloned() {
             self.events.push(Event::ContextEdited { edit, cleared, tokens });
         }
@@ -152,7 +160,7 @@ impl Machine {
         let open = open_server_calls(open, blocks);
         let then = match answer.stop.as_str() {
             _ if !calls.is_empty() => Then::Calls,
-            "compaction" => Then::Compacted,
+            "compaction" => Then::Interrupted,
             _ if blocks.is_empty() && cut => Then::Cut,
             _ if blocks.is_empty() => Then::Rest,
             stop if stop == "pause_turn" || !open.is_empty() => Then::Paused,
@@ -177,6 +185,7 @@ impl Machine {
         let last = &self.state.gauge;
         let task = match history.end().then {
             Then::Rest => output,
+            Then::Cut if draft.tail.user.as_ref().is_some_and(|user| user.inputs > 0) => output,
             _ if self.state.fresh => last.task.saturating_add(output),
             _ => last.task.saturating_add(context.saturating_sub(last.context)),
         };
@@ -198,7 +207,8 @@ impl Machine {
             seal.messages = draft.tail.system.iter().cloned().chain(prefill).collect();
             seal.betas = draft.tail.betas.iter().map(ToString::to_string).collect();
         }
-        seal.reminders = draft.tail.reminders;
+        // A summary is not the reply that the reminders were meant for.
+        seal.reminders = if then == Then::Interrupted { 0 } else { draft.tail.reminders };
         if !blocks.is_empty() {
             let mut reply = Message::new(Role::Assistant, blocks);
             if summary.is_some_and(|block| !block.array("tool_changes").is_empty()) {
@@ -223,6 +233,7 @@ impl Machine {
             || then == Then::Calls && matches!(answer.stop.as_str(), "end_turn" | "stop_sequence");
         let summary = summary_in(&blocks).and_then(|block| block.string("content"));
         self.commit(Fact::Sealed(seal));
+        (self.turn.has_replied, self.turn.schema_failures) = (true, 0);
         match summary {
             Some(summary) => self.compacted(summary),
             None => self.measured(context),

@@ -84,6 +84,17 @@ impl Machine {
         }
     }
 
+    /// Gives up the system text that the next request would carry, and hands it back.
+    pub fn retract_instructions(&mut self) -> Vec<String> {
+        let kept = self.state.history.told().instructed();
+        let unanswered = self.state.instructions.iter().skip(kept).map(ToString::to_string);
+        let texts: Vec<String> = unanswered.chain(self.state.outbox.reminders.clone()).collect();
+        if !texts.is_empty() {
+            self.commit(Fact::InstructionsKept(kept));
+        }
+        texts
+    }
+
     pub(super) fn control(&mut self, edit: impl FnOnce(&mut Controls, &Plan)) {
         let mut controls = Controls::clone(&self.state.controls);
         edit(&mut controls, &self.plan);
@@ -138,6 +149,7 @@ impl Machine {
             }),
             instructions: &self.state.instructions,
             reminders: reminders.map(tidy).collect(),
+            passing: self.schema_reminder(),
         }
     }
 

@@ -37,6 +37,11 @@ impl State {
             Fact::Choices(choices) => self.choices = choices,
             Fact::Instructed(text) => self.instructions.push(text),
             Fact::Reminded(text) => self.outbox.reminders.push(text),
+            Fact::InstructionsKept(kept) => {
+                self.outbox.reminders.clear();
+                self.instructions.truncate(kept);
+                self.checkpoints.values_mut().for_each(|(_, count)| *count = kept.min(*count));
+            }
             Fact::Input(blocks) => self.outbox.inputs.extend(blocks),
             Fact::InputDropped(blocks) => drop_first(&mut self.outbox.inputs, blocks),
             Fact::Approved(id) => {

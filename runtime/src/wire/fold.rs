@@ -11,6 +11,7 @@ use super::error::{api_error, excerpt};
 use super::message;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
+use crate::model::BYTES_PER_TOKEN;
 use crate::turn::{Answer, Event, INVALID_INPUT};
 
 /// No larger reply could be sent back.
@@ -157,6 +158,17 @@ impl Fold {
             &self.deltas,
             self.blocks.iter().map(Partial::json).collect(),
         )
+    }
+
+    /// The message of a stream that broke off. Its output is counted only at its end, so until then
+    /// it is estimated from what has arrived.
+    pub fn broken_answer(&self) -> Answer {
+        let mut answer = self.answer();
+        if let Some(step) = answer.steps.last_mut().filter(|_| self.deltas.is_empty()) {
+            let bytes: usize = self.blocks.iter().map(|block| block.escaped.len()).sum();
+            step.tokens.output = step.tokens.output.max(bytes as u64 / BYTES_PER_TOKEN);
+        }
+        answer
     }
 
     /// The text so far.

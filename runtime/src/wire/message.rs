@@ -18,8 +18,8 @@ pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> A
     let model = handover.and_then(|block| Object::of(block).object("to").string("model"));
     let (handed_over, model) = (model.is_some(), model.unwrap_or_else(|| text(&message, "model")));
 
-    let dropped =
-        message.objects("input_transformations").filter(|t| t.kind() == "thinking_dropped");
+    let transformed =
+        |kind| message.objects("input_transformations").filter(move |it| it.kind() == kind);
     let edits = message.object("context_management").objects("applied_edits").map(|edit| {
         let cleared = edit.number("cleared_tool_uses").or(edit.number("cleared_thinking_turns"));
         (
@@ -49,7 +49,10 @@ pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> A
         steps: steps(&usage, &model, handed_over),
         fast: usage.escaped("speed") == Some("fast"),
         us_only: usage.escaped("inference_geo") == Some("us"),
-        dropped: dropped.map(|block| (text(&block, "path"), text(&block, "reason"))).collect(),
+        dropped: transformed("thinking_dropped")
+            .map(|block| (text(&block, "path"), text(&block, "reason")))
+            .collect(),
+        stale: transformed("thinking_mismatch_allowed").map(|it| text(&it, "path")).collect(),
         edits: edits.collect(),
         cache_miss: miss.number("cache_missed_input_tokens").map(|n| (text(&miss, "type"), n)),
         model,
@@ -78,7 +81,7 @@ fn steps(usage: &Object<'_>, model: &str, handed_over: bool) -> Vec<Step> {
     let step = |step: &Object<'_>, kind: &str| Step {
         kind: kind.to_owned(),
         model: step.string("model"),
-        tokens: tokens(step),
+        tokens: tokens(step, usage),
     };
     let mut steps: Vec<Step> = usage.objects("iterations").map(|it| step(&it, it.kind())).collect();
     if steps.is_empty() {
@@ -97,13 +100,16 @@ fn steps(usage: &Object<'_>, model: &str, handed_over: bool) -> Vec<Step> {
     steps
 }
 
-fn tokens(usage: &Object<'_>) -> Tokens {
+/// The tokens of one step, which may leave their split by lifetime to the `total`.
+fn tokens(usage: &Object<'_>, total: &Object<'_>) -> Tokens {
     let count = |key| usage.number(key).unwrap_or(0);
     // The split by lifetime is from the start of the stream. What the server writes after that,
     // behind the results of its own tools, lives for five minutes.
     let written = count("cache_creation_input_tokens");
-    let for_an_hour = usage.object("cache_creation").number("ephemeral_1h_input_tokens");
-    let cache_write_1h = for_an_hour.unwrap_or(0).min(written);
+    let for_an_hour =
+        |it: &Object<'_>| it.object("cache_creation").number("ephemeral_1h_input_tokens");
+    let cache_write_1h =
+        for_an_hour(usage).or_else(|| for_an_hour(total)).unwrap_or(0).min(written);
     Tokens {
         input: count("input_tokens"),
         output: count("output_tokens"),

@@ -10,10 +10,12 @@ use crate::transcript::{Message, Outbox};
 use crate::turn::{Draft, Machine};
 
 /// A request, but for what depends on the platform: the URL, the credential, and the opening of
-/// the body with `model` and `stream`.
+/// the body with `stream` and the ids of models.
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub model: Model,
+    /// The models that the server is to try after a refusal.
+    pub fallbacks: &'static [Model],
     pub betas: Vec<String>,
     /// The rest of the body, from the comma ahead of its next member to its closing brace.
     pub members: Vec<Bytes>,
@@ -68,7 +70,7 @@ impl Request {
                 }
             },
         );
-        let Settings { steady, varying, betas } = settings;
+        let Settings { steady, varying, betas, fallbacks } = settings;
         let head = [&steady, &varying, top_marker, &thread_member.members()].concat();
 
         let (mut members, mut messages) = (vec![Bytes::from(head)], Vec::new());
@@ -84,7 +86,7 @@ impl Request {
         members.push(Bytes::from_static(br#","messages":["#));
         members.extend(messages.into_iter().filter(|piece| !piece.is_empty()));
         members.push(Bytes::from_static(b"]}"));
-        Self { model: draft.model, betas, members }
+        Self { model: draft.model, fallbacks, betas, members }
     }
 }
 

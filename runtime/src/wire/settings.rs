@@ -7,9 +7,12 @@ use crate::agent::declaration::{
     Cache, ClearInputs, ClearThinking, ClearToolUses, Fallback, Thinking,
 };
 use crate::json::{self, Writer, quote};
-use crate::model::Feature;
+use crate::model::{Feature, Model};
 use crate::transcript::beta;
 use crate::turn::{Draft, Machine, Plan, Purpose};
+
+/// A summary needs room however short the agent's own replies are.
+const MIN_SUMMARY_TOKENS: u32 = 16_000;
 
 /// Members of the body, each behind a comma.
 #[derive(Debug)]
@@ -18,6 +21,8 @@ pub(super) struct Settings {
     pub steady: String,
     pub varying: String,
     pub betas: Vec<String>,
+    /// Named fallback models, which the client writes, as only it knows their ids.
+    pub fallbacks: &'static [Model],
 }
 
 /// Writing a member and noting its beta happen in one place, so neither is forgotten.
@@ -40,7 +45,12 @@ impl Settings {
             (matches!(draft.purpose, Purpose::Count), matches!(draft.purpose, Purpose::Turn));
         let signing = matches!(&draft.purpose, Purpose::Summary(summary) if summary.signed);
         let has_tools = !history.told().tools.is_empty() || !draft.tail.system.is_empty();
-        let max_tokens = plan.declaration.max_tokens().min(draft.model.max_output);
+        let has_betas = draft.model.has(Feature::Betas);
+        // What a plain server can write is not known, so there the declared limit holds.
+        let summarizing = !counting && !in_turn;
+        let least = if summarizing && has_betas { MIN_SUMMARY_TOKENS } else { 0 };
+        let max_tokens = plan.declaration.max_tokens().max(least).min(draft.model.max_output);
+        let fallback = if in_turn { builder.fallback(abilities) } else { Fallback::None };
         let compaction = if signing { Some(builder.compaction()) } else { None };
         let steady = Writer::default()
             .value("max_tokens", (!counting).then_some(max_tokens))
@@ -50,9 +60,8 @@ impl Settings {
             .maybe("speed", builder.speed())
             .maybe("compaction", compaction)
             .maybe("context_management", if signing { None } else { builder.context_management() })
-            .maybe("fallbacks", if in_turn { builder.fallbacks(abilities) } else { None });
+            .maybe("fallbacks", matches!(fallback, Fallback::Default).then_some(r#""default""#));
 
-        let has_betas = draft.model.has(Feature::Betas);
         let diagnosed =
             abilities.cache_diagnostics && has_betas && plan.declaration.cache != Cache::Off;
         let diagnostics = (diagnosed && in_turn).then(|| {
@@ -66,8 +75,13 @@ impl Settings {
             .maybe("fallback_credit_token", credit.map(quote));
 
         let betas = builder.betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
-        let extra = if counting { "" } else { &plan.extra };
-        Self { steady: steady.members() + extra, varying: varying.members(), betas }
+        let extra = match draft.purpose {
+            Purpose::Turn => &plan.extra,
+            Purpose::Summary(_) => &plan.summary_extra,
+            Purpose::Count => "",
+        };
+        let fallbacks = if let Fallback::To(models) = fallback { models } else { &[] };
+        Self { steady: steady.members() + extra, varying: varying.members(), betas, fallbacks }
     }
 }
 
@@ -161,23 +175,19 @@ impl Builder<'_> {
         (!edits.is_empty()).then(|| Writer::default().raw("edits", json::array(edits)).finish())
     }
 
-    fn fallbacks(&mut self, abilities: Abilities) -> Option<String> {
+    /// What the server is to do about a refusal.
+    fn fallback(&mut self, abilities: Abilities) -> Fallback {
         let declaration = self.machine.plan.declaration;
-        let fallbacks = match declaration.fallback {
-            Fallback::None => return None,
-            Fallback::Default => quote("default"),
-            Fallback::To(models) => json::array(
-                models.iter().map(|model| Writer::default().text("model", model.id()).finish()),
-            ),
-        };
-        if !abilities.server_fallback {
-            self.betas.insert(beta::FALLBACK_CREDIT);
-            return None;
+        match declaration.fallback {
+            Fallback::None => {}
+            _ if !abilities.server_fallback => _ = self.betas.insert(beta::FALLBACK_CREDIT),
+            _ if self.draft.model != declaration.model => {}
+            declared => {
+                self.betas.insert(beta::SERVER_FALLBACK);
+                return declared;
+            }
         }
-        (self.draft.model == declaration.model).then(|| {
-            self.betas.insert(beta::SERVER_FALLBACK);
-            fallbacks
-        })
+        Fallback::None
     }
 }
 

@@ -22,15 +22,18 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
             modes: text(modes),
             effort: effort.map(level).transpose()?,
         }),
-        Record::Epoch { prefix: stored, head, keep, strip, betas } => Fact::Epoch(Epoch {
-            prefix: stored.map(prefix).transpose()?,
-            head: head
-                .map(|head| message(head.message).map(|it| (it, end(head.end))))
-                .transpose()?,
-            keep: keep.from..keep.to,
-            strip,
-            betas,
-        }),
+        Record::Epoch { prefix: stored, head, keep, strip, betas, end: last } => {
+            Fact::Epoch(Epoch {
+                prefix: stored.map(prefix).transpose()?,
+                head: head
+                    .map(|head| message(head.message).map(|it| (it, end(head.end))))
+                    .transpose()?,
+                keep: keep.from..keep.to,
+                strip,
+                betas,
+                end: last.map(end),
+            })
+        }
         Record::Controls { mode, effort, tools } => Fact::Controls(Arc::new(Controls {
             mode,
             effort: effort.map(level).transpose()?,
@@ -57,6 +60,7 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
         }),
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
+        Record::InstructionsKept(kept) => Fact::InstructionsKept(kept),
         Record::Input(blocks) => {
             Fact::Input(blocks.into_iter().map(object).collect::<Result<_>>()?)
         }
@@ -152,7 +156,7 @@ fn end(record: v1::End) -> End {
         v1::Then::Calls => Then::Calls,
         v1::Then::Paused => Then::Paused,
         v1::Then::Cut => Then::Cut,
-        v1::Then::Compacted => Then::Compacted,
+        v1::Then::Interrupted => Then::Interrupted,
     };
     End { then, turns: record.turns as usize, open: record.open }
 }

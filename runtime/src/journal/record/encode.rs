@@ -31,6 +31,7 @@ fn record(fact: &Fact) -> Record {
             keep: v1::Span { from: epoch.keep.start, to: epoch.keep.end },
             strip: epoch.strip,
             betas: epoch.betas.clone(),
+            end: epoch.end.as_ref().map(end),
         },
         Fact::Controls(controls) => Record::Controls {
             mode: controls.mode.clone(),
@@ -61,6 +62,7 @@ fn record(fact: &Fact) -> Record {
         }
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
+        Fact::InstructionsKept(kept) => Record::InstructionsKept(*kept),
         Fact::Input(blocks) => Record::Input(blocks.iter().map(|json| raw(json)).collect()),
         Fact::InputDropped(blocks) => Record::InputDropped(*blocks),
         Fact::Approved(id) => Record::Approved(id.clone()),
@@ -133,7 +135,7 @@ fn end(end: &End) -> v1::End {
         Then::Calls => v1::Then::Calls,
         Then::Paused => v1::Then::Paused,
         Then::Cut => v1::Then::Cut,
-        Then::Compacted => v1::Then::Compacted,
+        Then::Interrupted => v1::Then::Interrupted,
     };
     v1::End { then, turns: end.turns.try_into().unwrap_or(u32::MAX), open: end.open.clone() }
 }

@@ -31,6 +31,8 @@ pub enum Record {
         keep: Span,
         strip: bool,
         betas: Vec<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        end: Option<End>,
     },
     Controls {
         mode: Option<String>,
@@ -49,6 +51,7 @@ pub enum Record {
     },
     Instructed(Arc<str>),
     Reminded(String),
+    InstructionsKept(usize),
     Input(Vec<Raw>),
     InputDropped(usize),
     Approved(String),
@@ -173,7 +176,7 @@ pub enum Then {
     Calls,
     Paused,
     Cut,
-    Compacted,
+    Interrupted,
 }
 
 #[derive(Serialize, Deserialize)]
