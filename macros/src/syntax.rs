@@ -221,7 +221,10 @@ pub fn check_tool_name(name: &str, tokens: impl ToTokens, errors: &mut Errors) {
     }
 }
 
+/// What the name of a [`tool_method`] starts with.
+pub const HIDDEN: &str = "__tool_";
+
 /// The hidden method that `#[tool]` puts beside the method `name`.
 pub fn tool_method(name: &Ident) -> Ident {
-    Ident::new(&format!("__tool_{}", plain(name)), generated_at(name))
+    Ident::new(&format!("{HIDDEN}{}", plain(name)), generated_at(name))
 }

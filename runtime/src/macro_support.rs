@@ -70,8 +70,9 @@ impl Unmarked {
 /// What listing a function finds.
 #[diagnostic::on_unimplemented(
     message = "this function is listed in `tools(…)`, but it is not a tool",
-    label = "not marked with `#[tool]`",
-    note = "put `#[tool]` and a doc comment above the function"
+    label = "lacks `#[tool]`, or cannot take it",
+    note = "put `#[tool]` and a doc comment above the function",
+    note = "a tool is a free function, or a `&self` method in an `impl` that is not for a trait"
 )]
 pub trait Marked<'a> {
     fn bound(self) -> Bound<'a>;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use indelible::session;
+use indelible::sim::{Answer, Simulator};
+use indelible::{Agent, Document, Image, ServerTool, session};
 
 use crate::agents::{Generated, Generic, Shapes, Shop, find};
-use crate::harness::call;
+use crate::harness::{call, first_request};
 use crate::hostile_scope::Surrounded;
 
 async fn shapes(name: &str, input: &str) -> Result<String, String> {
@@ -119,4 +120,61 @@ async fn an_inline_agent_takes_fields_and_local_tools() {
 async fn a_tool_stays_an_ordinary_function() {
     assert_eq!(find("it"), "found it");
     assert_eq!(Shop { name: "the shop" }.lookup(3).await, "the shop has order 3");
+}
+
+#[tokio::test]
+async fn a_tool_returns_an_image_or_a_document() {
+    /// Takes a photo.
+    #[indelible::tool]
+    fn photo() -> Image {
+        Image::file("file_photo")
+    }
+
+    /// Fetches the lease.
+    #[indelible::tool]
+    async fn lease() -> Result<Document, indelible::Error> {
+        Document::text("The tenant pays.")
+    }
+
+    for (name, kind) in [("photo", "image"), ("lease", "document")] {
+        let sim = Simulator::start([Answer::call(name, "{}"), Answer::text("Done.")]);
+        let agent =
+            session! { model = "claude-opus-5-5", system = "You look.", tools(photo, lease) };
+        agent.start(&sim.client()).ask("Go.").await.unwrap();
+        let body = sim.requests()[1].json();
+        assert_eq!(body["messages"][2]["content"][0]["content"][0]["type"], kind);
+    }
+}
+
+#[tokio::test]
+async fn methods_may_share_their_names_with_those_of_the_trait() {
+    #[indelible::agent(model = "claude-opus-5-5", system = "You drive.", tools(self.start))]
+    struct Car;
+
+    impl Car {
+        /// Starts the engine.
+        #[indelible::tool]
+        fn start(&self) -> &'static str {
+            "running"
+        }
+    }
+
+    assert_eq!(Car::start(&Car), "running");
+    let sim = Simulator::start([Answer::call("start", "{}"), Answer::text("Done.")]);
+    Agent::start(Car, &sim.client()).ask("Go.").await.unwrap();
+    assert_eq!(sim.requests()[1].tool_results()[0].text(), "running");
+}
+
+#[tokio::test]
+async fn a_model_without_tool_changes_takes_modes_that_keep_its_server_tools() {
+    let agent = session! {
+        model = "claude-haiku-4-5",
+        system = "You look things up.",
+        tools(find, server(ServerTool::WEB_SEARCH)),
+        modes(web(tools(web_search)), all),
+        thinking(budget = 1_024),
+        clear_thinking(keep = 1),
+    };
+    let body = first_request(agent).await.json();
+    assert_eq!(body["context_management"]["edits"][0]["type"], "clear_thinking_20251015");
 }

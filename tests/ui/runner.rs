@@ -1,6 +1,7 @@
 //! Programs that must not compile, one mistake in each, sorted in folders by topic.
 //!
 //! After changing a message, run `TRYBUILD=overwrite cargo test -p indelible-ui` and read the diff.
+//! To run some cases only, add `-- each_mistake trybuild=PART_OF_THE_PATH`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,8 +27,11 @@ fn one_mistake_gives_one_error() {
     for case in cases() {
         let expected = fs::read_to_string(case.with_extension("stderr")).unwrap();
         let errors = expected.lines().filter(|line| line.starts_with("error")).count();
-        let mistakes = fs::read_to_string(&case).unwrap().matches("// mistake").count().max(1);
-        assert_eq!(errors, mistakes, "{}", case.display());
+        let source = fs::read_to_string(&case).unwrap();
+        let mistakes = source.matches("// mistake").count().max(1);
+        // A macro cannot see the `impl` around it, so the compiler objects to what it emits there.
+        let unavoidable = source.matches("// rustc adds").count();
+        assert_eq!(errors, mistakes + unavoidable, "{}", case.display());
     }
 }
 

@@ -5,13 +5,15 @@ use std::collections::HashSet;
 
 use proc_macro2::Ident;
 use quote::quote;
+use syn::Path;
 
 use super::ast::{Agent, Keyed, Source, Tool};
 use crate::errors::{Errors, advice};
 use crate::syntax::plain;
 
-pub fn check(agent: &Agent, errors: &mut Errors) {
+pub fn check(agent: &Agent, name: &Ident, errors: &mut Errors) {
     tool_names_are_unique(agent, errors);
+    functions_are_free(agent, name, errors);
     once_each(agent.modes.iter().map(|mode| &mode.name), "rename one of the modes", errors);
     once_each(agent.levels(), "`allow` lists only the levels beside the starting one", errors);
     context_options_agree(agent, errors);
@@ -27,6 +29,28 @@ pub fn is_repeated(agent: &Agent, tool: &Tool) -> bool {
     let cfgs = |Tool { cfgs, .. }: &Tool| quote!(#(#cfgs)*).to_string();
     let mut earlier = agent.tools_named(&tool.name).take_while(|other| !std::ptr::eq(*other, tool));
     earlier.any(|other| other.cfgs.is_empty() || tool.cfgs.is_empty() || cfgs(other) == cfgs(tool))
+}
+
+/// Whether `path` leads into an `impl` of the agent called `name`.
+pub fn is_associated(path: &Path, name: &Ident) -> bool {
+    let owner = path.segments.first().filter(|_| path.leading_colon.is_none());
+    path.segments.len() == 2
+        && owner.is_some_and(|owner| owner.ident == "Self" || owner.ident == *name)
+}
+
+fn functions_are_free(agent: &Agent, name: &Ident, errors: &mut Errors) {
+    for tool in agent.tools() {
+        if let Source::Function(path) = &tool.source
+            && let Some(last) = path.segments.last().filter(|_| is_associated(path, name))
+        {
+            let method = &last.ident;
+            let message = format!(
+                "a tool in an `impl` takes `&self`, and is listed as `self.{method}`; \
+                 one without `self` is a free function"
+            );
+            errors.at(path, message);
+        }
+    }
 }
 
 fn tool_names_are_unique(agent: &Agent, errors: &mut Errors) {

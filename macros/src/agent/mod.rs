@@ -23,7 +23,7 @@ pub fn attribute(keys: TokenStream, item: TokenStream) -> TokenStream {
             }
             let keys = parse::without_self_type(keys, &input, &mut errors);
             let agent = parse::parse(keys, Host::Struct, &mut errors);
-            check::check(&agent, &mut errors);
+            check::check(&agent, &input.ident, &mut errors);
             let label = crate::syntax::plain(&input.ident);
             let target = Target { name: &input.ident, label: &label, generics: &input.generics };
             expand::expand(&agent, &target, &errors)
@@ -45,9 +45,9 @@ pub fn attribute(keys: TokenStream, item: TokenStream) -> TokenStream {
 pub fn expression(keys: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let agent = parse::parse(keys, Host::Expression, &mut errors);
-    check::check(&agent, &mut errors);
-
     let name = Ident::new("InlineAgent", Span::call_site());
+    check::check(&agent, &name, &mut errors);
+
     let target = Target { name: &name, label: "session", generics: &Generics::default() };
     let expansion = expand::expand(&agent, &target, &errors);
     let errors = errors.into_tokens();

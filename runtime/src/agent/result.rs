@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::content::Content;
+use crate::content::{Content, Document, Image};
 
 /// A tool's result that reaches the model as JSON.
 ///
@@ -28,8 +28,8 @@ pub struct Json<T>(pub T);
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "the model cannot read this",
-    note = "return text, `()`, `Content`, `Json<T>` where `T: Serialize`, \
-            or a `Result` of one of them whose error is `Display`"
+    note = "return text, `()`, `Image`, `Document`, `Content`, \
+            `Json<T>` where `T: Serialize`, or a `Result` of one of them whose error is `Display`"
 )]
 pub trait ToolResult {
     /// The result, or the text of an error result.
@@ -54,19 +54,18 @@ macro_rules! text_results {
 
 text_results!(&str, &String, Box<str>, Arc<str>, Cow<'_, str>);
 
-#[diagnostic::do_not_recommend]
-impl ToolResult for String {
-    fn into_content(self) -> Result<Content, String> {
-        Ok(self.into())
-    }
+macro_rules! content_results {
+    ($($content:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl ToolResult for $content {
+            fn into_content(self) -> Result<Content, String> {
+                Ok(self.into())
+            }
+        }
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl ToolResult for Content {
-    fn into_content(self) -> Result<Content, String> {
-        Ok(self)
-    }
-}
+content_results!(String, Image, Document, Content);
 
 #[diagnostic::do_not_recommend]
 impl ToolResult for () {

@@ -72,6 +72,7 @@ impl Expansion<'_> {
             (tokens(compact.map(|compact| &compact.form)), quote!(Compact)),
             (tokens(compact.and_then(|compact| compact.at.as_ref())), quote!(CompactAt)),
             (key(&agent.clear_tool_uses).or(key(&agent.clear_thinking)), quote!(ContextEditing)),
+            (key(&agent.clear_thinking), quote!(ClearThinking)),
             (tokens(agent.task_budget.as_ref()), quote!(TaskBudget)),
             (key(&agent.fast), quote!(Fast)),
             (tokens(agent.threads.as_ref()), quote!(Threads)),
@@ -82,6 +83,14 @@ impl Expansion<'_> {
             let level = self.level(word);
             (tokens(Some(word)), quote!(Level(#level)))
         }));
+        // A name that is not listed has been reported, and may be the tool that seems left out.
+        let is_listed = |name| agent.tools_named(name).next().is_some();
+        if agent.modes.iter().flat_map(|mode| mode.tools.iter().flatten()).all(is_listed) {
+            needs.extend(agent.modes.iter().map(|mode| {
+                let name = plain(&mode.name);
+                (tokens(Some(&mode.name)), quote!(Mode(#name)))
+            }));
+        }
         let needs = needs.into_iter().map(|(at, need)| (at, quote!(Need(#private::Need::#need))));
         let targets = Keyed::items(&agent.fallback).iter().enumerate();
         let targets = targets.map(|(index, target)| (tokens(Some(target)), quote!(Target(#index))));

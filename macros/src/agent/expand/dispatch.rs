@@ -6,6 +6,7 @@ use syn::Path;
 
 use super::Expansion;
 use crate::agent::ast::{Source, Tool};
+use crate::agent::check::is_associated;
 use crate::syntax::{generated_at, plain, tool_method};
 
 impl Expansion<'_> {
@@ -20,6 +21,7 @@ impl Expansion<'_> {
                 Source::Method { fields, method } => {
                     (&mut functions, method_of_field(fields, method))
                 }
+                Source::Function(path) if is_associated(path, self.target.name) => continue,
                 Source::Function(path) => (&mut functions, self.function(path)),
                 Source::Dynamic(fields) => {
                     let last = fields.clone().into_iter().last();

@@ -5,6 +5,8 @@ mod retired;
 mod tools;
 mod values;
 
+use std::mem::take;
+
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use syn::parse::ParseStream;
 use syn::{DeriveInput, Error, Expr, Result, Token, token};
@@ -79,8 +81,19 @@ pub fn without_self_type(
     item: &DeriveInput,
     errors: &mut Errors,
 ) -> TokenStream {
+    spell_out_self(tokens, false, item, errors)
+}
+
+/// A `Self` that starts an entry of `tools(…)` is left for `check` to explain.
+fn spell_out_self(
+    tokens: TokenStream,
+    is_tool_list: bool,
+    item: &DeriveInput,
+    errors: &mut Errors,
+) -> TokenStream {
+    let mut follows_tools = false;
     let replace = |token| match token {
-        TokenTree::Ident(word) if word == "Self" => {
+        TokenTree::Ident(word) if word == "Self" && !is_tool_list => {
             if !item.generics.params.is_empty() {
                 let message = "a declaration is the same for all type parameters; use a constant outside the `impl`";
                 errors.at(&word, message);
@@ -90,12 +103,15 @@ pub fn without_self_type(
             name.into()
         }
         TokenTree::Group(group) => {
-            let mut new =
-                Group::new(group.delimiter(), without_self_type(group.stream(), item, errors));
+            let inside = spell_out_self(group.stream(), take(&mut follows_tools), item, errors);
+            let mut new = Group::new(group.delimiter(), inside);
             new.set_span(group.span());
             new.into()
         }
-        other => other,
+        other => {
+            follows_tools = matches!(&other, TokenTree::Ident(word) if word == "tools");
+            other
+        }
     };
     tokens.into_iter().map(replace).collect()
 }

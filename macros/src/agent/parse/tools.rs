@@ -8,7 +8,9 @@ use syn::{Attribute, Error, Expr, Path, Result, Token, parse_quote, token};
 use super::values::{names, non_empty};
 use crate::agent::ast::{Flags, Source, Tool};
 use crate::errors::Errors;
-use crate::syntax::{FLAGS, Words, bare, check_tool_name, list, literal, plain, string, value};
+use crate::syntax::{
+    FLAGS, HIDDEN, Words, bare, check_tool_name, list, literal, plain, string, value,
+};
 
 pub fn tool(input: ParseStream, errors: &mut Errors) -> Result<Tool> {
     let mut cfgs = Attribute::parse_outer(input)?;
@@ -55,6 +57,11 @@ fn source(
         let (Some(TokenTree::Ident(method)), Some(_dot)) = (tokens.pop(), tokens.pop()) else {
             return Err(Error::new(start, "expected a method, as in `self.read_file`"));
         };
+        // The compiler suggests the hidden method for a misspelt method of a field.
+        if let Some(meant) = plain(&method).strip_prefix(HIDDEN) {
+            let message = format!("`{method}` is what `#[tool]` generates; write `{meant}`");
+            return Err(Error::new(method.span(), message));
+        }
         let fields = tokens.into_iter().collect();
         return Ok((Source::Method { fields, method: method.clone() }, Some(method)));
     }

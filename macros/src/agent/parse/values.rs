@@ -1,8 +1,9 @@
 //! Values that several keys take.
 
 use proc_macro2::Ident;
+use quote::ToTokens;
 use syn::parse::ParseStream;
-use syn::{Error, Expr, Result, Token, token};
+use syn::{BinOp, Error, Expr, Result, Token, token};
 
 use crate::errors::Errors;
 use crate::syntax::{list_of, value};
@@ -14,6 +15,10 @@ pub fn text(key: &Ident, input: ParseStream) -> Result<Expr> {
 
 /// Explains the usual ways in which a value is not constant. The compiler finds all others.
 pub fn constant(key: &Ident, expr: Expr) -> Result<Expr> {
+    if (key == "model" || key == "fallback") && is_hyphenated(&expr) {
+        let id = expr.to_token_stream().to_string().replace(char::is_whitespace, "");
+        return Err(Error::new_spanned(expr, format!("write the id in quotes: `{id:?}`")));
+    }
     if !is_made_at_run_time(&expr) {
         return Ok(expr);
     }
@@ -26,6 +31,15 @@ pub fn constant(key: &Ident, expr: Expr) -> Result<Expr> {
         _ => "use a literal, `include_str!`, `concat!` or a `const`",
     };
     Err(Error::new_spanned(expr, format!("`{key}` is fixed at compile time; {advice}")))
+}
+
+/// Rust reads `claude-opus-5` as a subtraction, which no `Model` is.
+fn is_hyphenated(expr: &Expr) -> bool {
+    match expr {
+        Expr::Group(group) => is_hyphenated(&group.expr),
+        Expr::Binary(binary) => matches!(binary.op, BinOp::Sub(_)),
+        _ => false,
+    }
 }
 
 fn is_made_at_run_time(expr: &Expr) -> bool {

@@ -27,8 +27,8 @@ pub(super) const fn exists(model: &Model) -> Verdict {
         (model.id()),
         "`; did you mean `",
         (Model::nearest(model.id())),
-        "`? For an id that the table lacks, write `Model::CLAUDE_OPUS_5_5.named(\"…\")` \
-         or `Model::compatible(\"…\")`",
+        "`? For an id that the table lacks, write `Model::CLAUDE_….named(\"…\")` with the \
+         model that it is like, or `Model::compatible(\"…\")` if it is not Claude",
     );
     ensure!(!is_blank(model.id()), "the model's id is blank; give the one that the server knows");
     Ok(())
@@ -75,7 +75,8 @@ const fn permits(model: &Model, target: &Model) -> bool {
     false
 }
 
-/// Fast mode and a task budget are not needed: they are dropped for a model that lacks them.
+/// Fast mode, a task budget and thinking to clear are not needed: they are dropped for a model
+/// that lacks them.
 const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
     const NEEDS: &[Need] = &[
         Need::Thinking,
@@ -102,6 +103,11 @@ const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
     });
     each!(tool in declaration.tools => {
         if let Some(objection) = unmet_by_target(declaration, target, Need::Tool(tool.key)) {
+            return Err(objection);
+        }
+    });
+    each!(mode in declaration.modes => {
+        if let Some(objection) = unmet_by_target(declaration, target, Need::Mode(mode.name)) {
             return Err(objection);
         }
     });

@@ -23,12 +23,14 @@ pub enum Need {
     Compact,
     CompactAt,
     ContextEditing,
+    ClearThinking,
     TaskBudget,
     Fast,
     Threads,
     Fallback,
     Betas,
     Tool(&'static str),
+    Mode(&'static str),
 }
 
 pub(super) const fn met(d: &Declaration, model: &Model, need: Need) -> Verdict {
@@ -43,12 +45,14 @@ pub(super) const fn met(d: &Declaration, model: &Model, need: Need) -> Verdict {
         Need::CompactAt => compact_at(d.compact, model),
         Need::ContextEditing if d.clear_tool_uses.is_some() => beta(model, "clear_tool_uses"),
         Need::ContextEditing if d.clear_thinking.is_some() => beta(model, "clear_thinking"),
+        Need::ClearThinking => clear_thinking(d, model),
         Need::TaskBudget => task_budget(d.task_budget, model),
         Need::Fast => fast(d.speed, model),
         Need::Threads if d.threads => beta(model, "threads"),
         Need::Fallback if !matches!(d.fallback, Fallback::None) => fallback(model),
         Need::Betas if !d.betas.is_empty() => beta(model, "betas"),
         Need::Tool(key) => tools::supported(d, model, key),
+        Need::Mode(name) => tools::withheld_by_mode(d, model, name),
         Need::ContextEditing | Need::Threads | Need::Fallback | Need::Betas => Ok(()),
     }
 }
@@ -60,7 +64,8 @@ pub(super) const fn beta(model: &Model, key: &str) -> Verdict {
         (model.id()),
         "` speaks only the plain Messages API, which has no `",
         key,
-        "`; remove it, or for a gateway to Claude write `Model::CLAUDE_OPUS_5_5.named(\"…\")`",
+        "`; remove it, or for a gateway to Claude write `Model::CLAUDE_….named(\"…\")` \
+         with the model behind it",
     );
     Ok(())
 }
@@ -207,6 +212,19 @@ const fn on_mismatch(d: &Declaration, model: &Model) -> Verdict {
         "`",
         (model.id()),
         "` takes `drop_block` only with thinking on; use `on_mismatch = recover`",
+    );
+    Ok(())
+}
+
+const fn clear_thinking(d: &Declaration, model: &Model) -> Verdict {
+    let is_reported =
+        matches!(d.thinking, Thinking::Off) || d.display.is_some() || !model.has(Feature::Betas);
+    ensure!(
+        d.clear_thinking.is_none() || thinks(d, model) || is_reported,
+        "`",
+        (model.id()),
+        "` thinks only with a budget, so there is no thinking to clear; \
+         add `thinking(budget = …)`, or remove `clear_thinking`",
     );
     Ok(())
 }

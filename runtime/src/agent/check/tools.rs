@@ -5,6 +5,8 @@ use crate::agent::declaration::{Declaration, Kind, Listed, ModeSpec};
 use crate::agent::schema::MAX_STRICT_TOOLS;
 use crate::model::{Feature, Model, same};
 
+const OTHER_MODEL: &str = "use a model that can, such as `claude-opus-5`";
+
 /// Rules about the list as a whole.
 pub(super) const fn set(d: &Declaration) -> Verdict {
     let (mut sent, mut usable, mut strict) = (0, 0, 0);
@@ -42,6 +44,10 @@ const fn is_in_first_mode(d: &Declaration, tool: &Listed) -> bool {
     let [ModeSpec { tools: Some(keys), .. }, ..] = d.modes else {
         return false;
     };
+    is_among(keys, tool)
+}
+
+const fn is_among(keys: &[&str], tool: &Listed) -> bool {
     each!(key in keys => {
         if same(key, tool.key) {
             return true;
@@ -77,14 +83,19 @@ pub(super) const fn supported(d: &Declaration, model: &Model, key: &str) -> Verd
 }
 
 const fn without_tool_changes(tool: &Listed, model: &Model) -> Verdict {
-    const OTHER_MODEL: &str = "use a model that can, such as `claude-opus-5`";
-
     let id = model.id();
     ensure!(
         !matches!(tool.kind, Kind::Dynamic),
         "`",
         id,
         "` cannot gain tools within a conversation, so it takes no `dynamic` slot; ",
+        OTHER_MODEL,
+    );
+    ensure!(
+        !(tool.deferred && matches!(tool.kind, Kind::Server(_))),
+        "`",
+        id,
+        "` cannot withhold a server tool; remove `deferred` to offer it throughout, or ",
         OTHER_MODEL,
     );
     ensure!(
@@ -110,6 +121,37 @@ const fn without_tool_changes(tool: &Listed, model: &Model) -> Verdict {
         _ if tool.searchable => needs::beta(model, "searchable"),
         _ => Ok(()),
     }
+}
+
+/// Without tool changes, a tool is withheld by refusing its calls, and those of a server tool never
+/// come here. Of several modes that leave one out, only the first is reported.
+pub(super) const fn withheld_by_mode(d: &Declaration, model: &Model, name: &str) -> Verdict {
+    if model.has(Feature::ToolChanges) {
+        return Ok(());
+    }
+    each!(mode in d.modes => {
+        let Some(tool) = omitted_server_tool(d, mode) else { continue };
+        ensure!(
+            !same(mode.name, name),
+            "`", (model.id()), "` cannot withhold a server tool, so `", (tool.key),
+            "` would still run in `", name, "`; list it in every mode's `tools(…)`, or ",
+            OTHER_MODEL,
+        );
+        return Ok(());
+    });
+    Ok(())
+}
+
+/// One that is `deferred` or `searchable` is an error of its own.
+const fn omitted_server_tool(d: &Declaration, mode: &ModeSpec) -> Option<&'static Listed> {
+    let Some(keys) = mode.tools else { return None };
+    each!(tool in d.tools => {
+        let is_flagged = tool.deferred || tool.searchable;
+        if matches!(tool.kind, Kind::Server(_)) && !is_flagged && !is_among(keys, tool) {
+            return Some(tool);
+        }
+    });
+    None
 }
 
 pub(super) const fn server(d: &Declaration, key: &str) -> Verdict {
