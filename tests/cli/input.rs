@@ -69,25 +69,32 @@ fn a_folder_is_read_in_natural_order() {
 fn bad_input_is_refused_with_line_and_cause() {
     let good = r#"{"messages":[]}"#;
     let deep = format!(r#"{{"messages":{}"#, "[".repeat(100_000));
-    let cases: [(Vec<u8>, &str); 12] = [
+    let cases: [(Vec<u8>, &str); 16] = [
         ("\n\n".into(), ": there is no request to check"),
         ("[]".into(), ": there is no request to check"),
         (format!("{good}\nPOST /v1").into(), ":2: expected a JSON object, found 'P'"),
         (format!("[{good},\n7]").into(), ":2: expected a JSON object, found '7'"),
         (format!("[{good}\n{good}]").into(), ":2: expected ',' or ']'"),
+        (format!("[{good},\n]").into(), ":2: remove the ',' ahead of ']'"),
+        (b"\xff\xfe{\0".into(), ":1: the text seems to be UTF-16; save it as UTF-8"),
+        (b"\x1f\x8b\x08".into(), ":1: the file seems to be compressed; unpack it with `zcat`"),
+        (
+            format!(r#"{{"system":"{0}","top_p":NaN,"model":"{0}"}}"#, "é".repeat(99)).into(),
+            r#":1: not valid JSON: unexpected character near `éééééééééé","top_p":NaN,"model":"ééééééé`"#,
+        ),
         (format!("[{good},").into(), ":1: the array is not closed"),
         (
             format!("{good}\n{{\"system\":\"cut\n{good}").into(),
-            ":2: not valid JSON: unterminated string or control character in string",
+            r#":2: not valid JSON: unterminated string or control character in string near `{"system":"cut`"#,
         ),
         (
             "{\n\"messages\": [],\n\"stream\": yes\n}".into(),
-            ":3: not valid JSON: unexpected character, in the object that starts on line 1",
+            r#":3: not valid JSON: unexpected character near `"stream": yes`, in the object that starts on line 1"#,
         ),
         (b"{\"system\":\"caf\xe9\"}".into(), ":1: the text is not UTF-8"),
         (deep.into(), ":1: the object is nested more than 120 levels deep"),
         (
-            format!("{good}\n{{\"request\":{good}}}").into(),
+            format!("{good}\n{{\"request\":7}}").into(),
             ":2: not the body of a Messages request: it has no `messages` list",
         ),
         (
@@ -99,6 +106,23 @@ fn bad_input_is_refused_with_line_and_cause() {
         let output = run(&[&"check"], input);
         assert_eq!(output.stderr, format!("error: <stdin>{expected}\n"));
         assert_eq!((output.code, &*output.stdout), (2, ""));
+    }
+}
+
+#[test]
+fn what_a_log_holds_in_place_of_a_body_is_named() {
+    let good = json!({"messages": []});
+    let cases = [
+        (json!({"at": 1, "params": good}), "field `params`; unwrap it with `jq -c '.params'`"),
+        (json!({"body": good.to_string()}), "unwrap it with `jq -c '.body | fromjson'`"),
+        (json!({"it's": good}), "field `it's`; unwrap it"),
+        (json!({"type": "message", "role": "assistant"}), "with `jq -c 'select(.messages)'`"),
+        (json!([user("Hello.")]), "it is one message; capture the whole body of each request"),
+        (json!({"indelible_journal": 1}), "it starts a journal, which `indelible show` reads"),
+    ];
+    for (input, expected) in cases {
+        let output = run(&[&"check"], input.to_string());
+        assert!(output.code == 2 && output.stderr.trim_end().ends_with(expected), "{output:?}");
     }
 }
 

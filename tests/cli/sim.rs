@@ -148,7 +148,8 @@ async fn mismatches_and_rejections_are_logged() {
     let log = [server.line(), server.line(), server.line()];
     assert!(log[0].contains(" house 200 end_turn input="), "{log:?}");
     assert!(log[1].contains(" 400 MISMATCH messages.1.content.0: The `system` prompt"), "{log:?}");
-    assert!(log[2].ends_with(r"404 REJECTED model: \u{1b}[2J"), "{log:?}");
+    let unknown = r"404 REJECTED model: \u{1b}[2J; to serve this id, start with --alias ID=MODEL";
+    assert!(log[2].ends_with(unknown), "{log:?}");
     assert!(!log.concat().contains("secret-key"));
 }
 

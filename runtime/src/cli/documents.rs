@@ -60,6 +60,15 @@ impl<'a, R: BufRead> Documents<'a, R> {
                     return self.object().map(Some);
                 }
                 (Some(0xef), Outside) if [byte, self.byte()?, self.byte()?] == BOM.map(Some) => {}
+                (Some(0xfe | 0xff), Outside) => {
+                    return Err(self.error("the text seems to be UTF-16; save it as UTF-8"));
+                }
+                (Some(0x1f), Outside) => {
+                    return Err(
+                        self.error("the file seems to be compressed; unpack it with `zcat`")
+                    );
+                }
+                (Some(b']'), AfterComma) => return Err(self.error("remove the ',' ahead of ']'")),
                 (Some(0x80..), _) => {
                     return Err(self.error("expected a JSON object, in UTF-8"));
                 }
@@ -125,8 +134,12 @@ impl Document<'_> {
     pub(super) fn parse(&self) -> Fallible<Json<'_>> {
         let text = str::from_utf8(&self.bytes)
             .map_err(|error| self.error_at(error.valid_up_to(), "the text is not UTF-8"))?;
-        Json::parse_locating(text)
-            .map_err(|(offset, why)| self.error_at(offset, &format!("not valid JSON: {why}")))
+        Json::parse_locating(text).map_err(|(offset, why)| {
+            self.error_at(
+                offset,
+                &format!("not valid JSON: {why}{}", near(text.trim_end(), offset)),
+            )
+        })
     }
 
     /// A message about the object as a whole.
@@ -145,5 +158,19 @@ impl Document<'_> {
                 self.line
             ),
         }
+    }
+}
+
+/// Quotes the line around `offset`, because one line often holds a whole request.
+fn near(text: &str, offset: usize) -> String {
+    const REACH: usize = 20;
+
+    let (ahead, behind) = text.split_at(text.floor_char_boundary(offset));
+    let in_line = |character: &char| !matches!(character, '\r' | '\n');
+    let ahead: Vec<_> = ahead.chars().rev().take_while(in_line).take(REACH).collect();
+    let behind = behind.chars().take_while(in_line).take(REACH);
+    match ahead.into_iter().rev().chain(behind).collect::<String>().trim() {
+        "" => String::new(),
+        excerpt => format!(" near `{excerpt}`"),
     }
 }

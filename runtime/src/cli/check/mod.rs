@@ -16,7 +16,7 @@ mod thinking;
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, IsTerminal as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -28,6 +28,7 @@ use self::request::{Place, Pool, Request};
 use super::documents::Documents;
 use super::{Fallible, terminal};
 use crate::sim::conversation::Conversation;
+use crate::sim::json::Json;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -47,6 +48,9 @@ pub(super) fn run(options: &Options) -> Fallible<ExitCode> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
         if is_stdin {
+            if io::stdin().is_terminal() {
+                let _ = writeln!(io::stderr(), "Reading requests from the terminal until Ctrl-D.");
+            }
             checker.read(&name, io::stdin().lock())?;
         } else {
             let file = File::open(&path).map_err(|error| format!("{name}: {error}"))?;
@@ -61,6 +65,33 @@ pub(super) fn run(options: &Options) -> Fallible<ExitCode> {
     }
     terminal::print(&if options.json { report.json() } else { report.text() })?;
     Ok(ExitCode::from(u8::from(!report.edits.is_empty())))
+}
+
+/// What an object without `messages` seems to be, and what to do about it.
+fn what_else(object: &Json) -> String {
+    let is_request = |value: &Json| value["messages"].is_list();
+    for (key, value) in object.fields() {
+        let decode = match value.as_str().map(Json::parse_repairing) {
+            Some(Ok(inner)) if is_request(&inner) => " | fromjson",
+            _ if is_request(value) => "",
+            _ => continue,
+        };
+        // Any other key would need quoting, for `jq` and for the shell.
+        let is_word = key.starts_with(|first: char| first.is_ascii_alphabetic())
+            && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let how = if is_word { format!(" with `jq -c '.{key}{decode}'`") } else { String::new() };
+        return format!("the body is in its field `{key}`; unwrap it{how}");
+    }
+    let what = if object["indelible_journal"].is_present() {
+        "it starts a journal, which `indelible show` reads"
+    } else if matches!(object.kind(), "message" | "error") {
+        "it is a response; keep only the requests, with `jq -c 'select(.messages)'`"
+    } else if object["role"].is_present() {
+        "it is one message; capture the whole body of each request"
+    } else {
+        "it has no `messages` list"
+    };
+    what.into()
 }
 
 /// Takes the requests of a capture in order.
@@ -82,7 +113,7 @@ impl Checker {
             let not_a_request =
                 |why: &str| document.error(format!("not the body of a Messages request: {why}"));
             if !body["messages"].is_list() {
-                return Err(not_a_request("it has no `messages` list"));
+                return Err(not_a_request(&what_else(&body)));
             }
             let conversation =
                 Conversation::read(&body).map_err(|it| not_a_request(&it.message))?;

@@ -77,6 +77,9 @@ fn line(request: &Request) -> String {
     }
     if let Some(rejection) = request.rejection() {
         let _ = write!(line, " REJECTED {rejection}");
+        if request.status() == 404 && rejection.starts_with("model: ") {
+            line += "; to serve this id, start with --alias ID=MODEL";
+        }
     }
     line
 }

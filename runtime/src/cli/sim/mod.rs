@@ -60,6 +60,8 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
 
 fn alias(argument: &str) -> Fallible<(String, String)> {
     let (id, like) = argument.rsplit_once('=').ok_or("expected ID=MODEL")?;
-    Model::find(like).ok_or_else(|| format!("`{like}` is not a known model"))?;
+    Model::find(like).ok_or_else(|| {
+        format!("`{like}` is not a known model; did you mean `{}`?", crate::Model::nearest(like))
+    })?;
     Ok((id.into(), like.into()))
 }
