@@ -149,19 +149,19 @@ async fn a_tool_returns_an_image_or_a_document() {
 #[tokio::test]
 async fn methods_may_share_their_names_with_those_of_the_trait() {
     #[indelible::agent(model = "claude-opus-5-5", system = "You drive.", tools(self.start))]
-    struct Car;
+    struct Car(&'static str);
 
     impl Car {
         /// Starts the engine.
         #[indelible::tool]
         fn start(&self) -> &'static str {
-            "running"
+            self.0
         }
     }
 
-    assert_eq!(Car::start(&Car), "running");
+    assert_eq!(Car::start(&Car("running")), "running");
     let sim = Simulator::start([Answer::call("start", "{}"), Answer::text("Done.")]);
-    Agent::start(Car, &sim.client()).ask("Go.").await.unwrap();
+    Agent::start(Car("running"), &sim.client()).ask("Go.").await.unwrap();
     assert_eq!(sim.requests()[1].tool_results()[0].text(), "running");
 }
 
