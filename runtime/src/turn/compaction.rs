@@ -248,7 +248,7 @@ impl Machine {
             messages,
             no_tools,
             results,
-            ..Draft::new(self, Purpose::Summary(summary), tail)
+            ..Draft::new(self, Purpose::Summary(Box::new(summary)), tail)
         };
         if let Some(model) = stand_in {
             (draft.model, draft.shaped_for, draft.fast) = (model, model, false);
@@ -279,17 +279,16 @@ impl Machine {
                     (Message::new(Role::User, [text_block(&framed)]), text)
                 })
             }
-
             (false, _) => None,
         };
         match made {
             Some((head, text)) => {
                 self.compactor.in_background = false;
-                self.compactor.ready = Some((summary, head, text));
+                self.compactor.ready = Some((*summary, head, text));
             }
             // Switching tools off misses the cache, so it is the second try.
             None if answer.stop == "tool_use" && !summary.no_tools && !summary.background => {
-                self.resend(self.summary_draft(Summary { no_tools: true, ..summary }));
+                self.resend(self.summary_draft(Summary { no_tools: true, ..*summary }));
             }
             None => {
                 let (kind, why) = match answer.stop.as_str() {
@@ -298,14 +297,14 @@ impl Machine {
                     stop => (ErrorKind::Compaction, format!("the stop reason was {stop:?}")),
                 };
                 let error = Error::new(kind, format!("the model wrote no summary: {why}"));
-                self.retry_summary(summary, error.with_request_id(answer.request_id.as_deref()));
+                self.retry_summary(*summary, error.with_request_id(answer.request_id.as_deref()));
             }
         }
     }
 
     pub(super) fn summary_failed(&mut self, draft: Draft, error: Error) {
         if let Purpose::Summary(summary) = draft.purpose {
-            self.retry_summary(summary, error);
+            self.retry_summary(*summary, error);
         }
     }
 

@@ -40,7 +40,7 @@ pub(crate) struct Draft {
 pub(crate) enum Purpose {
     Turn,
     Count,
-    Summary(Summary),
+    Summary(Box<Summary>),
 }
 
 impl Machine {
