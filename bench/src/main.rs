@@ -8,6 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use fastrand::Rng;
 use indelible_bench::TEXT_DELTAS;
 
 /// The length of the path in an ordinary call.
@@ -26,7 +27,7 @@ fn main() {
     );
     let mut clients = vec!["floor", "floor copying", "indelible", "indelible threads"];
     clients.extend(["misanthropic", "rig"].into_iter().filter(|_| peers));
-    for (rounds, repeats) in [(40, 41), (400, 11)] {
+    for (rounds, repeats) in [(40, 101), (400, 11)] {
         let costs = Mock::start(rounds, TEXT_DELTAS, INPUT_BYTES).race(&clients, repeats);
         for (client, cost) in clients.iter().zip(&costs) {
             assert_eq!(cost.figure, rounds, "{client} did not run every round");
@@ -88,15 +89,20 @@ impl Mock {
     }
 
     /// Runs the clients in turn, `repeats` times over, so that the machine's moods hit all alike.
+    /// Each lap has another order, because a client that follows a heavy one runs slower.
     fn race(&self, clients: &[&str], repeats: usize) -> Vec<Cost> {
-        let lap = |_| clients.iter().map(|client| self.run(client)).collect::<Vec<_>>();
-        let laps: Vec<_> = (0..repeats).map(lap).collect();
-        let cost = |index: usize| Cost {
-            cpu: median(laps.iter().map(|lap| lap[index].cpu).collect()),
-            peak: median(laps.iter().map(|lap| lap[index].peak).collect()),
-            figure: laps[0][index].figure,
+        let (mut order, mut random) = (Vec::from_iter(0..clients.len()), Rng::with_seed(0));
+        let mut runs = vec![Vec::new(); clients.len()];
+        for _ in 0..repeats {
+            random.shuffle(&mut order);
+            order.iter().for_each(|&index| runs[index].push(self.run(clients[index])));
+        }
+        let cost = |runs: &Vec<Cost>| Cost {
+            cpu: median(runs.iter().map(|run| run.cpu).collect()),
+            peak: median(runs.iter().map(|run| run.peak).collect()),
+            figure: runs[0].figure,
         };
-        (0..clients.len()).map(cost).collect()
+        runs.iter().map(cost).collect()
     }
 
     fn run(&self, client: &str) -> Cost {

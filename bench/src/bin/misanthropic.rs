@@ -1,9 +1,11 @@
 //! A streaming tool loop on misanthropic.
 
+use std::pin::pin;
+
 use futures_util::StreamExt;
 use indelible_bench::*;
 use misanthropic::prompt::message::{Content, Role, UserMessage};
-use misanthropic::stream::FilterExt;
+use misanthropic::stream::{Event, FilterExt};
 use misanthropic::tool::{Tool, tool};
 use misanthropic::{Client, Prompt};
 
@@ -37,8 +39,12 @@ fn main() {
         }
         loop {
             let mut reply = None;
-            let events = client.stream(&prompt).await.unwrap().with_message_ip(&mut reply);
-            events.for_each(|event| async { drop(event.unwrap()) }).await;
+            let mut events = pin!(client.stream(&prompt).await.unwrap().with_message());
+            while let Some(event) = events.next().await {
+                if let Event::Message { message } = event.unwrap() {
+                    reply = Some(message);
+                }
+            }
             let reply = reply.unwrap();
             let Some(mut call) = reply.tool_uses().next().cloned() else { return calls };
             prompt.push_message(reply).unwrap();
