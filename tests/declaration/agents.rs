@@ -187,7 +187,7 @@ impl ToolSource for Plugins {
 
 const THOUSAND: u32 = 1_000;
 const PATIENCE: Duration = Duration::from_secs(2);
-const DOCS: ServerTool = ServerTool::WEB_SEARCH.max_uses(3).allowed_domains(&["docs.rs"]);
+const DOCS: ServerTool = ServerTool::WEB_SEARCH.max_uses(3).allowed_domains(&["nih.gov"]);
 
 /// Uses as many keys and flags as go together.
 #[agent(

@@ -53,7 +53,7 @@ async fn server_tools_carry_their_options() {
     .beta("context-management-2025-06-27");
 
     let request = first_request(Everything::default()).await;
-    assert_eq!(definition(&request, "web_search")["allowed_domains"], json!(["docs.rs"]));
+    assert_eq!(definition(&request, "web_search")["allowed_domains"], json!(["nih.gov"]));
     assert_eq!(definition(&request, "web_fetch")["citations"], json!({"enabled": true}));
 
     let agent = session! { model = "claude-opus-5-5", system = "You fetch.", tools(server(NEWER)), cache = off };

@@ -12,7 +12,7 @@ use super::json;
 /// ```
 /// use indelible::{ServerTool, agent};
 ///
-/// const DOCS: ServerTool = ServerTool::WEB_SEARCH.max_uses(3).allowed_domains(&["docs.rs"]);
+/// const DOCS: ServerTool = ServerTool::WEB_SEARCH.max_uses(3).allowed_domains(&["nih.gov"]);
 ///
 /// #[agent(
 ///     model = "claude-opus-5-5",

@@ -1,7 +1,7 @@
 use indelible::{ServerTool, agent};
 
 const SEARCH: ServerTool =
-    ServerTool::WEB_SEARCH.allowed_domains(&["docs.rs"]).blocked_domains(&["example.com"]);
+    ServerTool::WEB_SEARCH.allowed_domains(&["nih.gov"]).blocked_domains(&["example.com"]);
 
 #[agent(
     model = "claude-opus-5-5",
