@@ -1,6 +1,7 @@
 //! Refusing what a platform is known to lack, before it can enter a conversation.
 
-use super::{Client, misconfigured};
+use super::Client;
+use super::errors::misconfigured;
 use crate::content::{Content, Part};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
@@ -8,7 +9,7 @@ use crate::json::Object;
 impl Client {
     /// Whether the platform takes the images and documents in `content`.
     pub(crate) fn admit(&self, content: &Content) -> Result<(), Error> {
-        let facts = self.0.platform.facts();
+        let spec = self.0.platform.spec();
         let mut total = 0;
         for part in &content.parts {
             let Part::Media(json) = part else { continue };
@@ -16,8 +17,8 @@ impl Client {
             let (kind, source) = (block.kind(), block.object("source"));
             let size = source.escaped("data").map_or(0, str::len);
             total += size;
-            let why = match facts.max_image {
-                _ if source.kind() == "file" && !facts.files => {
+            let why = match spec.max_image {
+                _ if source.kind() == "file" && !spec.files => {
                     format!("has no Files API: give the {kind}'s bytes in place of a file id")
                 }
                 Some(limit) if kind == "image" && size > limit => format!(
@@ -27,31 +28,21 @@ impl Client {
                 ),
                 _ => continue,
             };
-            return Err(Error::new(ErrorKind::InvalidInput, format!("{} {why}", facts.name)));
+            return Err(Error::new(ErrorKind::InvalidInput, format!("{} {why}", spec.name)));
         }
-        self.admit_size("the content", total)
+        spec.admit_size("the content", total)
     }
 
     /// Whether the platform may run the tool. One that is not known to be missing is let through.
     pub(crate) fn admit_tool(&self, definition: &str) -> Result<(), Error> {
-        let facts = self.0.platform.facts();
+        let spec = self.0.platform.spec();
         let lacked = |family: &&&str| Object::of(definition).kind().starts_with(**family);
-        facts.lacks_tools.iter().find(lacked).map_or(Ok(()), |family| {
+        spec.lacks_tools.iter().find(lacked).map_or(Ok(()), |family| {
             Err(misconfigured(format!(
                 "{} does not run the server tool `{family}`: declare a tool of your own in its \
                  place",
-                facts.name
+                spec.name
             )))
         })
-    }
-
-    pub(super) fn admit_size(&self, what: &str, bytes: usize) -> Result<(), Error> {
-        let facts = self.0.platform.facts();
-        if bytes <= facts.max_body {
-            return Ok(());
-        }
-        let (name, limit) = (facts.name, facts.max_body);
-        let message = format!("{what} has {bytes} bytes, and {name} takes at most {limit}");
-        Err(Error::new(ErrorKind::TooLarge, message))
     }
 }

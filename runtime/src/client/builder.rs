@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use reqwest::Url;
 
+use super::Client;
+use super::config::Config;
 use super::credential::{Credential, Source, Token};
+use super::errors::misconfigured;
 use super::headers::Headers;
 use super::platform::{ClaudeApi, Platform};
-use super::{Client, Config, Retries, misconfigured};
+use super::retry::Retries;
 use crate::error::{BoxError, Error, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -41,6 +44,13 @@ pub(super) struct Access {
     pub base_url: Option<String>,
     pub credential: Option<Result<Credential, Error>>,
     pub headers: Vec<(String, String)>,
+}
+
+impl Client {
+    /// A client that is configured in code and reads no environment variable.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
 }
 
 impl ClientBuilder {
@@ -166,7 +176,7 @@ impl ClientBuilder {
     pub fn build(self) -> Result<Client, Error> {
         let platform = self.platform.unwrap_or_else(|| Arc::new(ClaudeApi));
         platform.check()?;
-        let (facts, given, inherited) = (platform.facts(), self.given, self.inherited);
+        let (spec, given, inherited) = (platform.spec(), self.given, self.inherited);
         let credential = given.credential.or(inherited.credential).transpose()?;
         #[cfg(feature = "bedrock")]
         if credential.as_ref().is_some_and(Credential::signs) && platform.signing_scope().is_none()
@@ -178,18 +188,18 @@ impl ClientBuilder {
                 parse(&url).map(|url| (url.clone(), url.origin().ascii_serialization()))?
             }
             None if credential.is_none() => {
-                let (name, methods) = (facts.name, facts.credentials);
+                let (name, methods) = (spec.name, spec.credentials);
                 return Err(misconfigured(format!("{name} needs a credential: call {methods}")));
             }
             None => platform.default_url().and_then(|url| Ok((parse(&url)?, url)))?,
         };
         let headers = [inherited.headers, given.headers].concat();
-        let headers = Headers::new(facts, &headers, self.key_header.as_deref())?;
+        let headers = Headers::new(spec, &headers, self.key_header.as_deref())?;
         let http = match self.http {
             Some(http) => http,
             None => http_client(&base_url, self.proxies_from_env)?,
         };
-        let mut abilities = facts.abilities;
+        let mut abilities = spec.abilities;
         abilities.server_fallback &= !self.client_side_fallback;
         Ok(Client(Arc::new(Config {
             http,
@@ -199,7 +209,7 @@ impl ClientBuilder {
             headers,
             credential,
             model_ids: self.model_ids,
-            model_prefix: self.model_prefix.unwrap_or_else(|| facts.model_prefix.into()),
+            model_prefix: self.model_prefix.unwrap_or_else(|| spec.model_prefix.into()),
             abilities,
             retries: self.retries,
             idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
-use super::misconfigured;
+use super::errors::misconfigured;
 use crate::BoxFuture;
 use crate::error::{BoxError, Error, ErrorKind, root_cause};
 

@@ -1,9 +1,22 @@
 //! Settings from the environment. Each platform reads its own variables and no others.
 
+use super::Client;
 use super::builder::{Access, ClientBuilder};
 use super::credential::Credential;
-use super::misconfigured;
+use super::errors::misconfigured;
 use crate::error::Error;
+
+impl Client {
+    /// A client for the key in `ANTHROPIC_API_KEY`: see [`ClientBuilder::from_env`].
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) if there is no key, or a variable is
+    /// unusable.
+    pub fn from_env() -> Result<Self, Error> {
+        ClientBuilder::from_env()?.build()
+    }
+}
 
 impl ClientBuilder {
     /// Starts from the environment: `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`,

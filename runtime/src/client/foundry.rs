@@ -3,7 +3,7 @@
 use super::builder::{Access, ClientBuilder};
 use super::credential::Credential;
 use super::env::{required, variable};
-use super::platform::{CLAUDE_API, Facts, Platform, label};
+use super::platform::{CLAUDE_API, Platform, PlatformSpec, label};
 use crate::error::Error;
 use crate::model::Model;
 use crate::wire::Abilities;
@@ -40,8 +40,8 @@ struct Foundry {
 }
 
 impl Platform for Foundry {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn spec(&self) -> &'static PlatformSpec {
+        &PlatformSpec {
             name: "Microsoft Foundry",
             key_headers: &["x-api-key", "api-key"],
             abilities: Abilities {

@@ -5,8 +5,8 @@ use reqwest::header::{
 };
 
 use super::credential::Secret;
-use super::misconfigured;
-use super::platform::{API_VERSION, Facts, Post};
+use super::errors::misconfigured;
+use super::platform::{API_VERSION, PlatformSpec, Post};
 use crate::error::Error;
 
 const BETA: HeaderName = HeaderName::from_static("anthropic-beta");
@@ -22,7 +22,7 @@ pub(super) struct Headers {
 
 impl Headers {
     pub fn new(
-        facts: &Facts,
+        spec: &PlatformSpec,
         given: &[(String, String)],
         key_header: Option<&str>,
     ) -> Result<Self, Error> {
@@ -30,7 +30,7 @@ impl Headers {
         fixed.insert(ACCEPT, HeaderValue::from_static("application/json"));
         let agent = concat!("indelible/", env!("CARGO_PKG_VERSION"));
         fixed.insert(USER_AGENT, HeaderValue::from_static(agent));
-        if facts.version_header {
+        if spec.version_header {
             fixed.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
         }
         let mut betas = Vec::new();
@@ -47,7 +47,7 @@ impl Headers {
         let token_names = Vec::from_iter(key_header.map(name).transpose()?);
         let key_names = match key_header {
             Some(_) => token_names.clone(),
-            None => facts.key_headers.iter().copied().map(HeaderName::from_static).collect(),
+            None => spec.key_headers.iter().copied().map(HeaderName::from_static).collect(),
         };
         Ok(Self { fixed, betas, key_names, token_names })
     }

@@ -2,12 +2,19 @@
 
 mod admit;
 #[cfg(feature = "bedrock")]
+mod aws_frames;
+#[cfg(feature = "bedrock")]
+mod aws_sign;
+#[cfg(feature = "bedrock")]
 mod bedrock;
 mod body;
 mod builder;
+mod config;
 mod credential;
 mod env;
+mod errors;
 mod foundry;
+mod framing;
 mod headers;
 mod platform;
 mod response;
@@ -17,25 +24,23 @@ mod upload;
 #[cfg(feature = "vertex")]
 mod vertex;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::ClientBuilder;
+use config::Config;
+use credential::Secret;
 pub use credential::Token;
-use credential::{Credential, Secret};
-use headers::Headers;
+use errors::{silence, transport_error};
 #[cfg(feature = "mcp")]
 pub(crate) use headers::{name as header_name, names_a_secret, value as header_value};
-use platform::{Endpoint, Platform, Post};
-use reqwest::Url;
+use platform::{Endpoint, Post};
 use response::Response;
-use retry::Retries;
 pub(crate) use stream::Stream;
 pub use upload::Upload;
 
-use crate::error::{Error, ErrorKind, root_cause};
+use crate::error::Error;
 use crate::json::{self, Object, Writer};
 use crate::model::Model;
 use crate::wire::{Abilities, Request};
@@ -45,44 +50,13 @@ use crate::wire::{Abilities, Request};
 #[derive(Clone)]
 pub struct Client(Arc<Config>);
 
-struct Config {
-    http: reqwest::Client,
-    platform: Arc<dyn Platform>,
-    base_url: Url,
-    /// The base URL without the parts in which a caller's own may hold a secret.
-    shown_url: String,
-    headers: Headers,
-    credential: Option<Credential>,
-    model_ids: HashMap<String, String>,
-    model_prefix: String,
-    abilities: Abilities,
-    retries: Retries,
-    idle_timeout: Duration,
-    progress_timeout: Duration,
-    trace_content: bool,
-}
-
 impl Client {
-    /// A client that is configured in code and reads no environment variable.
-    pub fn builder() -> ClientBuilder {
-        ClientBuilder::default()
-    }
-
-    /// A client for the key in `ANTHROPIC_API_KEY`: see [`ClientBuilder::from_env`].
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Config`] if there is no key, or a variable is unusable.
-    pub fn from_env() -> Result<Self, Error> {
-        ClientBuilder::from_env()?.build()
-    }
-
     pub(crate) fn abilities(&self) -> Abilities {
         self.0.abilities
     }
 
     pub(crate) fn provider(&self) -> &'static str {
-        self.0.platform.facts().provider
+        self.0.platform.spec().provider
     }
 
     pub(crate) fn traces_content(&self) -> bool {
@@ -115,7 +89,8 @@ impl Client {
             request.members.insert(0, Writer::default().raw("fallbacks", list).members().into());
         }
         let post = self.0.platform.post(endpoint, &self.model_id(&request.model), request)?;
-        self.admit_size("the request", post.body.iter().map(|piece| piece.len()).sum())?;
+        let size = post.body.iter().map(|piece| piece.len()).sum();
+        self.0.platform.spec().admit_size("the request", size)?;
         Ok(post)
     }
 
@@ -169,13 +144,15 @@ impl Client {
         let request = request.body(body::of(post.body.clone())).build().map_err(transport_error)?;
         #[cfg(feature = "bedrock")]
         let request = match (secret.as_deref(), self.0.platform.signing_scope()) {
-            (Some(Secret::Aws(keys)), Some(scope)) => scope.sign(request, &post.body, keys)?,
+            (Some(Secret::Aws(keys)), Some(scope)) => {
+                aws_sign::sign_request(&scope, request, &post.body, keys)?
+            }
             _ => request,
         };
         let limit = self.0.idle_timeout;
         let http = tokio::time::timeout(limit, self.0.http.execute(request)).await;
         let http = http.map_err(|_| silence(limit))?.map_err(transport_error)?;
-        Response::new(self.clone(), http, secret).successful().await
+        Response::new(Arc::clone(&self.0), http, secret).successful().await
     }
 }
 
@@ -183,23 +160,4 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").field("url", &self.0.shown_url).finish_non_exhaustive()
     }
-}
-
-fn transport_error(error: reqwest::Error) -> Error {
-    // A URL can hold a password.
-    let error = error.without_url();
-    let (kind, what) = match () {
-        () if error.is_builder() => (ErrorKind::Config, "the request cannot be made"),
-        () if error.is_timeout() => (ErrorKind::Timeout, "the connection timed out"),
-        () => (ErrorKind::Transport, "the connection failed"),
-    };
-    Error::new(kind, format!("{what}: {}", root_cause(&error))).with_source(error)
-}
-
-fn silence(limit: Duration) -> Error {
-    Error::new(ErrorKind::Timeout, format!("the server was silent for {limit:?}"))
-}
-
-fn misconfigured(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Config, message)
 }

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 
-use super::misconfigured;
-use crate::error::Error;
+use super::errors::misconfigured;
+use crate::error::{Error, ErrorKind};
 use crate::json::quote;
 use crate::model::Model;
 use crate::wire::{Abilities, Request};
@@ -12,7 +12,7 @@ pub(super) const API_VERSION: &str = "2026-10-21";
 pub(super) const MEGABYTE: usize = 1 << 20;
 
 pub(super) trait Platform: Send + Sync {
-    fn facts(&self) -> &'static Facts;
+    fn spec(&self) -> &'static PlatformSpec;
 
     /// The base URL, unless the caller gives one.
     fn default_url(&self) -> Result<String, Error>;
@@ -37,12 +37,13 @@ pub(super) trait Platform: Send + Sync {
 
     /// `None` where AWS credentials are of no use.
     #[cfg(feature = "bedrock")]
-    fn signing_scope(&self) -> Option<super::bedrock::Scope<'_>> {
+    fn signing_scope(&self) -> Option<Scope<'_>> {
         None
     }
 }
 
-pub(super) struct Facts {
+/// What a platform is called, what it can do, and its limits.
+pub(super) struct PlatformSpec {
     pub name: &'static str,
     /// Its name in OpenTelemetry's conventions.
     pub provider: &'static str,
@@ -60,6 +61,24 @@ pub(super) struct Facts {
     pub max_body: usize,
     /// The limit for an image as base64, where it is lower than the one that all images meet.
     pub max_image: Option<usize>,
+}
+
+impl PlatformSpec {
+    pub fn admit_size(&self, what: &str, bytes: usize) -> Result<(), Error> {
+        if bytes <= self.max_body {
+            return Ok(());
+        }
+        let (name, limit) = (self.name, self.max_body);
+        let message = format!("{what} has {bytes} bytes, and {name} takes at most {limit}");
+        Err(Error::new(ErrorKind::TooLarge, message))
+    }
+}
+
+/// Whom an AWS signature is meant for.
+#[cfg(feature = "bedrock")]
+pub(super) struct Scope<'a> {
+    pub service: &'static str,
+    pub region: &'a str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +106,7 @@ impl Post {
 
 pub(super) struct ClaudeApi;
 
-pub(super) const CLAUDE_API: Facts = Facts {
+pub(super) const CLAUDE_API: PlatformSpec = PlatformSpec {
     name: "the Claude API",
     provider: "anthropic",
     credentials: "`api_key` or `token_provider`",
@@ -102,7 +121,7 @@ pub(super) const CLAUDE_API: Facts = Facts {
 };
 
 impl Platform for ClaudeApi {
-    fn facts(&self) -> &'static Facts {
+    fn spec(&self) -> &'static PlatformSpec {
         &CLAUDE_API
     }
 

@@ -8,9 +8,11 @@ use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, Sleep, sleep};
 
+use super::config::Config;
 use super::credential::Secret;
+use super::errors::{silence, transport_error};
 use super::headers::names_a_secret;
-use super::{Client, retry, silence, transport_error};
+use super::retry;
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
 use crate::wire::{api_error, excerpt};
@@ -23,7 +25,7 @@ const MIN_SECRET_BYTES: usize = 6;
 const REQUEST_ID: [&str; 4] = ["request-id", "x-amzn-requestid", "apim-request-id", "x-request-id"];
 
 pub(super) struct Response {
-    pub client: Client,
+    pub config: Arc<Config>,
     http: reqwest::Response,
     /// What the request was sent with. Some gateways repeat it in their errors.
     secret: Option<Arc<Secret>>,
@@ -32,8 +34,8 @@ pub(super) struct Response {
 }
 
 impl Response {
-    pub fn new(client: Client, http: reqwest::Response, secret: Option<Arc<Secret>>) -> Self {
-        Self { alarm: Box::pin(sleep(client.0.idle_timeout)), client, http, secret }
+    pub fn new(config: Arc<Config>, http: reqwest::Response, secret: Option<Arc<Secret>>) -> Self {
+        Self { alarm: Box::pin(sleep(config.idle_timeout)), config, http, secret }
     }
 
     /// Itself, or the error that it reports.
@@ -64,7 +66,7 @@ impl Response {
 
     /// The next bytes, unless the server stays silent beyond the idle timeout.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        let (limit, since) = (self.client.0.idle_timeout, Instant::now());
+        let (limit, since) = (self.config.idle_timeout, Instant::now());
         loop {
             tokio::select! {
                 biased;
@@ -103,7 +105,7 @@ impl Response {
     }
 
     fn redact(&self, text: &str) -> String {
-        let config = &self.client.0;
+        let config = &self.config;
         let parameters = config.base_url.query().unwrap_or_default().split('&');
         let parameters = parameters.filter_map(|parameter| parameter.split_once('='));
         let in_url = parameters.filter(|(name, _)| names_a_secret(name)).map(|(_, value)| value);

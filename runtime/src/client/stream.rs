@@ -1,17 +1,15 @@
 //! Reading a response's events, within the deadlines.
 
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use bytes::Bytes;
-use sse_core::{SseDecoder, SseEvent};
+use sse_core::SseDecoder;
 use tokio::time::{Instant, timeout};
 
+use super::framing::{Framing, MAX_EVENT_BYTES};
 use super::response::Response;
 use crate::error::{Error, ErrorKind};
 use crate::wire::{Flow, Fold};
 
-pub(super) const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
 /// A connection can be reused only once its response has been read to the end.
 const WAIT_FOR_END: Duration = Duration::from_millis(250);
 
@@ -21,19 +19,15 @@ pub(crate) struct Stream {
     last_progress: Instant,
 }
 
-/// A way of cutting a body into events.
-pub(super) trait Framing: Send + Sync {
-    /// Folds the next event that `chunk` completes. `None` once it is used up.
-    fn fold_next(&mut self, chunk: &mut Bytes, fold: &mut Fold) -> Result<Option<Flow>, Error>;
-}
-
 impl Stream {
     pub(super) async fn open(mut response: Response) -> Result<Self, Error> {
         let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
         let framing: Box<dyn Framing> = match content_type.split(';').next().map(str::trim) {
             Some("text/event-stream") => Box::new(SseDecoder::with_limit(MAX_EVENT_BYTES)),
             #[cfg(feature = "bedrock")]
-            Some("application/vnd.amazon.eventstream") => Box::<super::bedrock::Frames>::default(),
+            Some("application/vnd.amazon.eventstream") => {
+                Box::<super::aws_frames::Frames>::default()
+            }
             _ => {
                 let (body, _) = response.text().await;
                 return Err(response.unexpected(&body, "an event stream"));
@@ -68,7 +62,7 @@ impl Stream {
                 }
             }
         }
-        let limit = self.response.client.0.progress_timeout;
+        let limit = self.response.config.progress_timeout;
         if progressed {
             self.last_progress = Instant::now();
         } else if self.last_progress.elapsed() > limit {
@@ -78,19 +72,4 @@ impl Stream {
         }
         Ok(false)
     }
-}
-
-impl Framing for SseDecoder {
-    fn fold_next(&mut self, chunk: &mut Bytes, fold: &mut Fold) -> Result<Option<Flow>, Error> {
-        match self.next(chunk) {
-            None => Ok(None),
-            Some(Ok(SseEvent::Message(event))) => fold.event(&event.event, &event.data).map(Some),
-            Some(Ok(_)) => Ok(Some(Flow::Idle)),
-            Some(Err(_)) => Err(too_long()),
-        }
-    }
-}
-
-pub(super) fn too_long() -> Error {
-    Error::new(ErrorKind::Protocol, format!("an event is longer than {MAX_EVENT_BYTES} bytes"))
 }

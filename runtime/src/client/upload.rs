@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 
+use super::Client;
+use super::errors::misconfigured;
 use super::platform::{MEGABYTE, Post};
-use super::{Client, misconfigured};
 use crate::content::{Content, Document, Image, is_blank};
 use crate::error::{Error, ErrorKind};
 
@@ -32,10 +33,10 @@ impl Client {
     /// more than 500 MB, or an image that [`Image::new`] would refuse; [`ErrorKind::Config`] on a
     /// platform without the Files API. After that, the errors of any request.
     pub async fn upload(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<Upload, Error> {
-        let facts = self.0.platform.facts();
-        if !facts.files {
+        let spec = self.0.platform.spec();
+        if !spec.files {
             let way_on = "use `Image::new`, `Document::pdf` or `Document::text`";
-            return Err(misconfigured(format!("{} has no Files API: {way_on}", facts.name)));
+            return Err(misconfigured(format!("{} has no Files API: {way_on}", spec.name)));
         }
         if is_blank(name) {
             return Err(invalid("the file's name is blank"));

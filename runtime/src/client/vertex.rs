@@ -3,7 +3,7 @@
 use super::builder::{Access, ClientBuilder};
 use super::env::{required, variable};
 use super::platform::{
-    API_VERSION, CLAUDE_API, Endpoint, Facts, MEGABYTE, Platform, Post, label, segment,
+    API_VERSION, CLAUDE_API, Endpoint, MEGABYTE, Platform, PlatformSpec, Post, label, segment,
 };
 use crate::error::Error;
 use crate::json::quote;
@@ -47,8 +47,8 @@ impl Vertex {
 }
 
 impl Platform for Vertex {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
+    fn spec(&self) -> &'static PlatformSpec {
+        &PlatformSpec {
             name: "Vertex AI",
             provider: "gcp.vertex_ai",
             credentials: "`token_provider`",

@@ -1,4 +1,4 @@
-//! What becomes of an id that the table lacks.
+//! Looking an id up in the table, and what becomes of one that it lacks.
 
 use super::{Model, same, table};
 
@@ -6,6 +6,18 @@ use super::{Model, same, table};
 const UNLISTED: &str = "?";
 
 impl Model {
+    /// Looks up an id in the table.
+    pub(crate) const fn find(id: &str) -> Option<Self> {
+        let mut rest = table::ALL;
+        while let [model, tail @ ..] = rest {
+            if same(model.id, id) {
+                return Some(*model);
+            }
+            rest = tail;
+        }
+        None
+    }
+
     /// A model that can do everything.
     pub(crate) const fn unlisted(id: &'static str) -> Self {
         Self {

@@ -1,9 +1,13 @@
 //! What each model can do, and what it costs.
 
+mod feature;
+mod level;
 mod lookup;
 mod price;
 mod table;
 
+pub(crate) use feature::Feature;
+pub use level::Level;
 pub(crate) use price::{Prices, Tokens};
 
 /// For estimates, where the API has not counted.
@@ -103,18 +107,6 @@ impl Model {
         self.family.is_empty()
     }
 
-    /// Looks up an id in the table.
-    pub(crate) const fn find(id: &str) -> Option<Self> {
-        let mut rest = table::ALL;
-        while let [model, tail @ ..] = rest {
-            if same(model.id, id) {
-                return Some(*model);
-            }
-            rest = tail;
-        }
-        None
-    }
-
     /// False only where the model is known to lack the feature: unknown means allowed.
     pub(crate) const fn has(&self, feature: Feature) -> bool {
         let mut rest = self.lacks;
@@ -136,54 +128,6 @@ impl Model {
             rest = tail;
         }
         false
-    }
-}
-
-/// Something that not every model has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Feature {
-    AdaptiveThinking,
-    /// Anything behind a beta header, such as context editing and threads.
-    Betas,
-    Fast,
-    MessageEffort,
-    ProgressUpdates,
-    SignedCompaction,
-    /// Lasting and turn-scoped system messages.
-    SystemMessages,
-    TaskBudget,
-    ThinkingBudget,
-    ThresholdCompaction,
-    /// Additions and removals of tools, by reference and by value.
-    ToolChanges,
-}
-
-/// A level of effort.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Level {
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
-}
-
-impl Level {
-    const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
-
-    pub(crate) const fn name(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-            Self::Xhigh => "xhigh",
-            Self::Max => "max",
-        }
-    }
-
-    pub(crate) fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|level| level.name() == name)
     }
 }
 

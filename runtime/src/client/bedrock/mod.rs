@@ -1,24 +1,20 @@
-//! Amazon Bedrock: the Mantle endpoint, which speaks the ordinary API, and the runtime endpoint.
+//! Amazon Bedrock: choosing one of its two endpoints, and a credential for it.
 
-mod frames;
+mod mantle;
 mod runtime;
-mod sign;
+mod spec;
 
 use std::sync::Arc;
 
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-pub(super) use frames::Frames;
+use mantle::Mantle;
 use runtime::Runtime;
-pub(super) use sign::Scope;
 
 use super::builder::{Access, ClientBuilder};
 use super::credential::{Credential, Issued, Secret, Source, checked};
 use super::env::{required, variable};
-use super::platform::{CLAUDE_API, Facts, MEGABYTE, Platform, label};
 use crate::error::Error;
-use crate::model::Model;
-use crate::wire::Abilities;
 
 impl ClientBuilder {
     /// Uses the runtime endpoint of Amazon Bedrock in `region`, with
@@ -72,49 +68,6 @@ impl ClientBuilder {
         let access = access("ANTHROPIC_BEDROCK_MANTLE_BASE_URL");
         Ok(Self::default().bedrock_mantle(region()?).inherit(access))
     }
-}
-
-const BEDROCK: Facts = Facts {
-    name: "Amazon Bedrock",
-    provider: "aws.bedrock",
-    credentials: "`aws_credentials`, `aws_keys`, `api_key` or `token_provider`",
-    model_prefix: "anthropic.",
-    abilities: Abilities { server_fallback: false, threads: false, cache_diagnostics: false },
-    files: false,
-    lacks_tools: &["advisor", "code_execution", "mcp_toolset", "web_fetch", "web_search"],
-    max_body: 20 * MEGABYTE,
-    max_image: Some(5 * MEGABYTE),
-    ..CLAUDE_API
-};
-
-struct Mantle {
-    region: String,
-}
-
-impl Platform for Mantle {
-    fn facts(&self) -> &'static Facts {
-        &BEDROCK
-    }
-
-    fn default_url(&self) -> Result<String, Error> {
-        Ok(format!("https://bedrock-mantle.{}.api.aws/anthropic", self.region))
-    }
-
-    fn check(&self) -> Result<(), Error> {
-        check_region(&self.region)
-    }
-
-    fn model_id(&self, listed: &Model) -> &'static str {
-        listed.family()
-    }
-
-    fn signing_scope(&self) -> Option<Scope<'_>> {
-        Some(Scope { service: "bedrock-mantle", region: &self.region })
-    }
-}
-
-fn check_region(region: &str) -> Result<(), Error> {
-    label("the AWS region", region).map(drop)
 }
 
 fn signing(provider: impl ProvideCredentials + 'static) -> Credential {

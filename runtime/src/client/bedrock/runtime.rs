@@ -2,8 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{BEDROCK, Scope, check_region};
-use crate::client::platform::{API_VERSION, Endpoint, Facts, Platform, Post, segment};
+use super::spec::{BEDROCK, check_region};
+use crate::client::platform::{
+    API_VERSION, Endpoint, Platform, PlatformSpec, Post, Scope, segment,
+};
 use crate::error::Error;
 use crate::json::{self, Object, Writer, quote};
 use crate::model::Model;
@@ -18,8 +20,8 @@ pub(super) struct Runtime {
 }
 
 impl Platform for Runtime {
-    fn facts(&self) -> &'static Facts {
-        &Facts { version_header: false, model_prefix: "global.anthropic.", ..BEDROCK }
+    fn spec(&self) -> &'static PlatformSpec {
+        &PlatformSpec { version_header: false, model_prefix: "global.anthropic.", ..BEDROCK }
     }
 
     fn default_url(&self) -> Result<String, Error> {

@@ -1,18 +1,18 @@
-//! The binary event stream of the runtime endpoint. Each frame wraps one ordinary event.
+//! The binary event stream of Bedrock's runtime endpoint. Each frame wraps one ordinary event.
 
 use aws_smithy_eventstream::frame::read_message_from;
 use aws_smithy_types::event_stream::Message;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::{Bytes, BytesMut};
 
-use crate::client::response::platform_error;
-use crate::client::stream::{Framing, MAX_EVENT_BYTES, too_long};
+use super::framing::{Framing, MAX_EVENT_BYTES, too_long};
+use super::response::platform_error;
 use crate::error::{Error, ErrorKind};
 use crate::json::{Object, Writer};
 use crate::wire::{Flow, Fold};
 
 #[derive(Default)]
-pub(in crate::client) struct Frames {
+pub(super) struct Frames {
     unread: BytesMut,
 }
 

@@ -1,0 +1,30 @@
+//! The settings that all clones of a client share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::Url;
+
+use super::credential::Credential;
+use super::headers::Headers;
+use super::platform::Platform;
+use super::retry::Retries;
+use crate::wire::Abilities;
+
+pub(super) struct Config {
+    pub http: reqwest::Client,
+    pub platform: Arc<dyn Platform>,
+    pub base_url: Url,
+    /// The base URL without the parts in which a caller's own may hold a secret.
+    pub shown_url: String,
+    pub headers: Headers,
+    pub credential: Option<Credential>,
+    pub model_ids: HashMap<String, String>,
+    pub model_prefix: String,
+    pub abilities: Abilities,
+    pub retries: Retries,
+    pub idle_timeout: Duration,
+    pub progress_timeout: Duration,
+    pub trace_content: bool,
+}

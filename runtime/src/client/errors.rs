@@ -1,0 +1,24 @@
+//! The errors that arise on this side of the connection.
+
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind, root_cause};
+
+pub(super) fn transport_error(error: reqwest::Error) -> Error {
+    // A URL can hold a password.
+    let error = error.without_url();
+    let (kind, what) = match () {
+        () if error.is_builder() => (ErrorKind::Config, "the request cannot be made"),
+        () if error.is_timeout() => (ErrorKind::Timeout, "the connection timed out"),
+        () => (ErrorKind::Transport, "the connection failed"),
+    };
+    Error::new(kind, format!("{what}: {}", root_cause(&error))).with_source(error)
+}
+
+pub(super) fn silence(limit: Duration) -> Error {
+    Error::new(ErrorKind::Timeout, format!("the server was silent for {limit:?}"))
+}
+
+pub(super) fn misconfigured(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Config, message)
+}
