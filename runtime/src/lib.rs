@@ -80,8 +80,6 @@ mod model;
 mod session;
 #[cfg(feature = "sim")]
 pub mod sim;
-#[cfg(feature = "sim")]
-mod sim_client;
 mod transcript;
 mod turn;
 mod usage;

@@ -5,8 +5,9 @@
 
 use std::io::BufRead;
 
+use indelible_sim::__private::{Json, MAX_DEPTH};
+
 use super::Fallible;
-use crate::sim::json::{Json, MAX_DEPTH};
 
 /// The largest request that the API takes.
 const MAX_BYTES: usize = 128 << 20;

@@ -3,10 +3,11 @@
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
+use indelible_sim::__private::Json;
+
 use super::Fallible;
 use super::terminal::{self, counted, escape};
 use crate::journal::Replay;
-use crate::sim::json::Json;
 use crate::{FileStore, MessageRef, Store as _, StoredSession, Usage};
 
 /// How many ids an error offers.

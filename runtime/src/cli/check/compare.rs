@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indelible_sim::__private::{Role, SUMMARY_REQUEST};
+
 use super::align::{Alignment, Hunk};
 use super::edit::{Change, Edit};
 use super::lineage::Lineage;
 use super::render;
 use super::request::{Item, Kind, Request, Tool};
-use crate::sim::conversation::Role;
-use crate::sim::view::SUMMARY_REQUEST;
 
 /// How many items of a long stretch are looked at to describe it.
 const SAMPLE: usize = 16;

@@ -1,7 +1,8 @@
 //! The kinds of edit, and for each the append that does the same job.
 
+use indelible_sim::__private::quote;
+
 use super::render;
-use crate::sim::json::quote;
 
 pub(super) struct Edit {
     pub change: Change,

@@ -7,11 +7,11 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
+use indelible_sim::__private::{Role, mix};
+
 use super::align::{Alignment, is_coincidence};
 use super::render::resemble;
 use super::request::{Item, Kind, Request};
-use crate::sim::conversation::Role;
-use crate::sim::json::mix;
 
 /// How many unanswered first requests, and how many blocks of a prompt, are followed up.
 const LEADS: usize = 8;

@@ -21,14 +21,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 
+use indelible_sim::__private::{Conversation, Json};
+
 use self::compare::Comparison;
 use self::lineage::{Lineage, Origin};
 use self::report::{Finding, Report};
 use self::request::{Place, Pool, Request};
 use super::documents::Documents;
 use super::{Fallible, terminal};
-use crate::sim::conversation::Conversation;
-use crate::sim::json::Json;
 
 #[derive(clap::Args)]
 pub(super) struct Options {

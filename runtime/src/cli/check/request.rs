@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
+use indelible_sim::__private::{Block, Conversation, Message, Role, hash, mix, prefix};
+
 use super::render;
-use crate::sim::conversation::{Block, Conversation, Message, Role};
-use crate::sim::json::{hash, mix};
-use crate::sim::prefix;
 
 pub(super) struct Request {
     pub place: Place,

@@ -6,6 +6,8 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
 
+use indelible_sim::__private::mismatch;
+
 use crate::cli::Fallible;
 use crate::cli::terminal::{self, counted, escape};
 use crate::sim::{Request, Stats};
@@ -72,7 +74,7 @@ fn line(request: &Request) -> String {
         let (input, read, write) = (stats.input(), stats.cache_read(), stats.cache_write());
         let _ = write!(line, " input={input} cache_read={read} cache_write={write}");
     }
-    if let Some(mismatch) = request.mismatch() {
+    if let Some(mismatch) = mismatch(request) {
         let _ = write!(line, " MISMATCH {mismatch}");
     }
     if let Some(rejection) = request.rejection() {

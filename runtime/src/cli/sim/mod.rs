@@ -7,10 +7,10 @@ mod script;
 
 use std::path::PathBuf;
 
+use indelible_sim::__private::{knows_model, serve};
+
 use self::log::Log;
 use super::{Fallible, terminal};
-use crate::sim::Simulator;
-use crate::sim::models::Model;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -35,7 +35,7 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
     let script = options.script.as_deref().map(script::read).transpose()?;
     let port = options.port.unwrap_or(0);
     let log = Log::start()?;
-    let sim = Simulator::serve(port, script.unwrap_or_default(), model::answer, log.observer())
+    let sim = serve(port, script.unwrap_or_default(), model::answer, log.observer())
         .map_err(|error| format!("cannot listen on 127.0.0.1:{port}: {error}"))?;
     options.alias.iter().for_each(|(id, like)| _ = sim.alias(id, like));
     options.allow_beta.iter().for_each(|name| _ = sim.allow_beta(name));
@@ -60,8 +60,9 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
 
 fn alias(argument: &str) -> Fallible<(String, String)> {
     let (id, like) = argument.rsplit_once('=').ok_or("expected ID=MODEL")?;
-    Model::find(like).ok_or_else(|| {
-        format!("`{like}` is not a known model; did you mean `{}`?", crate::Model::nearest(like))
-    })?;
+    if !knows_model(like) {
+        let nearest = crate::Model::nearest(like);
+        return Err(format!("`{like}` is not a known model; did you mean `{nearest}`?"));
+    }
     Ok((id.into(), like.into()))
 }

@@ -3,9 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indelible_sim::__private::{Conversation, Json, Role, whole_body};
+
 use super::example;
-use crate::sim::conversation::{Conversation, Role};
-use crate::sim::json::Json;
 use crate::sim::{Answer, Request};
 
 /// How many characters of a question or a result the answer repeats.
@@ -13,7 +13,7 @@ const QUOTED: usize = 200;
 
 pub(super) fn answer(request: &Request) -> Answer {
     // The simulator has read the same text before it asks.
-    let Ok(body) = Json::parse_repairing(request.whole_body()) else { return Answer::empty() };
+    let Ok(body) = Json::parse_repairing(whole_body(request)) else { return Answer::empty() };
     let Ok(conversation) = Conversation::read(&body) else { return Answer::empty() };
     if let Some((name, schema)) = tool(request, &conversation) {
         return Answer::call(name, example::of(schema));

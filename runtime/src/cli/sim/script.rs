@@ -5,9 +5,10 @@ use std::io::BufReader;
 use std::path::Path;
 use std::time::Duration;
 
+use indelible_sim::__private::Json;
+
 use crate::cli::Fallible;
 use crate::cli::documents::Documents;
-use crate::sim::json::Json;
 use crate::sim::{Answer, Fault};
 
 const KEYS: &str = "thinking, text, calls, stop, status, retry_after, cut_after and delay_ms";

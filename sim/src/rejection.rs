@@ -4,10 +4,10 @@ use serde_json::json;
 
 /// Why a request gets no reply.
 #[derive(Clone, Debug)]
-pub(crate) struct Rejection {
+pub struct Rejection {
     pub(crate) status: u16,
     pub(crate) kind: String,
-    pub(crate) message: String,
+    pub message: String,
     pub(crate) code: Option<String>,
     /// The test brought this about, so it says nothing about the client.
     pub(crate) excused: bool,
@@ -20,7 +20,7 @@ macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::sim::rejection::Rejection::invalid(format!($($message)+)));
+            return Err($crate::rejection::Rejection::invalid(format!($($message)+)));
         }
     };
 }

@@ -17,6 +17,7 @@ use super::json::quote;
 /// is sent byte for byte.
 ///
 /// ```
+/// # mod indelible { pub use indelible_sim as sim; }
 /// use indelible::sim::{Answer, Fault};
 ///
 /// let two_calls = Answer::text("Reading both.")

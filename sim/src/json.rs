@@ -6,17 +6,17 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
-pub(crate) const MAX_DEPTH: usize = 120;
+pub const MAX_DEPTH: usize = 120;
 
 /// A parsed value. Indexing never panics: what is not there is a value for which
 /// [`is_present`](Self::is_present) is false.
-pub(crate) struct Json<'a> {
+pub struct Json<'a> {
     /// The text that this value was parsed from.
-    pub(crate) raw: &'a str,
-    pub(crate) value: Value<'a>,
+    pub raw: &'a str,
+    pub value: Value<'a>,
 }
 
-pub(crate) enum Value<'a> {
+pub enum Value<'a> {
     Null,
     Bool(bool),
     Number(f64),
@@ -34,38 +34,38 @@ impl<'a> Json<'a> {
     }
 
     /// Parses what a model wrote, reading an unpaired surrogate escape as U+FFFD.
-    pub(crate) fn parse_repairing(source: &'a str) -> Result<Self, String> {
+    pub fn parse_repairing(source: &'a str) -> Result<Self, String> {
         Self::parse_locating(source).map_err(in_words)
     }
 
     /// The same, with the offset and the cause of an error apart.
-    pub(crate) fn parse_locating(source: &'a str) -> Result<Self, Located> {
+    pub fn parse_locating(source: &'a str) -> Result<Self, Located> {
         Parser { source, at: 0, repair: true }.document()
     }
 
     /// Whether the key was there, even with `null`.
-    pub(crate) fn is_present(&self) -> bool {
+    pub fn is_present(&self) -> bool {
         !self.raw.is_empty()
     }
 
     /// Whether the key was there with something other than `null`.
-    pub(crate) fn is_set(&self) -> bool {
+    pub fn is_set(&self) -> bool {
         !matches!(self.value, Value::Null)
     }
 
-    pub(crate) fn is_true(&self) -> bool {
+    pub fn is_true(&self) -> bool {
         matches!(self.value, Value::Bool(true))
     }
 
-    pub(crate) fn is_list(&self) -> bool {
+    pub fn is_list(&self) -> bool {
         matches!(self.value, Value::List(_))
     }
 
-    pub(crate) fn is_object(&self) -> bool {
+    pub fn is_object(&self) -> bool {
         matches!(self.value, Value::Object(_))
     }
 
-    pub(crate) fn as_str(&self) -> Option<&str> {
+    pub fn as_str(&self) -> Option<&str> {
         match &self.value {
             Value::Text(text) => Some(text),
             _ => None,
@@ -73,26 +73,26 @@ impl<'a> Json<'a> {
     }
 
     /// The string, or `""` for any other value.
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         self.as_str().unwrap_or("")
     }
 
     /// The value as a whole number that is not negative.
-    pub(crate) fn count(&self) -> Option<u64> {
+    pub fn count(&self) -> Option<u64> {
         match self.value {
             Value::Number(number) if number >= 0.0 && number.fract() == 0.0 => Some(number as u64),
             _ => None,
         }
     }
 
-    pub(crate) fn items(&self) -> &[Json<'a>] {
+    pub fn items(&self) -> &[Json<'a>] {
         match &self.value {
             Value::List(items) => items,
             _ => &[],
         }
     }
 
-    pub(crate) fn fields(&self) -> &[(Cow<'a, str>, Json<'a>)] {
+    pub fn fields(&self) -> &[(Cow<'a, str>, Json<'a>)] {
         match &self.value {
             Value::Object(fields) => fields,
             _ => &[],
@@ -100,11 +100,11 @@ impl<'a> Json<'a> {
     }
 
     /// The `type` field.
-    pub(crate) fn kind(&self) -> &str {
+    pub fn kind(&self) -> &str {
         self["type"].text()
     }
 
-    pub(crate) fn to_value(&self) -> serde_json::Value {
+    pub fn to_value(&self) -> serde_json::Value {
         match &self.value {
             Value::Text(text) => (**text).into(),
             Value::List(items) => items.iter().map(Json::to_value).collect(),
@@ -165,18 +165,18 @@ impl<'a> Index<&str> for Json<'a> {
 }
 
 /// A JSON string literal.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
 /// Extends a rolling hash. It detects accidents and is the same in every process.
-pub(crate) fn mix(state: u64, next: u64) -> u64 {
+pub fn mix(state: u64, next: u64) -> u64 {
     let spread = (state ^ 0x9e37_79b9_7f4a_7c15).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let joined = (spread ^ (spread >> 29) ^ next).wrapping_mul(0x94d0_49bb_1331_11eb);
     joined ^ (joined >> 32)
 }
 
-pub(crate) fn hash(text: &str) -> u64 {
+pub fn hash(text: &str) -> u64 {
     let mut state = text.len() as u64;
     let mut bytes = text.as_bytes();
     while let [a, b, c, d, e, f, g, h, rest @ ..] = bytes {

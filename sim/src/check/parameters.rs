@@ -1,11 +1,11 @@
 //! The top-level fields of a request.
 
 use super::only;
-use crate::sim::betas;
-use crate::sim::call::Call;
-use crate::sim::json::Value;
-use crate::sim::models;
-use crate::sim::rejection::{Checked, EXTRA, Rejection, require};
+use crate::betas;
+use crate::call::Call;
+use crate::json::Value;
+use crate::models;
+use crate::rejection::{Checked, EXTRA, Rejection, require};
 
 /// Every field must be known to this endpoint, under these betas, on this server.
 pub(super) fn fields(call: &Call) -> Checked {

@@ -8,10 +8,10 @@ use super::json::{Json, mix};
 use super::prefix;
 use super::rejection::{Checked, Rejection, require};
 
-pub(crate) struct Conversation<'a> {
-    pub(crate) body: &'a Json<'a>,
-    pub(crate) tools: Vec<Tool<'a>>,
-    pub(crate) system: Vec<Block<'a>>,
+pub struct Conversation<'a> {
+    pub body: &'a Json<'a>,
+    pub tools: Vec<Tool<'a>>,
+    pub system: Vec<Block<'a>>,
     pub(crate) messages: Vec<Message<'a>>,
     /// Message and block index of the newest summary. The model sees nothing ahead of it.
     pub(crate) start: (usize, usize),
@@ -19,42 +19,42 @@ pub(crate) struct Conversation<'a> {
     deferred: HashMap<&'a str, (u64, u64)>,
 }
 
-pub(crate) struct Tool<'a> {
-    pub(crate) json: &'a Json<'a>,
-    pub(crate) name: &'a str,
-    pub(crate) deferred: bool,
-    pub(crate) digest: u64,
+pub struct Tool<'a> {
+    pub json: &'a Json<'a>,
+    pub name: &'a str,
+    pub deferred: bool,
+    pub digest: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     User = 1,
     Assistant,
     System,
 }
 
-pub(crate) struct Message<'a> {
-    pub(crate) index: usize,
-    pub(crate) json: &'a Json<'a>,
-    pub(crate) role: Role,
+pub struct Message<'a> {
+    pub index: usize,
+    pub json: &'a Json<'a>,
+    pub role: Role,
     pub(crate) blocks: Vec<Block<'a>>,
 }
 
 /// A content block. String content is one text block.
-pub(crate) struct Block<'a> {
-    pub(crate) index: usize,
-    pub(crate) json: &'a Json<'a>,
-    pub(crate) kind: &'a str,
+pub struct Block<'a> {
+    pub index: usize,
+    pub json: &'a Json<'a>,
+    pub kind: &'a str,
     pub(crate) text: &'a str,
     /// What the prefix check compares.
-    pub(crate) digest: u64,
+    pub digest: u64,
     /// What the prompt cache compares.
     pub(crate) exact: u64,
     pub(crate) tokens: u64,
 }
 
 impl<'a> Conversation<'a> {
-    pub(crate) fn read(body: &'a Json<'a>) -> Checked<Self> {
+    pub fn read(body: &'a Json<'a>) -> Checked<Self> {
         require!(body["messages"].is_list(), "messages: Field required");
         let tools: Vec<_> = body["tools"].items().iter().map(Tool::read).collect();
         let deferred = tools.iter().filter(|tool| tool.deferred);
@@ -119,7 +119,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// The messages that the model sees, each with those of its blocks that it sees.
-    pub(crate) fn visible(&self) -> impl DoubleEndedIterator<Item = (&Message<'a>, &[Block<'a>])> {
+    pub fn visible(&self) -> impl DoubleEndedIterator<Item = (&Message<'a>, &[Block<'a>])> {
         let (first, from) = self.start;
         self.messages.iter().skip(first).map(move |message| {
             let from = if message.index == first { from } else { 0 };
@@ -189,16 +189,16 @@ impl Message<'_> {
 }
 
 impl<'a> Block<'a> {
-    pub(crate) fn is_thinking(&self) -> bool {
+    pub fn is_thinking(&self) -> bool {
         matches!(self.kind, "thinking" | "redacted_thinking")
     }
 
     /// A compaction block that stands in for what came before it.
-    pub(crate) fn is_summary(&self) -> bool {
+    pub fn is_summary(&self) -> bool {
         self.kind == "compaction" && self.json["content"].is_set()
     }
 
-    pub(crate) fn is_signed_summary(&self) -> bool {
+    pub fn is_signed_summary(&self) -> bool {
         self.kind == "compaction" && self.json["signature"].is_set()
     }
 
@@ -220,7 +220,7 @@ impl<'a> Block<'a> {
     }
 
     /// The names of the tools that this block refers to.
-    pub(crate) fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn references(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let candidates = match self.kind {
             "tool_addition" | "tool_removal" => std::slice::from_ref(&self.json["tool"]),
             "tool_result" => self.json["content"].items(),

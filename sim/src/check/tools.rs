@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::schema::Limits;
 use super::{is_identifier, only};
-use crate::sim::betas;
-use crate::sim::call::Call;
-use crate::sim::conversation::Tool;
-use crate::sim::json::Json;
-use crate::sim::models;
-use crate::sim::rejection::{Checked, EXTRA, Rejection, require};
+use crate::betas;
+use crate::call::Call;
+use crate::conversation::Tool;
+use crate::json::Json;
+use crate::models;
+use crate::rejection::{Checked, EXTRA, Rejection, require};
 
 const PLAIN_FIELDS: &[&str] = &["type", "name", "description", "input_schema", "cache_control"];
 const FIELDS: &[&str] = &[

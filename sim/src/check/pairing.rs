@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::sim::call::Call;
-use crate::sim::conversation::{Block, Role};
-use crate::sim::rejection::{Checked, Rejection, require};
+use crate::call::Call;
+use crate::conversation::{Block, Role};
+use crate::rejection::{Checked, Rejection, require};
 
 /// Paths in these errors count turns, as the API's do: neighbours of one role are one message,
 /// and a system message belongs to the turn ahead of it.

@@ -1,19 +1,17 @@
-//! The Messages API on loopback, for testing agents with no key and no network.
+//! Claude's Messages API on loopback, for testing agents with no key and no network.
 //!
 //! A [`Simulator`] is a real HTTP server with a script of [`Answer`]s in place of the model. It
-//! signs thinking, models the prompt cache, and refuses what the API refuses, in the API's words.
-//! It shares no code with the rest of this crate, and a request that it had to reject fails the
-//! test even if the client recovered.
+//! knows nothing of any client and sees only HTTP. The `sim` feature of `indelible` offers it as
+//! `indelible::sim`, where it also makes clients.
 //!
 //! ```
-//! use indelible::sim::{Answer, Simulator};
+//! use indelible_sim::{Answer, Simulator};
 //!
-//! let sim = Simulator::start([
-//!     Answer::call("read_file", r#"{"path": "src/auth.rs"}"#),
-//!     Answer::text("The token expires too early."),
-//! ]);
+//! let sim = Simulator::start([Answer::text("Hello.")]);
 //! assert!(sim.url().starts_with("http://127.0.0.1:"));
 //! ```
+
+#![deny(missing_docs)]
 
 // What a test sees.
 mod answer;
@@ -21,21 +19,23 @@ mod fault;
 mod request;
 mod simulator;
 mod stats;
-pub(crate) mod view;
+mod view;
 
 // Reading a request.
-pub(crate) mod conversation;
+#[allow(missing_docs, reason = "public only for the command")]
+mod conversation;
 mod in_force;
-pub(crate) mod json;
-pub(crate) mod prefix;
+#[allow(missing_docs, reason = "public only for the command")]
+mod json;
+mod prefix;
 
 // Judging it.
 mod betas;
 mod binding;
 mod call;
 mod check;
-pub(crate) mod models;
-pub(crate) mod rejection;
+mod models;
+mod rejection;
 
 // Answering it.
 mod api;
@@ -49,6 +49,10 @@ mod reply;
 mod script;
 mod server;
 mod threads;
+
+#[doc(hidden)]
+#[path = "command_support.rs"]
+pub mod __private;
 
 pub use answer::Answer;
 pub use fault::Fault;

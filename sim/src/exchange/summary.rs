@@ -1,15 +1,15 @@
 //! Summaries that the server writes: on demand, and when the prompt passes a threshold.
 
 use super::{Draft, Exchange, Progress};
-use crate::sim::answer::Part;
-use crate::sim::betas;
-use crate::sim::cache::Tokens;
-use crate::sim::conversation::Role;
-use crate::sim::in_force::InForce;
-use crate::sim::json::{Json, hash, quote};
-use crate::sim::prompt::COMPACT;
-use crate::sim::rejection::Checked;
-use crate::sim::reply::Served;
+use crate::answer::Part;
+use crate::betas;
+use crate::cache::Tokens;
+use crate::conversation::Role;
+use crate::in_force::InForce;
+use crate::json::{Json, hash, quote};
+use crate::prompt::COMPACT;
+use crate::rejection::Checked;
+use crate::reply::Served;
 
 impl Exchange<'_> {
     /// Answers with one signed block, or with no content if the summary failed.

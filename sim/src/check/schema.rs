@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::sim::json::{Json, Value};
-use crate::sim::rejection::{Checked, Rejection, require};
+use crate::json::{Json, Value};
+use crate::rejection::{Checked, Rejection, require};
 
 const UNSUPPORTED: &[&str] = &[
     "minimum",

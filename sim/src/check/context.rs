@@ -1,12 +1,12 @@
 //! Compaction and context editing: their options, and what they cannot be combined with.
 
 use super::only;
-use crate::sim::betas;
-use crate::sim::call::Call;
-use crate::sim::json::Json;
-use crate::sim::models;
-use crate::sim::prompt::{CLEAR_THINKING, CLEAR_TOOL_USES, COMPACT};
-use crate::sim::rejection::{Checked, Rejection, require};
+use crate::betas;
+use crate::call::Call;
+use crate::json::Json;
+use crate::models;
+use crate::prompt::{CLEAR_THINKING, CLEAR_TOOL_USES, COMPACT};
+use crate::rejection::{Checked, Rejection, require};
 
 pub(super) fn check(call: &Call) -> Checked {
     for (index, edit) in call.body["context_management"]["edits"].items().iter().enumerate() {

@@ -1,11 +1,11 @@
 //! System messages: what they may hold and where they may stand.
 
 use super::{only, parameters};
-use crate::sim::betas;
-use crate::sim::call::Call;
-use crate::sim::conversation::{Block, Message, Role};
-use crate::sim::models;
-use crate::sim::rejection::{Checked, EXTRA, require};
+use crate::betas;
+use crate::call::Call;
+use crate::conversation::{Block, Message, Role};
+use crate::models;
+use crate::rejection::{Checked, EXTRA, require};
 
 const DIRECTIVE: &str =
     "; the directive-only form (content: [] with output_config) is accepted at any position";

@@ -11,6 +11,7 @@ use super::rejection::Rejection;
 /// that reaches the end of the stream leaves the reply whole.
 ///
 /// ```
+/// # mod indelible { pub use indelible_sim as sim; }
 /// use indelible::sim::{Answer, Fault, Simulator};
 ///
 /// let sim = Simulator::start([

@@ -67,7 +67,6 @@ impl Simulator {
 
     /// Starts one that can run for ever. It shows each request to `observer` and keeps none, its
     /// clock is the real one, and it passes no verdict.
-    #[cfg(feature = "cli")]
     pub(crate) fn serve(
         port: u16,
         script: Vec<Answer>,

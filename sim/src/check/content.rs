@@ -1,10 +1,10 @@
 //! The shape of messages and of their blocks.
 
 use super::{is_identifier, only};
-use crate::sim::call::Call;
-use crate::sim::conversation::{Block, Message, Role, image_size};
-use crate::sim::json::Json;
-use crate::sim::rejection::{Checked, Rejection, require};
+use crate::call::Call;
+use crate::conversation::{Block, Message, Role, image_size};
+use crate::json::Json;
+use crate::rejection::{Checked, Rejection, require};
 
 pub(super) fn check(call: &Call) -> Checked {
     let conversation = call.conversation;

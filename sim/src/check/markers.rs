@@ -1,10 +1,10 @@
 //! Where cache markers may stand, and how many.
 
 use super::only;
-use crate::sim::call::Call;
-use crate::sim::json::Json;
-use crate::sim::prompt::{is_markable, marker};
-use crate::sim::rejection::{Checked, require};
+use crate::call::Call;
+use crate::json::Json;
+use crate::prompt::{is_markable, marker};
+use crate::rejection::{Checked, require};
 
 pub(super) fn check(call: &Call) -> Checked {
     let conversation = call.conversation;
