@@ -15,6 +15,7 @@ pub struct Build {
     pub name: &'static str,
     /// Which tools and modes it has: see `declare!`.
     set: &'static str,
+    pub keys: &'static str,
     pub start: fn(Kit, &Client) -> Box<dyn Chat>,
     pub open: for<'a> fn(Kit, &Client, &'a dyn Store, &'a str) -> Opening<'a>,
 }
@@ -120,6 +121,7 @@ macro_rules! builds {
         pub const BUILDS: &[Build] = &[$(Build {
             name: stringify!($name),
             set: stringify!($set),
+            keys: stringify!($($keys)*),
             start: |kit, client| Box::new($name { kit }.start(client)),
             open: |kit, client, store, id| {
                 let opening = $name { kit }.open(client, store, id);

@@ -1,9 +1,12 @@
 //! A session without its agent's type, so that one test drives every build.
 
+use fastrand::Rng;
 use indelible::prelude::*;
 use indelible::{
     BoxFuture, Content, Effort, Error, Instruction, Mode, Store, Tool, Transcript, Turn,
 };
+
+pub const TOOLS: [&str; 6] = ["read", "write", "login", "refund", "flaky", "plugins"];
 
 pub trait Subject: Agent {
     fn tool(name: &str) -> Option<Tool<Self>>;
@@ -25,6 +28,24 @@ pub enum Change {
     Cancel,
 }
 
+impl Change {
+    /// `fresh` makes a text that no other change has.
+    pub fn random(rng: &mut Rng, fresh: impl FnOnce(&str) -> String) -> Self {
+        let tool = TOOLS[rng.usize(..TOOLS.len())];
+        match rng.u8(..18) {
+            0 | 1 => Self::Instruct(fresh("instruction")),
+            2 | 3 => Self::Remind(fresh("reminder")),
+            4..8 => Self::Offer(tool),
+            8..10 => Self::Withdraw(tool),
+            10 | 11 => Self::Effort(["low", "high", "max"][rng.usize(..3)]),
+            12 | 13 => Self::Enter(["plan", "edit", "free"][rng.usize(..3)]),
+            14 | 15 => Self::Steer(fresh("steer")),
+            16 => Self::Compact,
+            _ => Self::Cancel,
+        }
+    }
+}
+
 /// Makes a change through a handle, and says whether the build has what it names.
 pub type Remote = Box<dyn Fn(&Change) -> bool>;
 
@@ -36,6 +57,7 @@ pub trait Chat: Send {
     fn compact(&mut self) -> BoxFuture<'_, Result<bool, Error>>;
     fn count_tokens(&mut self) -> BoxFuture<'_, Result<u64, Error>>;
     fn save(&mut self) -> BoxFuture<'_, Result<(), Error>>;
+    fn close(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>>;
     fn persist<'a>(
         &'a mut self,
         store: &'a dyn Store,
@@ -56,6 +78,9 @@ pub trait Chat: Send {
     fn settings(&self) -> (Option<&'static str>, Option<&'static str>);
     fn transcript(&self) -> Transcript<'_>;
     fn compactions(&self) -> u64;
+    fn is_idle(&self) -> bool;
+    /// All that an application can read off the session, but for its usage.
+    fn read_outs(&self) -> String;
 }
 
 /// The calls that a session and its handle share.
@@ -109,6 +134,10 @@ impl<A: Subject> Chat for Session<A> {
 
     fn save(&mut self) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(self.save())
+    }
+
+    fn close(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>> {
+        Box::pin(Session::close(*self))
     }
 
     fn persist<'a>(
@@ -168,5 +197,15 @@ impl<A: Subject> Chat for Session<A> {
 
     fn compactions(&self) -> u64 {
         self.usage().compactions()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.is_idle()
+    }
+
+    fn read_outs(&self) -> String {
+        let history = (self.transcript().len(), self.transcript().turns());
+        let due = (self.is_idle(), Chat::pending(self));
+        format!("{history:?} {due:?} {:?} {:?}", self.settings(), self.offered())
     }
 }

@@ -5,11 +5,16 @@
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
 //! choices but not the timing of sockets, so a failure may take a few runs to repeat.
+//!
+//! `PROMISE_RECORD=FOLDER` writes down the requests, events and journal of each seed of
+//! `reopening_changes_nothing`, so that a change of the inside can be shown to change none of them.
 
 mod builds;
 mod chat;
+mod front;
 mod model;
 mod oracle;
+mod reopening;
 mod store;
 mod tools;
 mod user;
@@ -17,21 +22,33 @@ mod user;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use oracle::{Coverage, Verdict};
+
 const QUICK: Range<u64> = 0..300;
 
 #[test]
 fn no_sequence_of_calls_breaks_the_promise() {
+    each_seed(user::play, &user::WANTED);
+}
+
+#[test]
+#[ignore = "only the recording works, until all of the state is journalled"]
+fn reopening_changes_nothing() {
+    each_seed(reopening::compare, &reopening::WANTED);
+}
+
+fn each_seed(play: impl AsyncFn(u64) -> Verdict<Coverage> + Sync, wanted: &[&'static str]) {
     let seeds = std::env::var("PROMISE_SEEDS").map_or(QUICK, |range| {
         let (from, to) = range.split_once("..").expect("PROMISE_SEEDS is FROM..TO");
         from.parse().unwrap()..to.parse().unwrap()
     });
     let (count, seeds) = (seeds.end - seeds.start, Mutex::new(seeds));
-    let total = Mutex::new(oracle::Coverage::default());
+    let total = Mutex::new(Coverage::default());
     let failures = Mutex::new(Vec::new());
     let work = || {
         while let Some(seed) = { seeds.lock().unwrap().next() } {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            match runtime.unwrap().block_on(user::play(seed)) {
+            match runtime.unwrap().block_on(play(seed)) {
                 Ok(coverage) => total.lock().unwrap().add(coverage),
                 Err(failure) => failures.lock().unwrap().push(format!("seed {seed}: {failure}")),
             }
@@ -46,6 +63,10 @@ fn no_sequence_of_calls_breaks_the_promise() {
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     println!("{count} sequences: {total:#?}");
     if count >= QUICK.end {
-        assert_eq!(total.missing(), [""; 0], "these never happened, so nothing shows them safe");
+        assert_eq!(
+            total.missing(wanted),
+            [""; 0],
+            "these never happened, so nothing shows them safe"
+        );
     }
 }

@@ -25,27 +25,8 @@ impl Coverage {
         other.0.into_iter().for_each(|(what, times)| self.count(&what, times as usize));
     }
 
-    pub fn missing(&self) -> Vec<&'static str> {
-        let wanted = [
-            "ApprovalNeeded",
-            "Cancelled",
-            "Drift",
-            "Refusal",
-            "Rejected",
-            "Store",
-            "TokenLimit",
-            "compactions",
-            "crashes",
-            "deploys",
-            "dropped turns",
-            "extensions",
-            "fallbacks",
-            "forks",
-            "paused requests",
-            "thread continuations",
-            "tool runs",
-        ];
-        wanted.into_iter().filter(|what| self.0.get(*what).is_none_or(|n| *n == 0)).collect()
+    pub fn missing(&self, wanted: &[&'static str]) -> Vec<&'static str> {
+        wanted.iter().copied().filter(|what| self.0.get(*what).is_none_or(|n| *n == 0)).collect()
     }
 }
 

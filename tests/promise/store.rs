@@ -12,15 +12,23 @@ pub struct Shaky(Arc<Mutex<Disk>>);
 pub struct Disk {
     sessions: HashMap<String, Vec<Vec<u8>>>,
     fence: u64,
+    /// The fence of the last lease, until that is given back.
+    held: Option<u64>,
     /// How many more records it takes before it fails once.
     pub fuse: Option<usize>,
     /// Whether that failure is the death of the process.
     pub fatal: bool,
+    /// It fails once at a record that holds this text.
+    pub fails_at: Option<&'static str>,
 }
 
 impl Shaky {
     pub fn disk(&self) -> MutexGuard<'_, Disk> {
         self.0.lock().unwrap()
+    }
+
+    pub fn lines(&self, id: &str) -> Vec<String> {
+        self.disk().sessions[id].iter().map(|it| String::from_utf8_lossy(it).into()).collect()
     }
 
     /// Nothing more of the current holder reaches the disk.
@@ -32,8 +40,13 @@ impl Shaky {
 
 impl Store for Shaky {
     fn lease<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Box<dyn Lease>, Error>> {
-        self.crash();
-        let held = Held { store: self.clone(), id: id.to_owned(), fence: self.disk().fence };
+        let mut disk = self.disk();
+        if disk.held == Some(disk.fence) && disk.sessions.contains_key(id) {
+            return Box::pin(async { Err(Error::new(ErrorKind::Busy, "it is open")) });
+        }
+        (disk.fence, disk.fuse) = (disk.fence + 1, None);
+        disk.held = Some(disk.fence);
+        let held = Held { store: self.clone(), id: id.to_owned(), fence: disk.fence };
         Box::pin(async { Ok(Box::new(held) as Box<dyn Lease>) })
     }
 
@@ -58,6 +71,12 @@ struct Held {
     fence: u64,
 }
 
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.store.disk().held.take_if(|held| *held == self.fence);
+    }
+}
+
 impl Lease for Held {
     fn append<'a>(
         &'a mut self,
@@ -71,7 +90,10 @@ impl Lease for Held {
             }
             let stored = disk.sessions.entry(self.id.clone()).or_default();
             for record in &records[stored.len() - at as usize..] {
-                if disk.fuse.take_if(|left| *left == 0).is_some() {
+                let holds = |text: &mut &str| str::from_utf8(record).unwrap().contains(*text);
+                if disk.fuse.take_if(|left| *left == 0).is_some()
+                    || disk.fails_at.take_if(holds).is_some()
+                {
                     disk.fence += u64::from(disk.fatal);
                     return Err(Error::new(ErrorKind::Store, "the disk is full"));
                 }

@@ -11,13 +11,32 @@ use indelible::sim::Simulator;
 use indelible::{Client, Error, ErrorKind, Event};
 
 use crate::builds::{BUILDS, Build};
-use crate::chat::{Change, Chat};
+use crate::chat::{Change, Chat, TOOLS};
 use crate::model;
 use crate::oracle::{self, Coverage, Verdict, ensure};
 use crate::store::Shaky;
 use crate::tools::Kit;
 
-const TOOLS: [&str; 6] = ["read", "write", "login", "refund", "flaky", "plugins"];
+/// What must have happened for the promise to be shown.
+pub const WANTED: [&str; 17] = [
+    "ApprovalNeeded",
+    "Cancelled",
+    "Drift",
+    "Refusal",
+    "Rejected",
+    "Store",
+    "TokenLimit",
+    "compactions",
+    "crashes",
+    "deploys",
+    "dropped turns",
+    "extensions",
+    "fallbacks",
+    "forks",
+    "paused requests",
+    "thread continuations",
+    "tool runs",
+];
 
 /// Plays one sequence. A failure comes with the operations that led to it.
 pub async fn play(seed: u64) -> Verdict<Coverage> {
@@ -73,6 +92,13 @@ struct Ledger {
     reminders: Vec<String>,
     /// The text of every message that has been seen in the transcript.
     sealed: String,
+}
+
+impl Ledger {
+    fn fresh(&mut self, what: &str) -> String {
+        self.next += 1;
+        format!("{what} {}.", self.next)
+    }
 }
 
 impl User {
@@ -145,7 +171,7 @@ impl User {
                 chat.limit_cost(if self.rng.u8(..3) == 0 { 0.02 } else { f64::INFINITY });
             }
             32 => {
-                let input = self.fresh("input");
+                let input = self.ledger.fresh("input");
                 let error;
                 (chat, error) = chat.owned(input.clone(), self.rng.usize(1..12)).await;
                 self.log.push(format!("owned {input}"));
@@ -161,7 +187,7 @@ impl User {
     }
 
     async fn turn(&mut self, chat: &mut dyn Chat) {
-        let input = (self.rng.u8(..4) > 0).then(|| self.fresh("input"));
+        let input = (self.rng.u8(..4) > 0).then(|| self.ledger.fresh("input"));
         self.log.push(format!("turn {input:?}"));
         let last = chat.transcript().messages().last();
         let may_be_barred =
@@ -230,18 +256,7 @@ impl User {
     }
 
     fn change(&mut self) -> Change {
-        let tool = TOOLS[self.rng.usize(..TOOLS.len())];
-        match self.rng.u8(..18) {
-            0 | 1 => Change::Instruct(self.fresh("instruction")),
-            2 | 3 => Change::Remind(self.fresh("reminder")),
-            4..8 => Change::Offer(tool),
-            8..10 => Change::Withdraw(tool),
-            10 | 11 => Change::Effort(["low", "high", "max"][self.rng.usize(..3)]),
-            12 | 13 => Change::Enter(["plan", "edit", "free"][self.rng.usize(..3)]),
-            14 | 15 => Change::Steer(self.fresh("steer")),
-            16 => Change::Compact,
-            _ => Change::Cancel,
-        }
+        Change::random(&mut self.rng, |what| self.ledger.fresh(what))
     }
 
     fn note(&mut self, change: Change, made: bool) {
@@ -278,7 +293,7 @@ impl User {
     /// Stores the session, perhaps fails its store or crashes in a turn, and perhaps deploys.
     async fn restart(&mut self, mut chat: Box<dyn Chat>) -> Verdict<Box<dyn Chat>> {
         if self.id.is_none() {
-            let id = self.fresh("session");
+            let id = self.ledger.fresh("session");
             chat.persist(&self.store, &id).await.map_err(|error| error.to_string())?;
             self.id = Some(id);
         }
@@ -339,7 +354,7 @@ impl User {
         self.kit.facts().plugins &= 7;
         let (mut ask, mut answered) = (true, 0);
         for _ in 0..12 {
-            let input = ask.then(|| self.fresh("input"));
+            let input = ask.then(|| self.ledger.fresh("input"));
             let result = chat.turn(input.as_deref()).await;
             self.ended(input, result.as_ref().err());
             ask = true;
@@ -394,11 +409,6 @@ impl User {
         let leaked = chat.offered().into_iter().find(|tool| facts.withheld.contains(tool.as_str()));
         ensure(leaked.is_none(), || format!("{leaked:?} is offered, though it is withheld"))?;
         ensure(facts.violations.is_empty(), || facts.violations.join(", "))
-    }
-
-    fn fresh(&mut self, what: &str) -> String {
-        self.ledger.next += 1;
-        format!("{what} {}.", self.ledger.next)
     }
 }
 
