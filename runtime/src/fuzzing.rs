@@ -7,8 +7,8 @@ use sse_core::{SseDecoder, SseEvent};
 
 use crate::journal::{Replay, encode, header, records_of};
 use crate::session::declared::Declared;
-use crate::turn::{Action, Answer, Goal, Machine, Options, Plan, State};
-use crate::wire::{Abilities, Flow, Fold, Request, Voice};
+use crate::turn::{Action, Goal, Machine, Options, Plan, Response, State};
+use crate::wire::{Abilities, Flow, Fold, Request, ThinkingDisplay};
 
 const ABILITIES: Abilities =
     Abilities { server_fallback: false, threads: false, cache_diagnostics: true };
@@ -22,7 +22,7 @@ pub fn stream<A: Declared>(agent: &A, mut bytes: &[u8]) {
     while !bytes.is_empty() {
         let before = bytes.len();
         turn(&mut machine, Goal::Ask("Hello.".into()), true, || {
-            let mut fold = Fold::new(Some(Voice::Thinking));
+            let mut fold = Fold::new(Some(ThinkingDisplay::Thinking));
             while let SseEvent::Message(event) = decoder.next(&mut bytes)?.ok()? {
                 if fold.event(&event.event, &event.data).ok()? == Flow::Complete {
                     return Some(fold.answer());
@@ -81,7 +81,7 @@ fn turn(
     machine: &mut Machine,
     goal: Goal,
     strict: bool,
-    mut answer: impl FnMut() -> Option<Answer>,
+    mut answer: impl FnMut() -> Option<Response>,
 ) {
     machine.begin(goal, Options::default());
     loop {

@@ -76,6 +76,7 @@ mod journal;
 mod json;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod media;
 mod model;
 mod session;
 #[cfg(feature = "sim")]
@@ -93,7 +94,7 @@ pub use agent::handles::{Effort, Mode, Tool};
 pub use agent::result::Json;
 pub use agent::server::ServerTool;
 pub use client::{Client, ClientBuilder, Token, Upload};
-pub use content::{Content, Document, Image};
+pub use content::Content;
 pub use error::{BoxError, Error, ErrorKind, Refusal};
 /// The keys fix everything that a conversation's prefix depends on, and the compiler checks them
 /// against the model. The struct gains [`Agent`], and the constants `TOOLS`, `EFFORT` and `MODES`
@@ -155,6 +156,7 @@ pub use indelible_macros::tool;
 #[cfg(feature = "postgres")]
 pub use journal::PostgresStore;
 pub use journal::{FileStore, Lease, Store, Visit};
+pub use media::{Document, Image};
 pub use model::Model;
 pub use session::{
     Agent, Call, DynamicTool, Events, Handle, Instruction, IntoInstruction, OwnedEvents, OwnedTurn,

@@ -15,7 +15,7 @@ pub struct Declaration {
     pub model: Model,
     pub system: &'static str,
     /// In wire order, without the entries that `#[cfg]` removed.
-    pub tools: &'static [Listed],
+    pub tools: &'static [ToolDecl],
     /// The starting level.
     pub effort: Option<Level>,
     /// The other levels that the session may move to.
@@ -64,7 +64,7 @@ impl Declaration {
 
 /// One entry of `tools(…)`.
 #[derive(Clone, Copy, Debug)]
-pub struct Listed {
+pub struct ToolDecl {
     /// The field of `TOOLS`, and the name that `unlocks` and modes use.
     pub key: &'static str,
     pub kind: Kind,

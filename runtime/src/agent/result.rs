@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::content::{Content, Document, Image};
+use crate::content::Content;
+use crate::media::{Document, Image};
 
 /// A tool's result that reaches the model as JSON.
 ///

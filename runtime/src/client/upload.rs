@@ -5,8 +5,9 @@ use bytes::Bytes;
 use super::Client;
 use super::errors::misconfigured;
 use super::platform::{MEGABYTE, Post};
-use crate::content::{Content, Document, Image, is_blank};
+use crate::content::{Content, is_blank};
 use crate::error::{Error, ErrorKind};
+use crate::media::{Document, Image};
 
 const MAX_FILE_BYTES: usize = 500 * MEGABYTE;
 

@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
 use serde_json::Value;
 
-use crate::content::{Content, Document, Image, Part};
+use crate::content::{Content, Part};
+use crate::media::{Document, Image};
 
 /// `Err` is the text of an error result.
 pub(super) fn content(result: CallToolResult) -> Result<Content, String> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::purse::Purse;
+use super::cost_meter::CostMeter;
 use super::{Agent, Session};
 use crate::client::Client;
 
@@ -14,7 +14,7 @@ pub struct Call {
     pub(super) id: String,
     pub(super) cancel: CancellationToken,
     pub(super) client: Client,
-    pub(super) purse: Arc<Purse>,
+    pub(super) cost_meter: Arc<CostMeter>,
 }
 
 impl Call {
@@ -44,7 +44,7 @@ impl Call {
     #[must_use]
     pub fn start<A: Agent>(&self, agent: A) -> Session<A> {
         let mut session = agent.start(&self.client);
-        session.core.belong_to(Some(Arc::clone(&self.purse)), self.cancel.clone());
+        session.core.belong_to(Some(Arc::clone(&self.cost_meter)), self.cancel.clone());
         session
     }
 }

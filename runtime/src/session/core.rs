@@ -6,10 +6,10 @@ use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::cost_meter::CostMeter;
 use super::declared::Dispatch;
 use super::exchange::Finished;
 use super::handle::Inbox;
-use super::purse::Purse;
 use crate::agent::declaration::Declaration;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind};
@@ -23,7 +23,7 @@ pub(super) struct Core {
     pub agent: Arc<dyn Dispatch>,
     pub client: Client,
     pub inbox: Arc<Inbox>,
-    pub purse: Arc<Purse>,
+    pub cost_meter: Arc<CostMeter>,
     /// Cancelled with the call that this session is a subagent of.
     pub parent: CancellationToken,
     /// Held by a `serial` call for as long as it really runs, which may outlast its turn.
@@ -51,7 +51,7 @@ impl Core {
 
     fn with(machine: Machine, agent: Arc<dyn Dispatch>, client: Client) -> Self {
         Self {
-            purse: Purse::new(&machine.state, None),
+            cost_meter: CostMeter::new(&machine.state, None),
             machine,
             agent,
             client,
@@ -70,13 +70,13 @@ impl Core {
     pub fn branch(&self, state: State) -> Self {
         let mut branch =
             Self::with(self.machine.branch(state), Arc::clone(&self.agent), self.client.clone());
-        branch.belong_to(self.purse.parent(), self.parent.clone());
+        branch.belong_to(self.cost_meter.parent(), self.parent.clone());
         branch
     }
 
     /// Makes this a subagent's session.
-    pub fn belong_to(&mut self, purse: Option<Arc<Purse>>, cancel: CancellationToken) {
-        self.purse = Purse::new(&self.machine.state, purse);
+    pub fn belong_to(&mut self, cost_meter: Option<Arc<CostMeter>>, cancel: CancellationToken) {
+        self.cost_meter = CostMeter::new(&self.machine.state, cost_meter);
         self.parent = cancel;
     }
 
@@ -86,9 +86,9 @@ impl Core {
     }
 
     /// The machine, once it has what handles have queued and what subagents have spent.
-    pub fn synced(&mut self) -> &mut Machine {
-        self.purse.charge(&std::mem::take(&mut self.machine.unbilled));
-        self.machine.spend(self.purse.collect());
+    pub fn drain_inbox(&mut self) -> &mut Machine {
+        self.cost_meter.charge(&std::mem::take(&mut self.machine.unbilled));
+        self.machine.spend(self.cost_meter.collect());
         self.inbox.take().into_iter().for_each(|change| self.machine.change(change));
         &mut self.machine
     }
@@ -111,7 +111,7 @@ impl Core {
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
-        self.synced();
+        self.drain_inbox();
         self.queue();
         match &mut self.journal {
             Some(journal) => journal.flush().await,
@@ -137,7 +137,7 @@ impl Core {
 
     pub async fn count_tokens(&mut self) -> Result<u64, Error> {
         self.list().await;
-        let (machine, draft) = self.synced().rehearse()?;
+        let (machine, draft) = self.drain_inbox().next_request()?;
         self.client.count_tokens(Request::new(&machine, &draft, self.client.abilities())).await
     }
 
@@ -150,17 +150,17 @@ impl Core {
         }
         let cap = usd.is_finite().then(|| (usd * PER_DOLLAR).round() as u64);
         if cap.is_some() {
-            super::purse::check_priced(&self.machine.model(), self.machine.is_fast())?;
+            super::cost_meter::check_priced(&self.machine.model(), self.machine.is_fast())?;
         }
-        self.synced().choose(|choices| choices.cost_cap = cap);
-        self.purse.set_cap(cap);
+        self.drain_inbox().choose(|choices| choices.cost_cap = cap);
+        self.cost_meter.set_cap(cap);
         Ok(())
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        self.synced();
+        self.drain_inbox();
         self.queue();
     }
 }

@@ -40,7 +40,7 @@ pub(super) async fn run(
         trace::turn_ended(&span, &outcome, content);
         return outcome;
     }
-    core.synced().begin(goal, options);
+    core.drain_inbox().begin(goal, options);
     let runner = Runner::new(Arc::clone(&core.serial));
     let mut driver = Driver { core, sink, cancel, runner, flight: None };
     let outcome = driver.drive().instrument(span.clone()).await;
@@ -63,11 +63,11 @@ impl Driver<'_> {
     async fn drive(&mut self) -> Result<Outcome, Error> {
         let cancel = self.cancel.clone();
         loop {
-            self.core.synced();
+            self.core.drain_inbox();
             if cancel.is_cancelled() {
                 self.stop().await;
             }
-            let action = self.core.synced().next();
+            let action = self.core.drain_inbox().next();
 
             // What has happened is durable, and has been shown, before it has any effect.
             if self.core.queue() {
@@ -119,7 +119,7 @@ impl Driver<'_> {
             id: launch.id.clone(),
             cancel: self.cancel.child_token(),
             client: self.core.client.clone(),
-            purse: Arc::clone(&self.core.purse),
+            cost_meter: Arc::clone(&self.core.cost_meter),
         };
         self.runner.start(Arc::clone(&self.core.agent), launch, call);
     }
@@ -141,7 +141,7 @@ impl Driver<'_> {
     async fn stop(&mut self) {
         self.collect().await;
         let partial = self.abandon_flight();
-        self.core.synced().cancel(partial);
+        self.core.drain_inbox().cancel(partial);
     }
 }
 
@@ -151,7 +151,7 @@ impl Drop for Driver<'_> {
             self.core.machine.finished(&id, output);
         }
         self.abandon_flight();
-        self.core.synced().end();
+        self.core.drain_inbox().end();
         // A late `cancel` must not reach what this turn's tools have kept.
         self.core.inbox.arm(CancellationToken::new());
     }

@@ -1,7 +1,7 @@
 //! A session and its store.
 
 use super::core::Core;
-use super::purse::Purse;
+use super::cost_meter::CostMeter;
 use super::{Agent, Session};
 use crate::agent::declaration::OnDrift;
 use crate::error::{Error, ErrorKind};
@@ -99,7 +99,7 @@ impl Core {
             );
             return Err(Error::new(ErrorKind::Drift, message));
         }
-        self.purse = Purse::new(&stored.state, None);
+        self.cost_meter = CostMeter::new(&stored.state, None);
         self.machine = self.machine.branch(stored.state);
         self.keep(Journal::new(lease, stored.records), id);
         // Whether a call waits for approval is for its tool to say.
@@ -123,7 +123,7 @@ impl Core {
 
     /// Writes the whole state to a new journal.
     async fn store_in(&mut self, mut journal: Journal, id: &str) -> Result<(), Error> {
-        journal.queue(self.synced().state.facts());
+        journal.queue(self.drain_inbox().state.facts());
         journal.flush().await?;
         self.keep(journal, id);
         Ok(())

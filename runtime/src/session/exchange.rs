@@ -8,12 +8,12 @@ use super::trace;
 use crate::agent::declaration::{Declaration, Thinking};
 use crate::client::Client;
 use crate::error::Error;
-use crate::turn::{Answer, Draft, Event, Purpose};
-use crate::wire::{Fold, Request, Voice};
+use crate::turn::{Draft, Event, Purpose, Response};
+use crate::wire::{Fold, Request, ThinkingDisplay};
 
 /// A request that was made in the background.
 #[derive(Debug)]
-pub(super) struct Finished(Box<Draft>, Fold, Result<Answer, Error>);
+pub(super) struct Finished(Box<Draft>, Fold, Result<Response, Error>);
 
 impl Driver<'_> {
     /// Sends `draft` until it is answered or given up on, and tells the machine.
@@ -23,8 +23,8 @@ impl Driver<'_> {
         let mut retries = 0;
         loop {
             let core = &mut *self.core;
-            core.purse.charge(&std::mem::take(&mut core.machine.unbilled));
-            if let Err(error) = core.purse.check(&draft.model, draft.fast) {
+            core.cost_meter.charge(&std::mem::take(&mut core.machine.unbilled));
+            if let Err(error) = core.cost_meter.check(&draft.model, draft.fast) {
                 return core.machine.fail(error);
             }
             let request = core.threads.request(&core.machine, &draft, client.abilities());
@@ -77,7 +77,7 @@ impl Driver<'_> {
     /// Makes one attempt only, so that no request starts long after its turn is gone.
     pub(super) fn request_in_background(&mut self, draft: Box<Draft>) {
         let core = &mut *self.core;
-        if let Err(error) = core.purse.check(&draft.model, draft.fast) {
+        if let Err(error) = core.cost_meter.check(&draft.model, draft.fast) {
             return core.machine.fail(error);
         }
         let client = core.client.clone();
@@ -119,7 +119,7 @@ async fn attempt(
     request: Request,
     fold: &mut Fold,
     mut sink: Option<&mut Sink>,
-) -> Result<Answer, Error> {
+) -> Result<Response, Error> {
     let span = trace::request(&request, client.provider());
     let read = async {
         let mut stream = client.stream(request).await?;
@@ -130,7 +130,7 @@ async fn attempt(
             }
             if complete? {
                 let request_id = stream.request_id().map(str::to_owned);
-                return Ok(Answer { request_id, ..fold.answer() });
+                return Ok(Response { request_id, ..fold.answer() });
             }
         }
     };
@@ -139,12 +139,12 @@ async fn attempt(
     result
 }
 
-fn voice(declaration: &Declaration) -> Voice {
+fn voice(declaration: &Declaration) -> ThinkingDisplay {
     match declaration.display {
-        Some("updates") => Voice::Updates,
-        Some("titles") => Voice::Titles,
+        Some("updates") => ThinkingDisplay::Updates,
+        Some("titles") => ThinkingDisplay::Titles,
         // With thinking off, the only thinking blocks are progress updates.
-        _ if declaration.thinking == Thinking::Off => Voice::Updates,
-        _ => Voice::Thinking,
+        _ if declaration.thinking == Thinking::Off => ThinkingDisplay::Updates,
+        _ => ThinkingDisplay::Thinking,
     }
 }

@@ -3,6 +3,7 @@
 mod agent;
 pub(crate) mod call;
 mod core;
+mod cost_meter;
 pub(crate) mod declared;
 mod driver;
 mod durable;
@@ -10,7 +11,6 @@ mod events;
 mod exchange;
 mod handle;
 mod pin;
-mod purse;
 mod runner;
 pub(crate) mod source;
 mod stored;
@@ -78,14 +78,14 @@ impl<A: Agent> Session<A> {
     /// If the API turned down a request in the middle of one of its own tools, where nothing can
     /// be added, the reply that began that call is given up as well.
     pub fn retract(&mut self) -> Option<Content> {
-        self.core.synced().retract()
+        self.core.drain_inbox().retract()
     }
 
     /// The way out when the API will not take a text of [`instruct`](Self::instruct) or
     /// [`remind`](Self::remind): drops all that the next request would state, and returns them.
     /// Right after a compaction, that is every lasting instruction.
     pub fn retract_instructions(&mut self) -> Vec<String> {
-        self.core.synced().retract_instructions()
+        self.core.drain_inbox().retract_instructions()
     }
 
     /// Whether the last turn is over and no input waits, so that there is nothing to proceed with.
@@ -105,34 +105,34 @@ impl<A: Agent> Session<A> {
 impl<A: Agent> Session<A> {
     /// Adds system text that holds from here on.
     pub fn instruct(&mut self, text: impl IntoInstruction) {
-        self.core.synced().change(Change::Instruct(handle::text(text)));
+        self.core.drain_inbox().change(Change::Instruct(handle::text(text)));
     }
 
     /// Adds system text that the model sees for its next reply only.
     pub fn remind(&mut self, text: impl IntoInstruction) {
-        self.core.synced().change(Change::Remind(handle::text(text)));
+        self.core.drain_inbox().change(Change::Remind(handle::text(text)));
     }
 
     /// Offers a tool. It can run once the model has been told.
     pub fn offer(&mut self, tool: Tool<A>) {
-        self.core.synced().change(Change::Tool(tool.0, true));
+        self.core.drain_inbox().change(Change::Tool(tool.0, true));
     }
 
     /// Withdraws a tool. No call of it starts, not even an approved one, until it is offered or
     /// unlocked again. A model without tool changes can only be asked to leave a server tool alone.
     pub fn withdraw(&mut self, tool: Tool<A>) {
-        self.core.synced().change(Change::Tool(tool.0, false));
+        self.core.drain_inbox().change(Change::Tool(tool.0, false));
     }
 
     /// Moves to another level of effort, from the next user input on.
     pub fn set_effort(&mut self, level: Effort<A>) {
-        self.core.synced().change(Change::Effort(level.0));
+        self.core.drain_inbox().change(Change::Effort(level.0));
     }
 
     /// Enters a mode: its tools, its instruction, and its effort if it names one. Offers and
     /// withdrawals made since the last mode was entered are undone.
     pub fn enter(&mut self, mode: Mode<A>) {
-        self.core.synced().change(Change::Enter(mode.0));
+        self.core.drain_inbox().change(Change::Enter(mode.0));
     }
 }
 
@@ -151,7 +151,7 @@ impl<A: Agent> Session<A> {
     ///
     /// [`ErrorKind::NotFound`] if no such call waits, or the store's error.
     pub async fn approve(&mut self, id: &str) -> Result<(), Error> {
-        self.core.synced().decide(id, None)?;
+        self.core.drain_inbox().decide(id, None)?;
         self.core.save().await
     }
 
@@ -161,7 +161,7 @@ impl<A: Agent> Session<A> {
     ///
     /// As for [`approve`](Self::approve).
     pub async fn deny(&mut self, id: &str, why: impl Into<String>) -> Result<(), Error> {
-        self.core.synced().decide(id, Some(&why.into()))?;
+        self.core.drain_inbox().decide(id, Some(&why.into()))?;
         self.core.save().await
     }
 }

@@ -8,7 +8,7 @@ use crate::content::Content;
 use crate::error::Error;
 use crate::json::{self, Writer};
 use crate::model::Tokens;
-use crate::turn::{Answer, Goal, Launch, Outcome};
+use crate::turn::{Goal, Launch, Outcome, Response};
 use crate::wire::Request;
 
 pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
@@ -76,7 +76,7 @@ pub(super) fn request(request: &Request, provider: &str) -> Span {
     )
 }
 
-pub(super) fn request_ended(span: &Span, result: &Result<Answer, Error>) {
+pub(super) fn request_ended(span: &Span, result: &Result<Response, Error>) {
     match result {
         Ok(_) if span.is_disabled() => {}
         Ok(answer) => {

@@ -1,7 +1,7 @@
 //! The places where a history may be cut for a summary.
 
 use super::history::History;
-use super::message::Then;
+use super::message::Next;
 use super::view::Role;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ impl History {
             if let Some(end) = &before.end {
                 (turns, settled) = (end.turns, end.open.is_empty());
             }
-            let rests = before.end.as_ref().is_some_and(|end| end.then == Then::Rest);
+            let rests = before.end.as_ref().is_some_and(|end| end.then == Next::Rest);
             let starts_turn = match (before.role, behind.role) {
                 (Role::Assistant, Role::User) if rests => true,
                 (Role::User | Role::System, Role::Assistant) if settled => false,

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::announced::{Announced, Notice};
 use super::beta;
 use super::log::{Entry, Log};
-use super::message::{End, Message, Then, blocks, estimate_tokens, has_substance, is_thinking};
+use super::message::{
+    Message, Next, Position, blocks, estimate_tokens, has_substance, is_thinking,
+};
 use super::rewrite::{self, strip};
-use super::told::{Notice, Told};
 use super::view::Role;
 use crate::json;
 use crate::model::Level;
@@ -23,10 +25,10 @@ pub(crate) struct History {
     /// The `tools` member and the `system` member up to its block's closing brace.
     opening: Bytes,
     log: Log,
-    told: Told,
+    announced: Announced,
     /// The betas that the sealed messages need, for as long as they are sent.
     betas: BTreeSet<String>,
-    end: End,
+    end: Position,
 }
 
 /// What stands ahead of the messages.
@@ -53,7 +55,7 @@ pub(crate) struct Epoch {
     /// `None` keeps the prefix.
     pub prefix: Option<Arc<Prefix>>,
     /// The summary that opens it.
-    pub head: Option<(Message, End)>,
+    pub head: Option<(Message, Position)>,
     /// The messages that carry over.
     pub keep: Range<usize>,
     /// Whether they go without their thinking and system messages.
@@ -61,7 +63,7 @@ pub(crate) struct Epoch {
     /// The betas that its messages need.
     pub betas: Vec<String>,
     /// Where it stands behind the last of them, if not where it did when that was sealed.
-    pub end: Option<End>,
+    pub end: Option<Position>,
 }
 
 impl PrefixTool {
@@ -79,11 +81,16 @@ impl History {
         let tools = json::Writer::default().maybe("tools", (tools != "[]").then_some(tools));
         let system = json::quote(&prefix.system);
         let opening = format!(r#"{},"system":[{{"type":"text","text":{system}"#, tools.members());
-        Self { opening: opening.into(), told: Told::new(&prefix), prefix, ..Self::default() }
+        Self {
+            opening: opening.into(),
+            announced: Announced::new(&prefix),
+            prefix,
+            ..Self::default()
+        }
     }
 
     /// Seals `messages`, behind the last of which the conversation stands at `end`.
-    pub fn append(&mut self, messages: Vec<Message>, betas: Vec<String>, end: End) {
+    pub fn append(&mut self, messages: Vec<Message>, betas: Vec<String>, end: Position) {
         self.betas.extend(betas);
         let last = messages.len().saturating_sub(1);
         for (index, message) in messages.into_iter().enumerate() {
@@ -92,8 +99,8 @@ impl History {
         self.end = end;
     }
 
-    fn push(&mut self, message: Message, end: Option<End>) {
-        message.notices.iter().for_each(|notice| self.told.hear(notice));
+    fn push(&mut self, message: Message, end: Option<Position>) {
+        message.notices.iter().for_each(|notice| self.announced.hear(notice));
         if let Some(end) = &end {
             self.end = end.clone();
         }
@@ -145,10 +152,10 @@ impl History {
     /// An epoch that ends ahead of the replies in which the server began a call that is still open.
     pub fn ahead_of_server_call(&self) -> Epoch {
         let entries = self.entries();
-        let is_settled = |entry: &Entry| entry.end.as_ref().is_some_and(End::is_settled);
+        let is_settled = |entry: &Entry| entry.end.as_ref().is_some_and(Position::is_settled);
         let settled = entries.iter().rposition(is_settled).map_or(0, |index| index + 1);
         let asked = entries.get(settled).is_some_and(|entry| entry.role == Role::User);
-        let end = End { then: Then::Interrupted, turns: self.end.turns, open: Vec::new() };
+        let end = Position { then: Next::Interrupted, turns: self.end.turns, open: Vec::new() };
         Epoch { end: Some(end), ..self.keeping(0..settled + usize::from(asked)) }
     }
 
@@ -173,15 +180,15 @@ impl History {
         &self.prefix
     }
 
-    pub fn told(&self) -> &Told {
-        &self.told
+    pub fn announced(&self) -> &Announced {
+        &self.announced
     }
 
     pub fn betas(&self) -> &BTreeSet<String> {
         &self.betas
     }
 
-    pub fn end(&self) -> &End {
+    pub fn end(&self) -> &Position {
         &self.end
     }
 
@@ -235,7 +242,7 @@ impl History {
         match self.entries() {
             [] => true,
             [summary] => {
-                matches!(self.end.then, Then::Rest | Then::Interrupted)
+                matches!(self.end.then, Next::Rest | Next::Interrupted)
                     && summary.notices.is_empty()
                     && self.thinking_paths().is_empty()
             }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bytes::{Bytes, BytesMut};
 
-use super::message::{End, Message};
-use super::told::Notice;
+use super::announced::Notice;
+use super::message::{Message, Position};
 use super::view::Role;
 
 /// Messages back to back, each behind a comma, just as a request holds them.
@@ -25,11 +25,11 @@ pub(crate) struct Entry {
     pub role: Role,
     pub notices: Vec<Notice>,
     pub marked: bool,
-    pub end: Option<End>,
+    pub end: Option<Position>,
 }
 
 impl Log {
-    pub fn push(&mut self, message: Message, end: Option<End>) {
+    pub fn push(&mut self, message: Message, end: Option<Position>) {
         let Message { json, notices, marked } = message;
         let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
         let start = bytes.len();

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::told::Notice;
+use super::announced::Notice;
 use super::view::Role;
 use crate::content::is_blank;
 use crate::json::{self, Object};
@@ -43,24 +43,24 @@ impl Message {
 
 /// Where the conversation stands behind the last message of a seal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct End {
-    pub then: Then,
+pub(crate) struct Position {
+    pub then: Next,
     /// Turns finished so far, in all epochs.
     pub turns: usize,
     /// Ids of server tool calls that have no result yet.
     pub open: Vec<String>,
 }
 
-impl End {
+impl Position {
     /// Whether the server has no call of its own to finish.
     pub fn is_settled(&self) -> bool {
-        self.then != Then::Paused && self.open.is_empty()
+        self.then != Next::Paused && self.open.is_empty()
     }
 }
 
 /// What has to come next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Then {
+pub(crate) enum Next {
     /// Nothing: the turn is over.
     #[default]
     Rest,

@@ -1,5 +1,6 @@
 //! Sealed messages, the outbox, and the rules for what goes where.
 
+mod announced;
 mod cut;
 mod history;
 mod log;
@@ -7,16 +8,15 @@ mod message;
 mod outbox;
 mod placement;
 mod rewrite;
-mod told;
 mod view;
 
+pub(crate) use announced::{Availability, Desired, DesiredTool, ModeText, Notice, ToolStatus};
 pub(crate) use cut::Cut;
 pub(crate) use history::{Epoch, History, Prefix, PrefixTool};
-pub(crate) use message::{End, Message, Then, has_substance, is_thinking, text_of};
+pub(crate) use message::{Message, Next, Position, has_substance, is_thinking, text_of};
 pub(crate) use outbox::{OpenCall, Outbox, Stage, UserPart};
 pub(crate) use placement::{Channels, Tail};
 pub(crate) use rewrite::found_tools;
-pub(crate) use told::{ModeText, Notice, Standing, Want, Wish, WishedTool};
 pub use view::{Block, MessageRef, Role, Transcript};
 
 /// Values of the `anthropic-beta` header.

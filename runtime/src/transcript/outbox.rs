@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::announced::Notice;
 use super::message::{Message, blocks, estimate_tokens};
-use super::told::Notice;
 use super::view::Role;
 use crate::content::Content;
 use crate::json::{self, Object, Writer};

@@ -6,11 +6,11 @@
 
 use std::collections::HashSet;
 
+use super::announced::{Announced, Desired, Notice};
 use super::beta;
 use super::history::History;
-use super::message::{Message, Then};
+use super::message::{Message, Next};
 use super::outbox::{Outbox, UserPart};
-use super::told::{Notice, Told, Wish};
 use super::view::Role;
 use crate::content::text_block;
 use crate::json::{self, Writer};
@@ -40,9 +40,9 @@ pub(crate) struct Channels {
 
 impl Outbox {
     /// Lays out the end of the next request. Every call must have its result.
-    pub fn place(&self, history: &History, wish: &Wish<'_>, channels: Channels) -> Tail {
-        let (end, told) = (history.end(), history.told());
-        if end.then == Then::Paused {
+    pub fn place(&self, history: &History, desired: &Desired<'_>, channels: Channels) -> Tail {
+        let (end, announced) = (history.end(), history.announced());
+        if end.then == Next::Paused {
             return Tail::default();
         }
         let mut user = UserPart { marked: true, ..UserPart::default() };
@@ -52,26 +52,26 @@ impl Outbox {
         }
 
         user.inputs = self.inputs.len();
-        let effort = told.effort_due(wish);
+        let effort = announced.effort_due(desired);
         let nudge = match end.then {
             _ if user.inputs > 0 => None,
-            Then::Cut => Some(AFTER_CUT),
-            Then::Calls if !(channels.restating && effort.is_some()) => None,
+            Next::Cut => Some(AFTER_CUT),
+            Next::Calls if !(channels.restating && effort.is_some()) => None,
             _ => Some(AFTER_SUMMARY),
         };
         user.extra.extend(nudge.map(text_block));
         // A new level starts with new input, and tool results alone are none.
         let effort = effort.filter(|_| user.inputs > 0 || nudge.is_some());
 
-        let notices = told.due(wish);
-        let in_round = matches!(end.then, Then::Calls | Then::Interrupted);
-        let standing = wish.reminders.iter().filter(|_| in_round);
-        let reminders = standing.chain(&self.reminders).chain(&wish.passing);
+        let notices = announced.due(desired);
+        let in_round = matches!(end.then, Next::Calls | Next::Interrupted);
+        let lasting = desired.reminders.iter().filter(|_| in_round);
+        let reminders = lasting.chain(&self.reminders).chain(&desired.passing);
         let reminders: Vec<String> = reminders.map(|text| text_block(text)).collect();
         let mut tail = Tail { reminders: self.reminders.len(), ..Tail::default() };
 
         if !channels.system_messages {
-            let texts = notices.iter().flat_map(|notice| words(notice, told, wish));
+            let texts = notices.iter().flat_map(|notice| words(notice, announced, desired));
             user.extra.extend(texts.map(|text| text_block(&text)).chain(reminders));
             user.notices = notices;
             return Tail { user: Some(user), ..tail };
@@ -89,7 +89,8 @@ impl Outbox {
             }
             // A deferred definition takes no cache marker.
             user.marked = matches!(notices.last(), Some(Notice::Define { hidden: true, .. }));
-            let blocks = notices.iter().flat_map(|notice| system_blocks(notice, told, wish));
+            let blocks =
+                notices.iter().flat_map(|notice| system_blocks(notice, announced, desired));
             let json = Message::new(Role::System, blocks).json;
             tail.system.push(Message { json, notices, marked: !user.marked });
         }
@@ -102,7 +103,7 @@ impl Outbox {
     }
 }
 
-fn system_blocks(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
+fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<String> {
     let reference = |name: &str| Writer::typed("tool_reference").text("name", name);
     let (change, tool) = match notice {
         Notice::Add(name) => ("tool_addition", reference(name)),
@@ -114,13 +115,15 @@ fn system_blocks(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
             };
             ("tool_addition", Writer::typed("tool_definition").raw("definition", definition))
         }
-        _ => return words(notice, told, wish).iter().map(|text| text_block(text)).collect(),
+        _ => {
+            return words(notice, announced, desired).iter().map(|text| text_block(text)).collect();
+        }
     };
     vec![Writer::typed(change).raw("tool", tool.finish()).finish()]
 }
 
 /// A notice in words, one text for each block.
-fn words(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
+fn words(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<String> {
     match notice {
         Notice::Add(name) | Notice::Define { name, .. } => {
             vec![format!("The tool `{name}` is available from here on.")]
@@ -131,14 +134,14 @@ fn words(notice: &Notice, told: &Told, wish: &Wish<'_>) -> Vec<String> {
              given during the conversation still apply.\n\n{system}"
         )],
         Notice::Mode(mode) => {
-            let ended = told.mode.as_ref().map(|old| {
+            let ended = announced.mode.as_ref().map(|old| {
                 format!("The earlier instruction for the mode `{}` has ended.", old.name)
             });
             let begun = mode.as_ref().map(|new| format!("Mode `{}`: {}", new.name, new.instruct));
             ended.into_iter().chain(begun).collect()
         }
         Notice::Instructed { from, to } => {
-            let texts = wish.instructions.get(*from..*to).unwrap_or_default();
+            let texts = desired.instructions.get(*from..*to).unwrap_or_default();
             // One that was given again and again is stated once, in its latest place.
             let mut stated = HashSet::new();
             let latest: Vec<_> = texts.iter().rev().filter(|text| stated.insert(*text)).collect();

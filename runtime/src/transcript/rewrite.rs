@@ -1,7 +1,7 @@
 //! Messages as they stand in a history other than the one that they were sealed in.
 
+use super::announced::Notice;
 use super::message::{Message, blocks, has_substance, is_thinking, text_of};
-use super::told::Notice;
 use super::view::Role;
 use crate::content::text_block;
 use crate::json::{self, Object};

@@ -14,7 +14,7 @@ const BILLED_REFUSALS: [&str; 4] = ["bio", "frontier_llm", "reasoning_extraction
 pub(crate) const INVALID_INPUT: &str = r#"{"INVALID_JSON":"#;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Answer {
+pub(crate) struct Response {
     pub id: Option<String>,
     pub request_id: Option<String>,
     pub model: String,
@@ -66,7 +66,7 @@ impl Step {
     }
 }
 
-impl Answer {
+impl Response {
     /// The size of the context behind this answer, and the part of it that is output.
     pub(super) fn context(&self) -> (u64, u64) {
         let last = self.steps.iter().rfind(|step| step.is_message()).map(|step| step.tokens);

@@ -4,12 +4,12 @@ use super::answer::INVALID_INPUT;
 use super::event::Event;
 use super::fact::Fact;
 use super::machine::{Action, Machine};
-use super::plan::Planned;
+use super::plan::ToolSpec;
 use super::settings::Change;
-use crate::agent::declaration::{Kind, Listed};
+use crate::agent::declaration::{Kind, ToolDecl};
 use crate::content::{Content, is_blank};
 use crate::error::{Error, ErrorKind};
-use crate::transcript::{OpenCall, Stage, Want};
+use crate::transcript::{Availability, OpenCall, Stage};
 
 const DEFAULT_MAX_RESULT_BYTES: usize = 256 * 1024;
 const UNKNOWN_OUTCOME: &str =
@@ -22,7 +22,7 @@ pub(crate) struct Launch {
     pub id: String,
     pub name: String,
     pub input: String,
-    pub listed: &'static Listed,
+    pub listed: &'static ToolDecl,
     pub blocking: bool,
 }
 
@@ -102,18 +102,18 @@ impl Machine {
         None
     }
 
-    fn tool(&self, name: &str) -> Option<&Planned> {
+    fn tool(&self, name: &str) -> Option<&ToolSpec> {
         self.tools().find(|tool| tool.name == name && !matches!(tool.listed.kind, Kind::Server(_)))
     }
 
     /// A restriction binds at once, and a grant once the model has been told of it.
-    fn is_usable(&self, tool: &Planned) -> bool {
-        self.state.history.told().offers(&tool.name)
-            && self.state.controls.want(tool, &self.plan) != Want::Withheld
+    fn is_usable(&self, tool: &ToolSpec) -> bool {
+        self.state.history.announced().offers(&tool.name)
+            && self.state.controls.availability(tool, &self.plan) != Availability::Withheld
     }
 
     /// The tool behind a call, or what to tell the model in place of a result.
-    fn permit(&self, call: &OpenCall) -> Result<&Planned, String> {
+    fn permit(&self, call: &OpenCall) -> Result<&ToolSpec, String> {
         let tool = self.tool(&call.name).filter(|tool| self.is_usable(tool));
         if call.tried && !tool.is_some_and(|tool| tool.listed.idempotent) {
             return Err(UNKNOWN_OUTCOME.into());

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::answer::Answer;
+use super::answer::Response;
 use super::draft::{Draft, Purpose};
-use super::echo::summary_in;
 use super::event::Event;
-use super::fact::{Choices, Fact};
+use super::fact::{Fact, LoopState};
 use super::machine::{Action, Machine, Outcome};
 use super::reply::text;
+use super::sanitize::summary_in;
 use crate::agent::declaration::{Compact, Form};
 use crate::content::{is_blank, text_block};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Feature, Model};
-use crate::transcript::{Cut, End, Epoch, Message, Role, Tail, Then, UserPart, beta};
+use crate::transcript::{Cut, Epoch, Message, Next, Position, Role, Tail, UserPart, beta};
 use crate::usage::Usage;
 
 const DEFAULT_AT: u32 = 150_000;
@@ -38,7 +38,7 @@ pub(crate) struct Summary {
     cut: Option<Cut>,
     /// The messages that it reads; `None` for all, and the results that wait.
     reads: Option<usize>,
-    reading: Reading,
+    reading: SummarySource,
     /// The fallback model that is asked, because those ahead of it have declined.
     stand_in: Option<Model>,
     no_tools: bool,
@@ -47,7 +47,7 @@ pub(crate) struct Summary {
 
 /// How the history goes to be summarised. Each way is tried once the one before is turned down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
+enum SummarySource {
     AsSent,
     /// As any model can read it.
     Plain,
@@ -108,7 +108,7 @@ impl Machine {
     }
 
     /// Unlike the report of any other request, this leaves a pending retry alone.
-    pub fn back_from_background(&mut self, draft: Draft, result: Result<Answer, Error>) {
+    pub fn back_from_background(&mut self, draft: Draft, result: Result<Response, Error>) {
         match result {
             Ok(answer) => {
                 self.account(&draft, &answer);
@@ -149,7 +149,7 @@ impl Machine {
     }
 
     fn trigger(&self) -> Option<u64> {
-        let Choices { resting, baseline, .. } = self.state.choices;
+        let LoopState { resting, baseline, .. } = self.state.choices;
         (!resting).then(|| self.at().max(baseline.saturating_add(self.at() / 4)))
     }
 
@@ -220,7 +220,7 @@ impl Machine {
             cut,
             // Our own summary reads everything, because that is what the cache holds.
             reads: cut.filter(|_| signed).map(|cut| cut.at),
-            reading: if plain { Reading::Plain } else { Reading::AsSent },
+            reading: if plain { SummarySource::Plain } else { SummarySource::AsSent },
             stand_in: None,
             no_tools: false,
             epoch: self.state.epoch,
@@ -232,7 +232,7 @@ impl Machine {
         let mut messages = summary.reads.unwrap_or(history.len());
         let mut tail = Tail::default();
         if summary.signed {
-            let results = summary.reads.is_none() && history.end().then == Then::Calls;
+            let results = summary.reads.is_none() && history.end().then == Next::Calls;
             tail.user = results.then(UserPart::default);
         } else {
             let declared = self.plan.summary_instructions();
@@ -253,9 +253,9 @@ impl Machine {
         if let Some(model) = stand_in {
             (draft.model, draft.shaped_for, draft.fast) = (model, model, false);
         }
-        if reading != Reading::AsSent {
+        if reading != SummarySource::AsSent {
             let read = history.succeed(history.keeping(0..messages));
-            let plain = read.plain(Arc::clone(&self.plan.prefix), reading == Reading::Plain);
+            let plain = read.plain(Arc::clone(&self.plan.prefix), reading == SummarySource::Plain);
             (draft.messages, draft.effort, draft.threshold) =
                 (plain.len(), plain.prefix().effort, None);
             draft.history = Some(Arc::new(plain));
@@ -263,7 +263,7 @@ impl Machine {
         draft
     }
 
-    pub(super) fn summarized(&mut self, draft: Draft, answer: Answer) {
+    pub(super) fn summarized(&mut self, draft: Draft, answer: Response) {
         let Purpose::Summary(summary) = draft.purpose else { return };
         let made = match (summary.signed, answer.stop.as_str()) {
             (true, _) => summary_in(&answer.blocks).map(|block| {
@@ -323,18 +323,18 @@ impl Machine {
                 ..summary
             }),
             ErrorKind::Rejected | ErrorKind::PrefixMismatch
-                if summary.reading == Reading::AsSent =>
+                if summary.reading == SummarySource::AsSent =>
             {
-                Some(anew(Reading::Plain))
+                Some(anew(SummarySource::Plain))
             }
             ErrorKind::Rejected | ErrorKind::NotFound
-                if summary.reading != Reading::Bare && self.state.history.has_media() =>
+                if summary.reading != SummarySource::Bare && self.state.history.has_media() =>
             {
-                Some(anew(Reading::Bare))
+                Some(anew(SummarySource::Bare))
             }
             ErrorKind::Refusal => self.stand_in_after(summary.stand_in).map(|model| Summary {
                 signed: false,
-                reading: summary.reading.max(Reading::Plain),
+                reading: summary.reading.max(SummarySource::Plain),
                 stand_in: Some(model),
                 ..summary
             }),
@@ -388,9 +388,9 @@ impl Machine {
         let history = &self.state.history;
         let (from, rests, turns) = match summary.cut {
             Some(cut) => (cut.at, cut.starts_turn, cut.turns),
-            None => (history.len(), history.end().then == Then::Rest, history.end().turns),
+            None => (history.len(), history.end().then == Next::Rest, history.end().turns),
         };
-        let then = if rests { Then::Rest } else { Then::Interrupted };
+        let then = if rests { Next::Rest } else { Next::Interrupted };
         let mut epoch = history.stripping(from..history.len());
         if summary.signed {
             // The block may hold tool changes, so every beta stays.
@@ -398,7 +398,7 @@ impl Machine {
             epoch.betas.push(beta::SIGNED_COMPACTION.into());
         }
         let (keep, head) =
-            (from..history.len(), Some((head, End { then, turns, open: Vec::new() })));
+            (from..history.len(), Some((head, Position { then, turns, open: Vec::new() })));
         if !summary.signed {
             self.note_rewrite();
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::compaction::Summary;
-use super::fallback::Detour;
+use super::fallback::FallbackState;
 use super::machine::Machine;
 use super::reply::text;
 use crate::agent::declaration::{OnMismatch, Speed};
@@ -33,7 +33,7 @@ pub(crate) struct Draft {
     pub fast: bool,
     /// The context size at which the server is to compact.
     pub threshold: Option<u64>,
-    pub detour: Option<Detour>,
+    pub detour: Option<FallbackState>,
 }
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::plan::{Plan, tidy};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
 use crate::model::{Feature, Level, Model};
-use crate::transcript::{Role, Standing, Tail, beta};
+use crate::transcript::{Role, Tail, ToolStatus, beta};
 
 /// One way in which the running declaration differs from the one that last ran a session.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,9 +149,9 @@ impl Machine {
             return None;
         }
         self.plan.tools.iter().find_map(|tool| {
-            let (name, known) = (&tool.name, history.told().tools.get(&tool.name));
+            let (name, known) = (&tool.name, history.announced().tools.get(&tool.name));
             let same = known.is_some_and(|known| known.definition == tool.definition);
-            let hidden = known.is_some_and(|known| known.standing == Standing::Hidden);
+            let hidden = known.is_some_and(|known| known.status == ToolStatus::Hidden);
             let kind = |definition| Object::of(definition).kind();
             if !changes_tools && (!same || hidden && !tool.listed.searchable) {
                 Some(format!("the tool `{name}` is new to it, and the model takes no tool changes"))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::drift::Build;
 use crate::model::Level;
-use crate::transcript::{End, Epoch, Message, UserPart};
+use crate::transcript::{Epoch, Message, Position, UserPart};
 use crate::usage::Usage;
 
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub(crate) enum Fact {
     Build(Build),
     Epoch(Epoch),
     Controls(Arc<Controls>),
-    Choices(Choices),
+    LoopState(LoopState),
     Instructed(Arc<str>),
     Reminded(String),
     /// The waiting reminders are given up, and all lasting instructions but this many.
@@ -46,17 +46,17 @@ pub(crate) struct Seal {
     pub betas: Vec<String>,
     /// How many reminders went with it.
     pub reminders: usize,
-    pub end: End,
+    pub end: Position,
     /// The ids and result blocks of the reply's calls, where they must not run.
     pub void: Vec<(String, String)>,
     /// Whether the reply holds a summary, so that the next epoch starts with it.
     pub restart: bool,
-    pub gauge: Gauge,
+    pub gauge: ContextSize,
 }
 
 /// What the last reply measured.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Gauge {
+pub(crate) struct ContextSize {
     pub message_id: Option<String>,
     /// Tokens in the context, the reply included.
     pub context: u64,
@@ -76,7 +76,7 @@ pub(crate) struct Controls {
 
 /// What the loop has settled on for the rest of the session.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Choices {
+pub(crate) struct LoopState {
     /// Whether a prefix mismatch has been recovered from by having blocks dropped.
     pub drop_block: bool,
     /// The fallback model that accepted, and that the session stays on.

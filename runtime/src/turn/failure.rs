@@ -7,7 +7,7 @@ use super::machine::Machine;
 use crate::agent::declaration::{OnMismatch, Speed};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::transcript::Then;
+use crate::transcript::Next;
 use crate::usage::Usage;
 
 const WITHOUT_FILE: &str = "`ask` without that file, after `retract()` if a tool returned it, or \
@@ -109,7 +109,7 @@ impl Machine {
     /// The server counts a task's budget from the history, so a rewrite has to carry the count.
     pub(super) fn note_rewrite(&mut self) {
         if self.plan.declaration.task_budget.is_some()
-            && self.state.history.end().then != Then::Rest
+            && self.state.history.end().then != Next::Rest
         {
             let used = self.state.gauge.task;
             self.choose(|choices| choices.budget_used = Some(used));

@@ -1,10 +1,10 @@
 //! Refusals, and trying other models from the client where the server does not.
 
-use super::answer::Answer;
+use super::answer::Response;
 use super::draft::Draft;
-use super::echo::{fit_to_send, open_server_calls};
 use super::event::Event;
 use super::machine::Machine;
+use super::sanitize::{fit_to_send, open_server_calls};
 use crate::content::text_block;
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
@@ -18,7 +18,7 @@ const REDEMPTION_ATTEMPTS: u32 = 3;
 /// It steps down on each 400: with the credit and the refused content to continue from, then
 /// with the credit alone, then as an ordinary request.
 #[derive(Clone, Debug)]
-pub(crate) struct Detour {
+pub(crate) struct FallbackState {
     pub credit: Option<String>,
     /// The refused content that the other model is to continue.
     pub continued: Vec<String>,
@@ -29,14 +29,14 @@ pub(crate) struct Detour {
     attempts: u32,
 }
 
-impl Detour {
+impl FallbackState {
     pub fn prefill(&self) -> Option<Message> {
         (!self.continued.is_empty()).then(|| Message::new(Role::Assistant, &self.continued))
     }
 }
 
 impl Machine {
-    pub(super) fn refused(&mut self, mut draft: Draft, answer: &Answer) -> bool {
+    pub(super) fn refused(&mut self, mut draft: Draft, answer: &Response) -> bool {
         let (model, refusal) = (answer.model.clone(), answer.refusal.clone());
         let category = refusal.category().map(|name| format!(" ({name})")).unwrap_or_default();
         let why = refusal.explanation().map(|why| format!(": {why}")).unwrap_or_default();
@@ -47,7 +47,7 @@ impl Machine {
         self.events.push(Event::Refused { model, refusal });
 
         let earlier = draft.detour.take();
-        let mut detour = Detour {
+        let mut detour = FallbackState {
             credit: None,
             continued: Vec::new(),
             refusal: error,
@@ -69,7 +69,7 @@ impl Machine {
     }
 
     /// The models to try from here, the first one last.
-    fn fallbacks(&self, answer: &Answer, refused: &Draft) -> Vec<Model> {
+    fn fallbacks(&self, answer: &Response, refused: &Draft) -> Vec<Model> {
         if !self.falls_back {
             return Vec::new();
         }
@@ -85,14 +85,14 @@ impl Machine {
         models
     }
 
-    fn try_next(&mut self, draft: Draft, mut detour: Detour) {
+    fn try_next(&mut self, draft: Draft, mut detour: FallbackState) {
         match detour.untried.pop() {
-            Some(model) => self.send_to(model, draft, Detour { attempts: 0, ..detour }),
+            Some(model) => self.send_to(model, draft, FallbackState { attempts: 0, ..detour }),
             None => self.turn_down(&draft, detour.refusal),
         }
     }
 
-    fn send_to(&mut self, model: Model, draft: Draft, detour: Detour) {
+    fn send_to(&mut self, model: Model, draft: Draft, detour: FallbackState) {
         let (shaped_for, effort) = match detour.credit {
             Some(_) => (draft.shaped_for, draft.effort),
             None if self.plan.moves_effort(&model) => (model, draft.effort),
@@ -124,8 +124,8 @@ impl Machine {
     pub(super) fn stay_on(
         &mut self,
         model: &Model,
-        detour: Detour,
-        answer: &Answer,
+        detour: FallbackState,
+        answer: &Response,
     ) -> Vec<String> {
         self.choose(|choices| choices.model = Some(model.id().to_owned()));
         let (from, to) = (detour.from.id().to_owned(), model.id().to_owned());

@@ -9,7 +9,7 @@ use super::draft::{Draft, Purpose};
 use super::drift::Build;
 use super::event::Event;
 use super::fact::Fact;
-use super::plan::{Plan, Planned};
+use super::plan::{Plan, ToolSpec};
 use super::reply::Reply;
 use super::state::State;
 use crate::agent::schema::{self, Output};
@@ -37,7 +37,7 @@ pub(crate) struct Machine {
     pub unbilled: Usage,
     /// Whether the client, and not the server, tries the fallback models.
     pub(super) falls_back: bool,
-    pub(super) slots: BTreeMap<&'static str, Vec<Planned>>,
+    pub(super) slots: BTreeMap<&'static str, Vec<ToolSpec>>,
     pub(super) compactor: Compactor,
     /// A finished answer that the caller has not received yet.
     pub(super) undelivered: Option<Reply>,
@@ -281,7 +281,7 @@ impl Machine {
 
     /// The request that the session would send now, on a branch, since open calls have to be
     /// answered for it.
-    pub fn rehearse(&self) -> Result<(Self, Draft), Error> {
+    pub fn next_request(&self) -> Result<(Self, Draft), Error> {
         self.plan.check()?;
         self.check_fit()?;
         let mut branch = self.branch(self.state.clone());
@@ -295,7 +295,7 @@ impl Machine {
         let (model, state) = (self.model(), &self.state);
         let system_messages = self.plan.can_use(&model, Feature::SystemMessages);
         let channels = Channels { system_messages, restating: state.fresh };
-        let tail = state.outbox.place(&state.history, &self.wish(), channels);
+        let tail = state.outbox.place(&state.history, &self.desired(), channels);
         Draft::new(self, purpose, tail)
     }
 

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use crate::agent::check::suits;
 use crate::agent::declaration::{
-    Declaration, Fallback, Kind, Listed, ModeSpec, Signature, Thinking,
+    Declaration, Fallback, Kind, ModeSpec, Signature, Thinking, ToolDecl,
 };
 use crate::agent::schema::{self, Fitted};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
 use crate::model::{Feature, Model};
-use crate::transcript::{Prefix, PrefixTool, Want};
+use crate::transcript::{Availability, Prefix, PrefixTool};
 
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub declaration: &'static Declaration,
     pub system: Arc<str>,
     /// Function and server tools, in wire order.
-    pub tools: Vec<Planned>,
+    pub tools: Vec<ToolSpec>,
     /// The prefix of a session that this build starts.
     pub prefix: Arc<Prefix>,
     /// The members of `extra`, each behind a comma.
@@ -31,10 +31,10 @@ pub(crate) struct Plan {
 
 /// A tool with its definition: a declared one, or one that a dynamic slot has listed.
 #[derive(Clone, Debug)]
-pub(crate) struct Planned {
+pub(crate) struct ToolSpec {
     /// Its name on the wire.
     pub name: String,
-    pub listed: &'static Listed,
+    pub listed: &'static ToolDecl,
     pub definition: Arc<str>,
     pub strict: Option<Fitted>,
     pub blocking: bool,
@@ -65,7 +65,7 @@ impl Plan {
         self.fault.clone().map_or(Ok(()), Err)
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = &'static Listed> + use<> {
+    pub fn slots(&self) -> impl Iterator<Item = &'static ToolDecl> + use<> {
         self.declaration.tools.iter().filter(|listed| matches!(listed.kind, Kind::Dynamic))
     }
 
@@ -120,9 +120,9 @@ impl Plan {
     }
 }
 
-impl Planned {
+impl ToolSpec {
     pub fn new(
-        listed: &'static Listed,
+        listed: &'static ToolDecl,
         name: &str,
         description: &str,
         schema: serde_json::Value,
@@ -142,13 +142,13 @@ impl Planned {
     }
 
     /// Its standing in `mode`, before anything is offered or withdrawn by hand.
-    pub fn want_in(&self, mode: Option<&ModeSpec>) -> Want {
+    pub fn want_in(&self, mode: Option<&ModeSpec>) -> Availability {
         let listed = self.listed;
         match mode.and_then(|mode| mode.tools).map(|keys| keys.contains(&listed.key)) {
-            Some(false) => Want::Withheld,
-            _ if listed.searchable => Want::Searchable,
-            None if listed.deferred => Want::Withheld,
-            _ => Want::Offered,
+            Some(false) => Availability::Withheld,
+            _ if listed.searchable => Availability::Searchable,
+            None if listed.deferred => Availability::Withheld,
+            _ => Availability::Offered,
         }
     }
 }
@@ -162,18 +162,18 @@ fn can_use(declaration: &Declaration, model: &Model, feature: Feature) -> bool {
 fn plan_tools(
     declaration: &'static Declaration,
     signature: &dyn Fn(&str) -> Option<Signature>,
-) -> Result<Vec<Planned>, String> {
-    let mut tools: Vec<Planned> = Vec::new();
+) -> Result<Vec<ToolSpec>, String> {
+    let mut tools: Vec<ToolSpec> = Vec::new();
     for listed in declaration.tools {
         let tool = match listed.kind {
             Kind::Dynamic => continue,
             Kind::Function { renamed } => {
                 let Some(found) = signature(listed.key) else { continue };
                 let name = if renamed { listed.key } else { found.name };
-                Planned::new(listed, name, &found.description, found.schema)
-                    .map(|tool| Planned { blocking: found.blocking, ..tool })
+                ToolSpec::new(listed, name, &found.description, found.schema)
+                    .map(|tool| ToolSpec { blocking: found.blocking, ..tool })
             }
-            Kind::Server(server) => server.definition().map(|definition| Planned {
+            Kind::Server(server) => server.definition().map(|definition| ToolSpec {
                 name: Object::of(&definition).string("name").unwrap_or_default(),
                 listed,
                 definition: definition.into(),
@@ -195,16 +195,20 @@ fn plan_tools(
     Ok(tools)
 }
 
-fn prefix(declaration: &Declaration, system: &Arc<str>, tools: &[Planned]) -> Prefix {
+fn prefix(declaration: &Declaration, system: &Arc<str>, tools: &[ToolSpec]) -> Prefix {
     let first = declaration.modes.first();
-    let held_back = |tool: &Planned| tool.want_in(first) != Want::Offered;
+    let held_back = |tool: &ToolSpec| tool.want_in(first) != Availability::Offered;
     // Where the first mode's set cannot be had by deferring, the first request withdraws the rest.
     let by_mode = can_use(declaration, &declaration.model, Feature::ToolChanges)
         && !tools.iter().all(held_back);
     let entries = tools.iter().map(|tool| PrefixTool {
         name: tool.name.clone(),
         definition: Arc::clone(&tool.definition),
-        deferred: if by_mode { held_back(tool) } else { tool.want_in(None) != Want::Offered },
+        deferred: if by_mode {
+            held_back(tool)
+        } else {
+            tool.want_in(None) != Availability::Offered
+        },
     });
     let mut betas = declaration.betas.to_vec();
     for listed in declaration.tools {

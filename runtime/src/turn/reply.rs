@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::answer::Answer;
+use super::answer::Response;
 use crate::agent::schema::Output;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
@@ -30,7 +30,7 @@ pub(super) struct Said {
 }
 
 impl Reply {
-    pub(super) fn new(blocks: Vec<String>, answer: &Answer, format: Option<Arc<Output>>) -> Self {
+    pub(super) fn new(blocks: Vec<String>, answer: &Response, format: Option<Arc<Output>>) -> Self {
         let (model, request_id) = (answer.model.clone(), answer.request_id.clone());
         let said = Said { text: text(&blocks), blocks, model, request_id, format };
         Self { usage: Usage::default(), content: Arc::new(said) }

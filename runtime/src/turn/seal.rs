@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 
-use super::answer::Answer;
+use super::answer::Response;
 use super::draft::{Draft, Purpose};
-use super::echo::{fit_to_send, open_server_calls, summary_in};
 use super::event::Event;
-use super::fact::{Fact, Gauge, Seal};
+use super::fact::{ContextSize, Fact, Seal};
 use super::failure::OUT_OF_SERVER_CALL;
 use super::machine::Machine;
 use super::reply::{Reply, text};
+use super::sanitize::{fit_to_send, open_server_calls, summary_in};
 use crate::error::{Error, ErrorKind, Refusal};
 use crate::json;
-use crate::transcript::{End, Message, Notice, OpenCall, Role, Then, beta, found_tools};
+use crate::transcript::{Message, Next, Notice, OpenCall, Position, Role, beta, found_tools};
 
 /// The API says that the same request may succeed after this stop.
 const SCHEMA_ATTEMPTS: u32 = 3;
@@ -21,7 +21,7 @@ const CUT_CALL: &str = "Your last attempt at a reply reached the output limit in
 
 impl Machine {
     /// Takes in a response. Returns whether it was sealed just as the server holds it.
-    pub fn answered(&mut self, draft: Draft, answer: Answer) -> bool {
+    pub fn answered(&mut self, draft: Draft, answer: Response) -> bool {
         self.turn.retry = None;
         self.account(&draft, &answer);
         if matches!(draft.purpose, Purpose::Summary(_)) {
@@ -93,7 +93,7 @@ impl Machine {
     }
 
     /// Bills a response, complete or not, and reports what it says about itself.
-    pub fn account(&mut self, draft: &Draft, answer: &Answer) {
+    pub fn account(&mut self, draft: &Draft, answer: &Response) {
         let handovers = answer.handovers();
         let mut usage = answer.usage(&draft.model, &self.plan, &handovers);
         let refused = answer.stop == "refusal";
@@ -142,7 +142,7 @@ impl Machine {
     fn seal(
         &self,
         draft: &Draft,
-        answer: &Answer,
+        answer: &Response,
         blocks: &[String],
         cut: bool,
     ) -> Result<Seal, &'static str> {
@@ -159,16 +159,16 @@ impl Machine {
         let open = open_server_calls(history.end().open.clone(), continued);
         let open = open_server_calls(open, blocks);
         let then = match answer.stop.as_str() {
-            _ if !calls.is_empty() => Then::Calls,
-            "compaction" => Then::Interrupted,
-            _ if blocks.is_empty() && cut => Then::Cut,
-            _ if blocks.is_empty() => Then::Rest,
-            stop if stop == "pause_turn" || !open.is_empty() => Then::Paused,
-            _ if cut => Then::Cut,
-            _ => Then::Rest,
+            _ if !calls.is_empty() => Next::Calls,
+            "compaction" => Next::Interrupted,
+            _ if blocks.is_empty() && cut => Next::Cut,
+            _ if blocks.is_empty() => Next::Rest,
+            stop if stop == "pause_turn" || !open.is_empty() => Next::Paused,
+            _ if cut => Next::Cut,
+            _ => Next::Rest,
         };
-        let open = if matches!(then, Then::Calls | Then::Paused) { open } else { Vec::new() };
-        let turns = history.end().turns + usize::from(then == Then::Rest);
+        let open = if matches!(then, Next::Calls | Next::Paused) { open } else { Vec::new() };
+        let turns = history.end().turns + usize::from(then == Next::Rest);
 
         let barred = match answer.stop.as_str() {
             _ if cut => Some("the reply was cut off by the output limit"),
@@ -184,17 +184,17 @@ impl Machine {
         let (context, output) = answer.context();
         let last = &self.state.gauge;
         let task = match history.end().then {
-            Then::Rest => output,
-            Then::Cut if draft.tail.user.as_ref().is_some_and(|user| user.inputs > 0) => output,
+            Next::Rest => output,
+            Next::Cut if draft.tail.user.as_ref().is_some_and(|user| user.inputs > 0) => output,
             _ if self.state.fresh => last.task.saturating_add(output),
             _ => last.task.saturating_add(context.saturating_sub(last.context)),
         };
         let mut seal = Seal {
             user: draft.tail.user.clone(),
-            end: End { then, turns, open },
+            end: Position { then, turns, open },
             void,
             restart: summary.is_some(),
-            gauge: Gauge { message_id: answer.id.clone(), context, task },
+            gauge: ContextSize { message_id: answer.id.clone(), context, task },
             ..Seal::default()
         };
         // Without a reply behind them, system messages would stand ahead of the next user
@@ -208,7 +208,7 @@ impl Machine {
             seal.betas = draft.tail.betas.iter().map(ToString::to_string).collect();
         }
         // A summary is not the reply that the reminders were meant for.
-        seal.reminders = if then == Then::Interrupted { 0 } else { draft.tail.reminders };
+        seal.reminders = if then == Next::Interrupted { 0 } else { draft.tail.reminders };
         if !blocks.is_empty() {
             let mut reply = Message::new(Role::Assistant, blocks);
             if summary.is_some_and(|block| !block.array("tool_changes").is_empty()) {
@@ -227,10 +227,10 @@ impl Machine {
         Ok(seal)
     }
 
-    fn accept(&mut self, draft: Draft, answer: &Answer, blocks: Vec<String>, seal: Seal) {
+    fn accept(&mut self, draft: Draft, answer: &Response, blocks: Vec<String>, seal: Seal) {
         let (then, context) = (seal.end.then, seal.gauge.context);
-        let finished = then == Then::Rest
-            || then == Then::Calls && matches!(answer.stop.as_str(), "end_turn" | "stop_sequence");
+        let finished = then == Next::Rest
+            || then == Next::Calls && matches!(answer.stop.as_str(), "end_turn" | "stop_sequence");
         let summary = summary_in(&blocks).and_then(|block| block.string("content"));
         self.commit(Fact::Sealed(seal));
         (self.turn.has_replied, self.turn.schema_failures) = (true, 0);
@@ -247,7 +247,7 @@ impl Machine {
         self.undelivered = None;
         if finished {
             self.undelivered = Some(Reply::new(said, answer, draft.format));
-        } else if then == Then::Paused {
+        } else if then == Next::Paused {
             self.turn.paused = said;
         }
     }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::event::Event;
-use super::fact::{Choices, Controls, Fact};
+use super::fact::{Controls, Fact, LoopState};
 use super::machine::Machine;
-use super::plan::{Plan, Planned, tidy};
-use crate::agent::declaration::{Kind, Listed, ModeSpec};
+use super::plan::{Plan, ToolSpec, tidy};
+use crate::agent::declaration::{Kind, ModeSpec, ToolDecl};
 use crate::agent::schema::{self, Fitted};
 use crate::content::{Content, is_blank};
 use crate::json::Object;
 use crate::model::{Level, Model};
-use crate::transcript::{ModeText, Want, Wish, WishedTool};
+use crate::transcript::{Availability, Desired, DesiredTool, ModeText};
 
 /// A queued call on a session or its handle.
 #[derive(Clone, Debug)]
@@ -57,11 +57,11 @@ impl Controls {
         by_hand.or(self.mode(plan).and_then(|mode| mode.effort)).or(start)
     }
 
-    pub fn want(&self, tool: &Planned, plan: &Plan) -> Want {
+    pub fn availability(&self, tool: &ToolSpec, plan: &Plan) -> Availability {
         let dynamic = matches!(tool.listed.kind, Kind::Dynamic);
         match self.tools.get(if dynamic { tool.listed.key } else { &tool.name }) {
-            Some(true) => Want::Offered,
-            Some(false) => Want::Withheld,
+            Some(true) => Availability::Offered,
+            Some(false) => Availability::Withheld,
             None => tool.want_in(self.mode(plan)),
         }
     }
@@ -86,7 +86,7 @@ impl Machine {
 
     /// Gives up the system text that the next request would carry, and hands it back.
     pub fn retract_instructions(&mut self) -> Vec<String> {
-        let kept = self.state.history.told().instructed();
+        let kept = self.state.history.announced().instructed();
         let unanswered = self.state.instructions.iter().skip(kept).map(ToString::to_string);
         let texts: Vec<String> = unanswered.chain(self.state.outbox.reminders.clone()).collect();
         if !texts.is_empty() {
@@ -103,11 +103,11 @@ impl Machine {
         }
     }
 
-    pub fn choose(&mut self, edit: impl FnOnce(&mut Choices)) {
+    pub fn choose(&mut self, edit: impl FnOnce(&mut LoopState)) {
         let mut choices = self.state.choices.clone();
         edit(&mut choices);
         if choices != self.state.choices {
-            self.commit(Fact::Choices(choices));
+            self.commit(Fact::LoopState(choices));
         }
     }
 
@@ -118,29 +118,29 @@ impl Machine {
     }
 
     /// The declared tools, then those of the dynamic slots.
-    pub fn tools(&self) -> impl Iterator<Item = &Planned> + Clone {
+    pub fn tools(&self) -> impl Iterator<Item = &ToolSpec> + Clone {
         self.plan.tools.iter().chain(self.slots.values().flatten())
     }
 
     /// The names of the tools that the model may call under `controls`, once it has been told.
     pub fn offered(&self, controls: &Controls) -> Vec<&str> {
-        let offered = self.tools().filter(|tool| match controls.want(tool, &self.plan) {
-            Want::Searchable => self.state.history.told().offers(&tool.name),
-            want => want == Want::Offered,
+        let offered = self.tools().filter(|tool| match controls.availability(tool, &self.plan) {
+            Availability::Searchable => self.state.history.announced().offers(&tool.name),
+            availability => availability == Availability::Offered,
         });
         offered.map(|tool| tool.name.as_str()).collect()
     }
 
-    pub(super) fn wish(&self) -> Wish<'_> {
+    pub(super) fn desired(&self) -> Desired<'_> {
         let (plan, controls) = (&*self.plan, &self.state.controls);
         let mode = controls.mode(plan);
-        let tools = self.tools().map(|tool| WishedTool {
+        let tools = self.tools().map(|tool| DesiredTool {
             name: &tool.name,
             definition: &tool.definition,
-            want: controls.want(tool, plan),
+            availability: controls.availability(tool, plan),
         });
         let reminders = plan.declaration.remind.into_iter().chain(mode.and_then(|m| m.remind));
-        Wish {
+        Desired {
             system: &plan.system,
             tools: tools.collect(),
             effort: controls.effort(plan).filter(|_| plan.moves_effort(&self.model())),
@@ -155,14 +155,14 @@ impl Machine {
 
     /// Takes what a slot has listed: names, descriptions and schemas. One unusable tool does not
     /// stop the others, and the order of the list does not matter.
-    pub fn listed(&mut self, slot: &'static Listed, mut list: Vec<(&str, &str, &str)>) {
+    pub fn listed(&mut self, slot: &'static ToolDecl, mut list: Vec<(&str, &str, &str)>) {
         list.sort_unstable();
         self.slots.remove(slot.key);
-        let mut usable: Vec<Planned> = Vec::new();
+        let mut usable: Vec<ToolSpec> = Vec::new();
         for (name, description, schema) in list {
             let planned = serde_json::from_str(schema)
                 .map_err(|error| format!("its schema is not JSON: {error}"))
-                .and_then(|schema| Planned::new(slot, name, description, schema))
+                .and_then(|schema| ToolSpec::new(slot, name, description, schema))
                 .and_then(|tool| self.admit(tool, &usable));
             match planned {
                 Ok(tool) => usable.push(tool),
@@ -177,8 +177,8 @@ impl Machine {
     }
 
     /// `siblings` are the slot's tools so far, sorted by name.
-    fn admit(&self, tool: Planned, siblings: &[Planned]) -> Result<Planned, String> {
-        let known = self.state.history.told().tools.get(&tool.name);
+    fn admit(&self, tool: ToolSpec, siblings: &[ToolSpec]) -> Result<ToolSpec, String> {
+        let known = self.state.history.announced().tools.get(&tool.name);
         if self.tools().chain(siblings.last()).any(|other| other.name == tool.name)
             || known.is_some_and(|known| !Object::of(&known.definition).kind().is_empty())
         {

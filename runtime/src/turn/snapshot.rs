@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::fact::{Choices, Controls, Fact, Seal};
+use super::fact::{Controls, Fact, LoopState, Seal};
 use super::state::State;
-use crate::transcript::{Epoch, Outbox, Stage, Then};
+use crate::transcript::{Epoch, Next, Outbox, Stage};
 
 impl State {
     /// A branch. An approval is for one run of a call, so it stays with the original.
@@ -21,14 +21,14 @@ impl State {
         } else {
             let mut ends = self.history.entries().iter().map(|entry| entry.end.as_ref());
             let rest =
-                ends.position(|end| end.is_some_and(|e| e.then == Then::Rest && e.turns == turns))?;
-            (rest + 1, self.checkpoints.get(&turns)?.clone())
+                ends.position(|end| end.is_some_and(|e| e.then == Next::Rest && e.turns == turns))?;
+            (rest + 1, self.turn_settings.get(&turns)?.clone())
         };
         let mut fork = Self { outbox: Outbox::default(), controls, ..self.clone() };
         fork.instructions.truncate(instructions);
-        fork.checkpoints.retain(|turn, _| *turn <= turns);
-        let Choices { drop_block, model, container, cost_cap, .. } = fork.choices;
-        fork.choices = Choices { drop_block, model, container, cost_cap, ..Choices::default() };
+        fork.turn_settings.retain(|turn, _| *turn <= turns);
+        let LoopState { drop_block, model, container, cost_cap, .. } = fork.choices;
+        fork.choices = LoopState { drop_block, model, container, cost_cap, ..LoopState::default() };
         fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
         Some(fork)
     }
@@ -54,8 +54,8 @@ impl State {
         for entry in self.history.entries() {
             messages.push(self.history.message(entry));
             let Some(end) = entry.end.clone() else { continue };
-            if let (Then::Rest, Some((controls, count))) =
-                (end.then, self.checkpoints.get(&end.turns))
+            if let (Next::Rest, Some((controls, count))) =
+                (end.then, self.turn_settings.get(&end.turns))
             {
                 state(&mut facts, controls, *count);
             }
@@ -82,7 +82,7 @@ impl State {
         if !self.dropped.is_empty() {
             facts.push(Fact::ThinkingDropped(self.dropped.iter().cloned().collect()));
         }
-        facts.extend([Fact::Choices(self.choices.clone()), Fact::Spent(self.usage.clone())]);
+        facts.extend([Fact::LoopState(self.choices.clone()), Fact::Spent(self.usage.clone())]);
         facts
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::drift::Build;
-use super::fact::{Choices, Controls, Fact, Gauge, Seal};
-use crate::transcript::{Epoch, History, Outbox, Stage, Then};
+use super::fact::{ContextSize, Controls, Fact, LoopState, Seal};
+use crate::transcript::{Epoch, History, Next, Outbox, Stage};
 use crate::usage::Usage;
 
 #[derive(Clone, Debug, Default)]
@@ -18,14 +18,14 @@ pub(crate) struct State {
     pub outbox: Outbox,
     pub build: Option<Build>,
     pub controls: Arc<Controls>,
-    pub choices: Choices,
+    pub choices: LoopState,
     pub instructions: Vec<Arc<str>>,
-    pub gauge: Gauge,
+    pub gauge: ContextSize,
     pub usage: Usage,
     /// The paths of the dropped thinking that has been reported in this epoch.
     pub(super) dropped: BTreeSet<String>,
     /// The controls and the number of instructions at the end of each turn, for forks.
-    pub(super) checkpoints: BTreeMap<usize, (Arc<Controls>, usize)>,
+    pub(super) turn_settings: BTreeMap<usize, (Arc<Controls>, usize)>,
 }
 
 impl State {
@@ -34,13 +34,13 @@ impl State {
             Fact::Build(build) => self.build = Some(build),
             Fact::Epoch(epoch) => self.begin(epoch),
             Fact::Controls(controls) => self.controls = controls,
-            Fact::Choices(choices) => self.choices = choices,
+            Fact::LoopState(choices) => self.choices = choices,
             Fact::Instructed(text) => self.instructions.push(text),
             Fact::Reminded(text) => self.outbox.reminders.push(text),
             Fact::InstructionsKept(kept) => {
                 self.outbox.reminders.clear();
                 self.instructions.truncate(kept);
-                self.checkpoints.values_mut().for_each(|(_, count)| *count = kept.min(*count));
+                self.turn_settings.values_mut().for_each(|(_, count)| *count = kept.min(*count));
             }
             Fact::Input(blocks) => self.outbox.inputs.extend(blocks),
             Fact::InputDropped(blocks) => drop_first(&mut self.outbox.inputs, blocks),
@@ -89,7 +89,7 @@ impl State {
             _ => {}
         }
         self.apply(fact);
-        if self.history.end().then == Then::Calls && self.outbox.calls().is_empty() {
+        if self.history.end().then == Next::Calls && self.outbox.calls().is_empty() {
             return Err("it leaves results due for calls that do not exist");
         }
         if self.outbox.has_distinct_ids() { Ok(()) } else { Err("two of its calls have one id") }
@@ -97,7 +97,7 @@ impl State {
 
     /// Whether nothing is due: the last turn is over and no input waits.
     pub fn is_idle(&self) -> bool {
-        self.history.end().then == Then::Rest && self.outbox.inputs.is_empty()
+        self.history.end().then == Next::Rest && self.outbox.inputs.is_empty()
     }
 
     fn stage(&mut self, id: &str, stage: Stage) {
@@ -110,13 +110,13 @@ impl State {
         let user = seal.user.as_ref().map(|part| self.outbox.user_message(part));
         drop_first(&mut self.outbox.inputs, seal.user.map_or(0, |part| part.inputs));
         drop_first(&mut self.outbox.reminders, seal.reminders);
-        self.outbox.open(seal.messages.last().filter(|_| seal.end.then == Then::Calls));
+        self.outbox.open(seal.messages.last().filter(|_| seal.end.then == Next::Calls));
         for (id, block) in seal.void {
             self.stage(&id, Stage::Done(block));
         }
-        if seal.end.then == Then::Rest {
+        if seal.end.then == Next::Rest {
             let checkpoint = (Arc::clone(&self.controls), self.instructions.len());
-            self.checkpoints.insert(seal.end.turns, checkpoint);
+            self.turn_settings.insert(seal.end.turns, checkpoint);
             self.choices.budget_used = None;
         }
         let messages = user.into_iter().chain(seal.messages).collect();
@@ -130,10 +130,10 @@ impl State {
 
     fn begin(&mut self, epoch: Epoch) {
         self.history = self.history.succeed(epoch);
-        if self.history.end().then != Then::Calls {
+        if self.history.end().then != Next::Calls {
             self.outbox.open(None);
         }
-        self.gauge = Gauge { task: self.gauge.task, ..Gauge::default() };
+        self.gauge = ContextSize { task: self.gauge.task, ..ContextSize::default() };
         self.dropped.clear();
         self.epoch += 1;
         self.fresh = true;

@@ -12,7 +12,7 @@ use super::message;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
 use crate::model::BYTES_PER_TOKEN;
-use crate::turn::{Answer, Event, INVALID_INPUT};
+use crate::turn::{Event, INVALID_INPUT, Response};
 
 /// No larger reply could be sent back.
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -26,14 +26,14 @@ pub(crate) struct Fold {
     blocks: Vec<Partial>,
     bytes: usize,
     /// How to present thinking; `None` if nobody is watching.
-    voice: Option<Voice>,
+    voice: Option<ThinkingDisplay>,
     /// What there is to show.
     pub events: Vec<Event>,
 }
 
 /// What the text of thinking blocks is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Voice {
+pub(crate) enum ThinkingDisplay {
     Thinking,
     /// Each block is one status line.
     Updates,
@@ -73,7 +73,7 @@ enum Shape {
 }
 
 impl Fold {
-    pub fn new(voice: Option<Voice>) -> Self {
+    pub fn new(voice: Option<ThinkingDisplay>) -> Self {
         Self { voice, ..Self::default() }
     }
 
@@ -152,7 +152,7 @@ impl Fold {
     }
 
     /// The message so far.
-    pub fn answer(&self) -> Answer {
+    pub fn answer(&self) -> Response {
         message::answer(
             &self.message,
             &self.deltas,
@@ -162,7 +162,7 @@ impl Fold {
 
     /// The message of a stream that broke off. Its output is counted only at its end, so until then
     /// it is estimated from what has arrived.
-    pub fn broken_answer(&self) -> Answer {
+    pub fn broken_answer(&self) -> Response {
         let mut answer = self.answer();
         if let Some(step) = answer.steps.last_mut().filter(|_| self.deltas.is_empty()) {
             let bytes: usize = self.blocks.iter().map(|block| block.escaped.len()).sum();
@@ -213,9 +213,9 @@ impl Fold {
         let (Some(voice), Some(block)) = (self.voice, self.blocks.get_mut(index)) else { return };
         let event = match (block.shape, voice) {
             (Shape::Text, _) => Event::Text,
-            (Shape::Thinking, Voice::Thinking) => Event::Thinking,
-            (Shape::Thinking, Voice::Titles) => Event::Progress,
-            (Shape::Thinking, Voice::Updates) if complete => Event::Progress,
+            (Shape::Thinking, ThinkingDisplay::Thinking) => Event::Thinking,
+            (Shape::Thinking, ThinkingDisplay::Titles) => Event::Progress,
+            (Shape::Thinking, ThinkingDisplay::Updates) if complete => Event::Progress,
             _ => return,
         };
         let mut new = &block.escaped[block.shown..];

@@ -3,10 +3,10 @@
 use crate::error::Refusal;
 use crate::json::{self, Object, REPLACEMENT};
 use crate::model::Tokens;
-use crate::turn::{Answer, INVALID_INPUT, Step};
+use crate::turn::{INVALID_INPUT, Response, Step};
 
 /// The answer that `message` has become after its `message_delta` events.
-pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> Answer {
+pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> Response {
     let mut message = Object::of(message);
     let mut usage = message.object("usage");
     deltas.iter().for_each(|event| update(&mut message, &mut usage, &Object::of(event)));
@@ -31,7 +31,7 @@ pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> A
     let miss = message.object("diagnostics").object("cache_miss_reason");
     let credit = usage.object("fallback_credit").object("status");
     let token = details.string("fallback_credit_token");
-    Answer {
+    Response {
         id: message.string("id"),
         request_id: None,
         mended: blocks

@@ -8,6 +8,6 @@ mod settings;
 mod thread;
 
 pub(crate) use error::{api_error, excerpt};
-pub(crate) use fold::{Flow, Fold, Voice};
+pub(crate) use fold::{Flow, Fold, ThinkingDisplay};
 pub(crate) use request::{Abilities, Request};
 pub(crate) use thread::Threads;

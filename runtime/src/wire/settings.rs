@@ -44,7 +44,7 @@ impl Settings {
         let (counting, in_turn) =
             (matches!(draft.purpose, Purpose::Count), matches!(draft.purpose, Purpose::Turn));
         let signing = matches!(&draft.purpose, Purpose::Summary(summary) if summary.signed);
-        let has_tools = !history.told().tools.is_empty() || !draft.tail.system.is_empty();
+        let has_tools = !history.announced().tools.is_empty() || !draft.tail.system.is_empty();
         let has_betas = draft.model.has(Feature::Betas);
         // What a plain server can write is not known, so there the declared limit holds.
         let summarizing = !counting && !in_turn;

@@ -123,7 +123,7 @@ impl Expansion<'_> {
         let timeout = option(flags.timeout.as_ref());
         quote! {
             #(#cfgs)*
-            #private::Listed {
+            #private::ToolDecl {
                 key: #key,
                 kind: #private::Kind::#kind,
                 deferred: #deferred,

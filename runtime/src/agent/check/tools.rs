@@ -1,7 +1,7 @@
 //! Rules about the tools that are left once `#[cfg]` has had its say.
 
 use super::{Verdict, needs, values};
-use crate::agent::declaration::{Declaration, Kind, Listed, ModeSpec};
+use crate::agent::declaration::{Declaration, Kind, ModeSpec, ToolDecl};
 use crate::agent::schema::MAX_STRICT_TOOLS;
 use crate::model::{Feature, Model, same};
 
@@ -40,14 +40,14 @@ pub(super) const fn set(d: &Declaration) -> Verdict {
     Ok(())
 }
 
-const fn is_in_first_mode(d: &Declaration, tool: &Listed) -> bool {
+const fn is_in_first_mode(d: &Declaration, tool: &ToolDecl) -> bool {
     let [ModeSpec { tools: Some(keys), .. }, ..] = d.modes else {
         return false;
     };
     is_among(keys, tool)
 }
 
-const fn is_among(keys: &[&str], tool: &Listed) -> bool {
+const fn is_among(keys: &[&str], tool: &ToolDecl) -> bool {
     each!(key in keys => {
         if same(key, tool.key) {
             return true;
@@ -56,11 +56,11 @@ const fn is_among(keys: &[&str], tool: &Listed) -> bool {
     false
 }
 
-const fn is_search(tool: &Listed) -> bool {
+const fn is_search(tool: &ToolDecl) -> bool {
     matches!(&tool.kind, Kind::Server(server) if server.is_tool_search())
 }
 
-const fn find(d: &Declaration, key: &str) -> Option<&'static Listed> {
+const fn find(d: &Declaration, key: &str) -> Option<&'static ToolDecl> {
     each!(tool in d.tools => {
         if same(tool.key, key) {
             return Some(tool);
@@ -82,7 +82,7 @@ pub(super) const fn supported(d: &Declaration, model: &Model, key: &str) -> Verd
     Ok(())
 }
 
-const fn without_tool_changes(tool: &Listed, model: &Model) -> Verdict {
+const fn without_tool_changes(tool: &ToolDecl, model: &Model) -> Verdict {
     let id = model.id();
     ensure!(
         !matches!(tool.kind, Kind::Dynamic),
@@ -143,7 +143,7 @@ pub(super) const fn withheld_by_mode(d: &Declaration, model: &Model, name: &str)
 }
 
 /// One that is `deferred` or `searchable` is an error of its own.
-const fn omitted_server_tool(d: &Declaration, mode: &ModeSpec) -> Option<&'static Listed> {
+const fn omitted_server_tool(d: &Declaration, mode: &ModeSpec) -> Option<&'static ToolDecl> {
     let Some(keys) = mode.tools else { return None };
     each!(tool in d.tools => {
         let is_flagged = tool.deferred || tool.searchable;
@@ -155,7 +155,7 @@ const fn omitted_server_tool(d: &Declaration, mode: &ModeSpec) -> Option<&'stati
 }
 
 pub(super) const fn server(d: &Declaration, key: &str) -> Verdict {
-    let Some(tool @ Listed { kind: Kind::Server(server), .. }) = find(d, key) else {
+    let Some(tool @ ToolDecl { kind: Kind::Server(server), .. }) = find(d, key) else {
         return Ok(());
     };
     if let Some(fault) = server.fault() {
@@ -184,7 +184,7 @@ pub(super) const fn server(d: &Declaration, key: &str) -> Verdict {
 
 pub(super) const fn timeout(d: &Declaration, key: &str) -> Verdict {
     let is_zero =
-        matches!(find(d, key), Some(Listed { timeout: Some(timeout), .. }) if timeout.is_zero());
+        matches!(find(d, key), Some(ToolDecl { timeout: Some(timeout), .. }) if timeout.is_zero());
     ensure!(!is_zero, "a timeout of zero would end every call at once; raise it, or remove it");
     Ok(())
 }

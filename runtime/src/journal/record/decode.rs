@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::v1::{self, Raw, Record};
 use crate::model::{Level, Tokens};
 use crate::transcript::{
-    End, Epoch, Message, ModeText, Notice, Prefix, PrefixTool, Role, Then, UserPart,
+    Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, UserPart,
 };
-use crate::turn::{Build, Choices, Controls, Fact, Gauge, Seal};
+use crate::turn::{Build, ContextSize, Controls, Fact, LoopState, Seal};
 use crate::usage::{Counts, Line, Usage};
 
 /// What is wrong with a record.
@@ -48,7 +48,7 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
             resting,
             baseline,
             budget_used,
-        } => Fact::Choices(Choices {
+        } => Fact::LoopState(LoopState {
             drop_block,
             model,
             container,
@@ -98,7 +98,7 @@ fn seal(record: v1::Sealed) -> Result<Seal> {
         end: end(record.end),
         void: void.collect::<Result<_>>()?,
         restart: record.restart,
-        gauge: Gauge {
+        gauge: ContextSize {
             message_id: record.message_id,
             context: record.context_tokens,
             task: record.task_tokens,
@@ -150,15 +150,15 @@ fn notices(records: Vec<v1::Notice>) -> Result<Vec<Notice>> {
     records.into_iter().map(notice).collect()
 }
 
-fn end(record: v1::End) -> End {
+fn end(record: v1::End) -> Position {
     let then = match record.then {
-        v1::Then::Rest => Then::Rest,
-        v1::Then::Calls => Then::Calls,
-        v1::Then::Paused => Then::Paused,
-        v1::Then::Cut => Then::Cut,
-        v1::Then::Interrupted => Then::Interrupted,
+        v1::Then::Rest => Next::Rest,
+        v1::Then::Calls => Next::Calls,
+        v1::Then::Paused => Next::Paused,
+        v1::Then::Cut => Next::Cut,
+        v1::Then::Interrupted => Next::Interrupted,
     };
-    End { then, turns: record.turns as usize, open: record.open }
+    Position { then, turns: record.turns as usize, open: record.open }
 }
 
 fn usage(record: v1::Spent) -> Usage {

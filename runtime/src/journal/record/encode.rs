@@ -4,8 +4,8 @@ use serde_json::value::RawValue;
 
 use super::v1::{self, Raw, Record};
 use crate::model::{Level, Tokens};
-use crate::transcript::{End, Message, ModeText, Notice, Prefix, Then};
-use crate::turn::{Choices, Fact, Seal};
+use crate::transcript::{Message, ModeText, Next, Notice, Position, Prefix};
+use crate::turn::{Fact, LoopState, Seal};
 use crate::usage::{Counts, Usage};
 
 pub fn encode(fact: &Fact) -> Vec<u8> {
@@ -38,8 +38,8 @@ fn record(fact: &Fact) -> Record {
             effort: controls.effort.map(level),
             tools: controls.tools.clone(),
         },
-        Fact::Choices(choices) => {
-            let Choices {
+        Fact::LoopState(choices) => {
+            let LoopState {
                 drop_block,
                 model,
                 container,
@@ -129,13 +129,13 @@ fn notice(notice: &Notice) -> v1::Notice {
     }
 }
 
-fn end(end: &End) -> v1::End {
+fn end(end: &Position) -> v1::End {
     let then = match end.then {
-        Then::Rest => v1::Then::Rest,
-        Then::Calls => v1::Then::Calls,
-        Then::Paused => v1::Then::Paused,
-        Then::Cut => v1::Then::Cut,
-        Then::Interrupted => v1::Then::Interrupted,
+        Next::Rest => v1::Then::Rest,
+        Next::Calls => v1::Then::Calls,
+        Next::Paused => v1::Then::Paused,
+        Next::Cut => v1::Then::Cut,
+        Next::Interrupted => v1::Then::Interrupted,
     };
     v1::End { then, turns: end.turns.try_into().unwrap_or(u32::MAX), open: end.open.clone() }
 }

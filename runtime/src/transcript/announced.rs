@@ -12,7 +12,7 @@ use crate::model::Level;
 
 /// The settings in force at the end of the sealed messages.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Told {
+pub(crate) struct Announced {
     system: Arc<str>,
     pub tools: BTreeMap<String, Known>,
     effort: Option<Level>,
@@ -23,13 +23,13 @@ pub(crate) struct Told {
 #[derive(Clone, Debug)]
 pub(crate) struct Known {
     pub definition: Arc<str>,
-    pub standing: Standing,
+    pub status: ToolStatus,
     /// Whether a message defined it, and not the prefix.
     inline: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum ToolStatus {
     Offered,
     /// Deferred, and neither added nor found.
     Hidden,
@@ -72,9 +72,9 @@ pub(crate) struct ModeText {
 
 /// The settings that the session should have.
 #[derive(Debug)]
-pub(crate) struct Wish<'a> {
+pub(crate) struct Desired<'a> {
     pub system: &'a Arc<str>,
-    pub tools: Vec<WishedTool<'a>>,
+    pub tools: Vec<DesiredTool<'a>>,
     /// `None` where effort cannot be set by a message.
     pub effort: Option<Level>,
     pub mode: Option<ModeText>,
@@ -86,25 +86,25 @@ pub(crate) struct Wish<'a> {
 }
 
 #[derive(Debug)]
-pub(crate) struct WishedTool<'a> {
+pub(crate) struct DesiredTool<'a> {
     pub name: &'a str,
     pub definition: &'a Arc<str>,
-    pub want: Want,
+    pub availability: Availability,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Want {
+pub(crate) enum Availability {
     Offered,
     Searchable,
     Withheld,
 }
 
-impl Told {
+impl Announced {
     pub(super) fn new(prefix: &Prefix) -> Self {
         let tools = prefix.tools.iter().map(|tool| {
-            let standing = if tool.deferred { Standing::Hidden } else { Standing::Offered };
+            let status = if tool.deferred { ToolStatus::Hidden } else { ToolStatus::Offered };
             let definition = Arc::clone(&tool.definition);
-            (tool.name.clone(), Known { definition, standing, inline: false })
+            (tool.name.clone(), Known { definition, status, inline: false })
         });
         let system = Arc::clone(&prefix.system);
         Self { system, tools: tools.collect(), effort: prefix.effort, mode: None, instructed: 0 }
@@ -116,18 +116,18 @@ impl Told {
     }
 
     pub fn offers(&self, name: &str) -> bool {
-        self.tools.get(name).is_some_and(|known| known.standing == Standing::Offered)
+        self.tools.get(name).is_some_and(|known| known.status == ToolStatus::Offered)
     }
 
     pub(super) fn hear(&mut self, notice: &Notice) {
         match notice {
             Notice::System(system) => self.system = Arc::clone(system),
-            Notice::Add(name) => self.stand(name, Standing::Offered),
-            Notice::Remove(name) => self.stand(name, Standing::Removed),
+            Notice::Add(name) => self.stand(name, ToolStatus::Offered),
+            Notice::Remove(name) => self.stand(name, ToolStatus::Removed),
             Notice::Define { name, definition, hidden } => {
-                let standing = if *hidden { Standing::Hidden } else { Standing::Offered };
+                let status = if *hidden { ToolStatus::Hidden } else { ToolStatus::Offered };
                 let definition = Arc::clone(definition);
-                self.tools.insert(name.clone(), Known { definition, standing, inline: true });
+                self.tools.insert(name.clone(), Known { definition, status, inline: true });
             }
             Notice::Effort(level) => self.effort = Some(*level),
             Notice::Mode(mode) => self.mode.clone_from(mode),
@@ -137,43 +137,43 @@ impl Told {
         }
     }
 
-    fn stand(&mut self, name: &str, standing: Standing) {
+    fn stand(&mut self, name: &str, status: ToolStatus) {
         if let Some(known) = self.tools.get_mut(name) {
-            known.standing = standing;
+            known.status = status;
         }
     }
 
     /// The new level, if it has to change.
-    pub(super) fn effort_due(&self, wish: &Wish<'_>) -> Option<Level> {
-        wish.effort.filter(|level| self.effort != Some(*level))
+    pub(super) fn effort_due(&self, desired: &Desired<'_>) -> Option<Level> {
+        desired.effort.filter(|level| self.effort != Some(*level))
     }
 
     /// All other differences: tool changes first, then text, the more specific the later.
-    pub(super) fn due(&self, wish: &Wish<'_>) -> Vec<Notice> {
-        let kept = wish.tools.iter().filter(|tool| tool.want != Want::Withheld);
+    pub(super) fn due(&self, desired: &Desired<'_>) -> Vec<Notice> {
+        let kept = desired.tools.iter().filter(|tool| tool.availability != Availability::Withheld);
         let names: BTreeSet<&str> = kept.clone().map(|tool| tool.name).collect();
         let gone = self.tools.keys().filter(|name| self.offers(name) && !names.contains(&***name));
 
         let mut due: Vec<Notice> = gone.cloned().map(Notice::Remove).collect();
         due.extend(kept.filter_map(|tool| self.addition(tool)));
-        if self.system != *wish.system {
-            due.push(Notice::System(Arc::clone(wish.system)));
+        if self.system != *desired.system {
+            due.push(Notice::System(Arc::clone(desired.system)));
         }
-        if self.mode != wish.mode {
-            due.push(Notice::Mode(wish.mode.clone()));
+        if self.mode != desired.mode {
+            due.push(Notice::Mode(desired.mode.clone()));
         }
-        if self.instructed < wish.instructions.len() {
-            due.push(Notice::Instructed { from: self.instructed, to: wish.instructions.len() });
+        if self.instructed < desired.instructions.len() {
+            due.push(Notice::Instructed { from: self.instructed, to: desired.instructions.len() });
         }
         due
     }
 
-    fn addition(&self, tool: &WishedTool<'_>) -> Option<Notice> {
+    fn addition(&self, tool: &DesiredTool<'_>) -> Option<Notice> {
         let name = || tool.name.to_owned();
-        let searchable = tool.want == Want::Searchable;
+        let searchable = tool.availability == Availability::Searchable;
         match self.tools.get(tool.name).filter(|known| known.definition == *tool.definition) {
-            Some(Known { standing: Standing::Offered, .. }) => None,
-            Some(Known { standing: Standing::Hidden, .. }) if searchable => None,
+            Some(Known { status: ToolStatus::Offered, .. }) => None,
+            Some(Known { status: ToolStatus::Hidden, .. }) if searchable => None,
             Some(Known { inline: false, .. }) => Some(Notice::Add(name())),
             known => {
                 let hidden = searchable && known.is_none() && !self.offers(tool.name);

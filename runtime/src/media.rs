@@ -5,7 +5,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
-use super::{Content, Part, is_blank};
+use crate::content::{Content, Part, is_blank};
 use crate::error::{Error, ErrorKind};
 use crate::json::{Writer, quote};
 

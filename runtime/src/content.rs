@@ -1,10 +1,6 @@
 //! What a user or a tool says: text, images and documents.
 
-mod media;
-
 use std::sync::Arc;
-
-pub use media::{Document, Image};
 
 use crate::json::{Object, Writer};
 
@@ -37,7 +33,7 @@ impl Content {
         Self::default()
     }
 
-    /// Adds text, an [`Image`], a [`Document`] or other content at the end.
+    /// Adds text, an [`Image`](crate::Image), a [`Document`](crate::Document) or other content at the end.
     #[must_use]
     pub fn with(mut self, more: impl Into<Content>) -> Self {
         self.parts.extend(more.into().parts);

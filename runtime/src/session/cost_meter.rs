@@ -8,8 +8,8 @@ use crate::turn::State;
 use crate::usage::{PER_DOLLAR, Usage};
 
 #[derive(Debug)]
-pub(super) struct Purse {
-    parent: Option<Arc<Purse>>,
+pub(super) struct CostMeter {
+    parent: Option<Arc<CostMeter>>,
     account: Mutex<Account>,
 }
 
@@ -22,7 +22,7 @@ struct Account {
     uncollected: Usage,
 }
 
-impl Purse {
+impl CostMeter {
     pub fn new(state: &State, parent: Option<Arc<Self>>) -> Arc<Self> {
         let (cap, spent) = (state.choices.cost_cap, state.usage.exact_cost());
         Arc::new(Self {
@@ -41,8 +41,8 @@ impl Purse {
 
     /// Counts what this session has spent against it and all above it.
     pub fn charge(&self, usage: &Usage) {
-        for (depth, purse) in self.lineage().enumerate().filter(|_| !usage.is_empty()) {
-            let mut account = purse.account();
+        for (depth, cost_meter) in self.lineage().enumerate().filter(|_| !usage.is_empty()) {
+            let mut account = cost_meter.account();
             account.spent = account.spent.zip(usage.exact_cost()).map(|(a, b)| a.saturating_add(b));
             if depth > 0 {
                 account.uncollected.add(usage);
@@ -56,8 +56,8 @@ impl Purse {
 
     /// Whether every cap above allows one more request.
     pub fn check(&self, model: &Model, fast: bool) -> Result<(), Error> {
-        for purse in self.lineage() {
-            let Account { cap: Some(cap), spent, .. } = *purse.account() else { continue };
+        for cost_meter in self.lineage() {
+            let Account { cap: Some(cap), spent, .. } = *cost_meter.account() else { continue };
             check_priced(model, fast)?;
             let dollars = |amount: u64| amount as f64 / PER_DOLLAR;
             let message = match spent {
@@ -77,7 +77,7 @@ impl Purse {
     }
 
     fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |purse| purse.parent.as_deref())
+        std::iter::successors(Some(self), |cost_meter| cost_meter.parent.as_deref())
     }
 
     fn account(&self) -> MutexGuard<'_, Account> {
