@@ -7,6 +7,7 @@ use std::fmt::Write as _;
 
 use super::betas;
 use super::call::Call;
+use super::canonical::canonical;
 use super::conversation::{Block, Conversation, Message, Role};
 use super::json::{Json, hash, mix};
 use super::models::{self, Model};
@@ -218,7 +219,7 @@ impl Chain {
         let Some((_, [trail, role, summaries, text, tool_changes])) =
             unseal(block["signature"].text())
         else {
-            self.trail = prefix::canonical(block);
+            self.trail = canonical(block);
             let message = "Invalid `signature` in `compaction` block";
             let invalid = Rejection::coded("compaction_signature_invalid", message);
             return if trusting { Ok(()) } else { Err(invalid) };

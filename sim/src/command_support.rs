@@ -11,7 +11,8 @@ use crate::{Answer, Request, Simulator};
 
 /// The digests that the prefix check compares.
 pub mod prefix {
-    pub use crate::prefix::{canonical, counts, frame, system, tools};
+    pub use crate::canonical::canonical;
+    pub use crate::prefix::{counts, frame, system, tools};
 }
 
 /// Starts a simulator that can run for ever, and shows each request to `observer`.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use base64::Engine as _;
 
+use super::canonical::canonical;
 use super::json::{Json, mix};
-use super::prefix;
 use super::rejection::{Checked, Rejection, require};
 
 pub struct Conversation<'a> {
@@ -102,7 +102,7 @@ impl<'a> Conversation<'a> {
             (None, "text") => ("text", json["text"].text()),
             (None, kind) => (kind, ""),
         };
-        let digest = mix(role as u64, prefix::canonical(json));
+        let digest = mix(role as u64, canonical(json));
         let mut block = Block { index, json, kind, text, digest, exact: 0, tokens: tokens(json) };
         for name in block.references() {
             if let Some((digest, tokens)) = self.deferred.get(name) {
@@ -159,7 +159,7 @@ impl<'a> Tool<'a> {
     pub(crate) fn read(json: &'a Json<'a>) -> Self {
         let name = json["name"].as_str().or(json["mcp_server_name"].as_str());
         let deferred = json["defer_loading"].is_true();
-        Self { json, name: name.unwrap_or(json.kind()), deferred, digest: prefix::canonical(json) }
+        Self { json, name: name.unwrap_or(json.kind()), deferred, digest: canonical(json) }
     }
 
     /// What the prompt cache compares.

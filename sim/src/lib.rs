@@ -22,6 +22,7 @@ mod stats;
 mod view;
 
 // Reading a request.
+mod canonical;
 #[allow(missing_docs, reason = "public only for the command")]
 mod conversation;
 mod in_force;

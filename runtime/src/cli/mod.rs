@@ -2,6 +2,7 @@
 
 pub(crate) mod check;
 mod documents;
+mod fallible;
 mod show;
 mod sim;
 mod terminal;
@@ -10,6 +11,7 @@ use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use clap::Parser;
+use fallible::Fallible;
 
 /// Tools for Claude conversations that only grow, whatever the language of the harness.
 #[derive(Parser)]
@@ -26,9 +28,6 @@ enum Command {
     /// The first line of output is the base URL. Any API key will do.
     Sim(sim::Options),
 }
-
-/// A failure is a message for the user, which names its cause.
-type Fallible<T> = Result<T, String>;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {

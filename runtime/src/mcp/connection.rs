@@ -14,27 +14,13 @@ use rmcp::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, RoleClient}
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::failure::{Failure, Secrets};
-use super::http::Remote;
-use super::process::Process;
+use super::endpoint::Transport;
+use super::failure::Failure;
 use crate::session::DynamicTool;
 
 const MAX_PAGES: usize = 100;
 /// A proxy that buffers streams holds back the acknowledgement. The tools work without it.
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Where a server is.
-pub(super) struct Endpoint {
-    /// What messages call it.
-    pub label: String,
-    pub secrets: Secrets,
-    pub transport: Transport,
-}
-
-pub(super) enum Transport {
-    Process(Process),
-    Http(Remote),
-}
 
 /// Dropping it ends the connection.
 pub(super) struct Connection {

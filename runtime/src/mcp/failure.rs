@@ -8,12 +8,14 @@ use percent_encoding::percent_decode_str;
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 
-use super::http::HttpError;
 use crate::error::root_cause;
 
 /// A shorter text is more likely a word of the message than a credential.
 const MIN_SECRET_BYTES: usize = 6;
+
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
 #[derive(Debug)]
 pub(super) enum Failure {

@@ -13,14 +13,11 @@ use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
-    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-    StreamableHttpPostResponse,
+    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse,
 };
 use sse_stream::Sse;
 
-use super::builder::McpBuilder;
-use super::connection::{Endpoint, Transport};
-use super::failure::Secrets;
+use super::failure::{HttpError, Secrets};
 use crate::client::{header_name, header_value, names_a_secret};
 use crate::error::{Error, ErrorKind, root_cause};
 
@@ -30,42 +27,16 @@ const MAX_REDIRECTS: usize = 5;
 const MAX_RESUMPTIONS: usize = 2;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
-/// Marks the [`McpBuilder`] of a server over streamable HTTP.
+/// Marks the [`McpBuilder`](super::McpBuilder) of a server over streamable HTTP.
 pub struct Http {
-    url: String,
-    headers: Vec<(String, String)>,
-    client: Option<reqwest::Client>,
-}
-
-impl McpBuilder<Http> {
-    /// Sends `Authorization: Bearer` with this token.
-    pub fn bearer_token(self, token: impl Into<String>) -> Self {
-        self.header("authorization", format!("Bearer {}", token.into().trim()))
-    }
-
-    /// Adds a header to every request. The last value of a name wins.
-    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.transport.headers.push((name.into(), value.into()));
-        self
-    }
-
-    /// Sends through your own client, for a proxy or private roots. The default uses no proxy and
-    /// follows redirects only within the server's origin; yours should not go further, as that
-    /// could take a header to another host.
-    pub fn http_client(mut self, client: reqwest::Client) -> Self {
-        self.transport.client = Some(client);
-        self
-    }
+    pub(super) url: String,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) client: Option<reqwest::Client>,
 }
 
 impl Http {
-    pub(super) fn builder(url: String) -> McpBuilder<Self> {
-        McpBuilder::new(Self { url, headers: Vec::new(), client: None }, Self::endpoint)
-    }
-
-    fn endpoint(self) -> Result<Endpoint, Error> {
+    pub(super) fn check(self) -> Result<Remote, Error> {
         let url = Url::parse(self.url.trim()).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::new(ErrorKind::Config, "an MCP server's URL must start with http:// or https://")
@@ -83,10 +54,7 @@ impl Http {
         let secrets = Secrets::new(in_headers.chain(in_query).chain(url.password()));
 
         let client = self.client.map_or_else(|| default_client(&url), Ok)?;
-        let client = Discreet { client, secrets: secrets.clone() };
-        // Some services put the key into the path.
-        let label = url.origin().ascii_serialization();
-        Ok(Endpoint { label, secrets, transport: Transport::Http(Remote { url, headers, client }) })
+        Ok(Remote { url, headers, client: Discreet { client, secrets } })
     }
 }
 
@@ -104,6 +72,15 @@ pub(super) struct Remote {
 }
 
 impl Remote {
+    /// Only the origin, because some services put the key into the path.
+    pub fn label(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        self.client.secrets.clone()
+    }
+
     pub fn open(&self) -> StreamableHttpClientTransport<Discreet> {
         let mut resumption = ExponentialBackoff::default();
         resumption.max_times = Some(MAX_RESUMPTIONS);

@@ -27,6 +27,7 @@
 
 mod builder;
 mod connection;
+mod endpoint;
 mod failure;
 mod http;
 mod name;
@@ -34,7 +35,6 @@ mod process;
 mod result;
 mod server;
 
-use std::ffi::OsStr;
 use std::fmt;
 use std::sync::Arc;
 
@@ -64,23 +64,6 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    /// A server that runs as a child process. No shell reads `program` or `args`.
-    ///
-    /// Of this process's environment it gets only what programs need to run, such as `PATH` and
-    /// `HOME`, and so no API key. [`env`](McpBuilder::env) gives it more.
-    pub fn command(
-        program: impl AsRef<OsStr>,
-        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> McpBuilder<Process> {
-        let args = args.into_iter().map(|arg| arg.as_ref().to_owned()).collect();
-        Process::builder(program.as_ref().to_owned(), args)
-    }
-
-    /// A server that speaks streamable HTTP at `url`.
-    pub fn http(url: impl Into<String>) -> McpBuilder<Http> {
-        Http::builder(url.into())
-    }
-
     /// The same tools with `prefix` ahead of each name, which keeps two servers apart.
     #[must_use]
     pub fn prefix(&self, prefix: &str) -> Self {

@@ -8,8 +8,6 @@ use std::{env, fmt, io};
 use rmcp::transport::TokioChildProcess;
 use tokio::process::Command;
 
-use super::builder::McpBuilder;
-use super::connection::{Endpoint, Transport};
 use super::failure::Secrets;
 use crate::client::names_a_secret;
 
@@ -35,56 +33,23 @@ const INHERITED: &[&str] = &[
     "USERPROFILE",
 ];
 
-/// Marks the [`McpBuilder`] of a child process.
+/// Marks the [`McpBuilder`](super::McpBuilder) of a child process.
 pub struct Process {
-    program: OsString,
-    args: Vec<OsString>,
-    variables: Vec<(OsString, OsString)>,
-    directory: Option<PathBuf>,
-    quiet: bool,
-}
-
-impl McpBuilder<Process> {
-    /// Gives the server an environment variable.
-    pub fn env(self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        self.envs([(name, value)])
-    }
-
-    /// Gives the server environment variables. `envs(std::env::vars_os())` hands it all of this
-    /// process's, with every key among them.
-    pub fn envs(
-        mut self,
-        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
-    ) -> Self {
-        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        self.transport.variables.extend(variables);
-        self
-    }
-
-    /// The server's working directory. Default: this process's.
-    pub fn current_dir(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.transport.directory = Some(directory.into());
-        self
-    }
-
-    /// Discards the server's standard error, which otherwise goes to this process's.
-    pub fn quiet(mut self) -> Self {
-        self.transport.quiet = true;
-        self
-    }
+    pub(super) program: OsString,
+    pub(super) args: Vec<OsString>,
+    pub(super) variables: Vec<(OsString, OsString)>,
+    pub(super) directory: Option<PathBuf>,
+    pub(super) quiet: bool,
 }
 
 impl Process {
-    pub(super) fn builder(program: OsString, args: Vec<OsString>) -> McpBuilder<Self> {
-        let process = Self { program, args, variables: Vec::new(), directory: None, quiet: false };
-        McpBuilder::new(process, |process| Ok(process.endpoint()))
+    pub(super) fn label(&self) -> String {
+        self.program.to_string_lossy().into_owned()
     }
 
-    fn endpoint(self) -> Endpoint {
+    pub(super) fn secrets(&self) -> Secrets {
         let secret = self.variables.iter().filter(|(n, _)| names_a_secret(&n.to_string_lossy()));
-        let secrets = Secrets::new(secret.filter_map(|(_, value)| value.to_str()));
-        let label = self.program.to_string_lossy().into_owned();
-        Endpoint { label, secrets, transport: Transport::Process(self) }
+        Secrets::new(secret.filter_map(|(_, value)| value.to_str()))
     }
 
     pub(super) fn spawn(&self) -> io::Result<TokioChildProcess> {

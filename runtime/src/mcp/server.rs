@@ -7,7 +7,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 use tracing::{Instrument, info_span};
 
-use super::connection::{Connection, Endpoint, Transport};
+use super::connection::Connection;
+use super::endpoint::{Endpoint, Transport};
 use super::failure::Failure;
 use super::result;
 use crate::content::Content;

@@ -1,6 +1,6 @@
 //! The shape of messages and of their blocks.
 
-use super::{is_identifier, only};
+use super::fields::{is_identifier, only};
 use crate::call::Call;
 use crate::conversation::{Block, Message, Role, image_size};
 use crate::json::Json;

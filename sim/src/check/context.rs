@@ -1,6 +1,6 @@
 //! Compaction and context editing: their options, and what they cannot be combined with.
 
-use super::only;
+use super::fields::only;
 use crate::betas;
 use crate::call::Call;
 use crate::json::Json;

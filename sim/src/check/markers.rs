@@ -1,6 +1,6 @@
 //! Where cache markers may stand, and how many.
 
-use super::only;
+use super::fields::only;
 use crate::call::Call;
 use crate::json::Json;
 use crate::prompt::{is_markable, marker};

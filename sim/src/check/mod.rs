@@ -2,6 +2,7 @@
 
 mod content;
 mod context;
+mod fields;
 mod markers;
 mod pairing;
 mod parameters;
@@ -9,9 +10,10 @@ mod schema;
 mod system;
 mod tools;
 
+pub(crate) use fields::only;
+
 use super::call::Call;
-use super::json::Json;
-use super::rejection::{Checked, EXTRA, Rejection};
+use super::rejection::Checked;
 
 pub(crate) fn all(call: &Call) -> Checked {
     parameters::fields(call)?;
@@ -28,18 +30,4 @@ pub(crate) fn all(call: &Call) -> Checked {
 pub(crate) fn for_fallback(call: &Call) -> Checked {
     system::check(call)?;
     context::check(call)
-}
-
-/// Refuses any field of `object` that is not listed. `path` is put ahead of the field's name.
-pub(crate) fn only(object: &Json, known: &[&str], path: impl FnOnce() -> String) -> Checked {
-    match object.fields().iter().find(|(key, _)| !known.contains(&&**key)) {
-        Some((key, _)) => Err(Rejection::invalid(format!("{}.{key}: {EXTRA}", path()))),
-        None => Ok(()),
-    }
-}
-
-/// Whether `name` is 1 to `max` letters, digits, underscores, hyphens and `extra` characters.
-fn is_identifier(name: &str, max: usize, extra: &[u8]) -> bool {
-    let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-');
-    (1..=max).contains(&name.len()) && name.bytes().all(|b| allowed(b) || extra.contains(&b))
 }

@@ -1,6 +1,6 @@
 //! The top-level fields of a request.
 
-use super::only;
+use super::fields::only;
 use crate::betas;
 use crate::call::Call;
 use crate::json::Value;

@@ -1,6 +1,7 @@
 //! System messages: what they may hold and where they may stand.
 
-use super::{only, parameters};
+use super::fields::only;
+use super::parameters;
 use crate::betas;
 use crate::call::Call;
 use crate::conversation::{Block, Message, Role};

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::fields::{is_identifier, only};
 use super::schema::Limits;
-use super::{is_identifier, only};
 use crate::betas;
 use crate::call::Call;
 use crate::conversation::Tool;

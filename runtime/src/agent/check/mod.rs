@@ -6,31 +6,10 @@
 // An objection is large because it holds its text: a constant cannot allocate.
 #![allow(clippy::result_large_err)]
 
-/// Returns an objection made of text and numbers in brackets, unless `$holds`.
-macro_rules! ensure {
-    ($holds:expr, $($part:tt),+ $(,)?) => {
-        if !$holds {
-            let objection = $crate::agent::check::Objection::new();
-            $(let objection = ensure!(@add objection, $part);)+
-            return Err(objection);
-        }
-    };
-    (@add $objection:ident, [$number:expr]) => { $objection.number($number as u64) };
-    (@add $objection:ident, ($text:expr)) => { $objection.and($text) };
-    (@add $objection:ident, $text:expr) => { $objection.and($text) };
-}
+#[macro_use]
+mod macros;
 
-/// A `for` loop over a slice, for constants.
-macro_rules! each {
-    ($item:ident in $slice:expr => $body:block) => {
-        let mut rest: &[_] = $slice;
-        while let [$item, tail @ ..] = rest {
-            rest = tail;
-            $body
-        }
-    };
-}
-
+mod beta;
 mod models;
 mod needs;
 mod objection;
@@ -41,11 +20,10 @@ pub use models::model;
 pub(crate) use models::suits;
 pub use needs::Need;
 pub use objection::Objection;
+use objection::Verdict;
 pub use values::is_blank;
 
 use super::declaration::{ClearThinking, Compact, Declaration};
-
-type Verdict = Result<(), Objection>;
 
 /// One thing to check. An index counts within its key, and a string is the key of a tool.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,8 @@
 //! Rules about which models a declaration names.
 
 use super::needs::{self, Need};
-use super::{Objection, Verdict, is_blank};
+use super::objection::{Objection, Verdict};
+use super::values::is_blank;
 use crate::agent::declaration::{Declaration, Fallback};
 use crate::model::{Level, Model, same};
 

@@ -1,6 +1,8 @@
 //! What each key needs of a model.
 
-use super::{Verdict, tools};
+use super::beta::beta;
+use super::objection::Verdict;
+use super::tools;
 use crate::agent::declaration::{
     Compact, Declaration, Fallback, Form, OnMismatch, Speed, Thinking,
 };
@@ -55,19 +57,6 @@ pub(super) const fn met(d: &Declaration, model: &Model, need: Need) -> Verdict {
         Need::Mode(name) => tools::withheld_by_mode(d, model, name),
         Need::ContextEditing | Need::Threads | Need::Fallback | Need::Betas => Ok(()),
     }
-}
-
-pub(super) const fn beta(model: &Model, key: &str) -> Verdict {
-    ensure!(
-        model.has(Feature::Betas),
-        "`",
-        (model.id()),
-        "` speaks only the plain Messages API, which has no `",
-        key,
-        "`; remove it, or for a gateway to Claude write `Model::CLAUDE_….named(\"…\")` \
-         with the model behind it",
-    );
-    Ok(())
 }
 
 const fn thinking(d: &Declaration, model: &Model) -> Verdict {

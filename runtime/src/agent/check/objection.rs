@@ -2,6 +2,9 @@
 
 const CAPACITY: usize = 512;
 
+/// What a rule says of a declaration.
+pub(super) type Verdict = Result<(), Objection>;
+
 /// Why a declaration is refused, and what to write instead.
 #[derive(Debug)]
 pub struct Objection {

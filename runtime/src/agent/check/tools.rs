@@ -1,6 +1,8 @@
 //! Rules about the tools that are left once `#[cfg]` has had its say.
 
-use super::{Verdict, needs, values};
+use super::beta::beta;
+use super::objection::Verdict;
+use super::values;
 use crate::agent::declaration::{Declaration, Kind, Listed, ModeSpec};
 use crate::agent::schema::MAX_STRICT_TOOLS;
 use crate::model::{Feature, Model, same};
@@ -117,8 +119,8 @@ const fn without_tool_changes(tool: &Listed, model: &Model) -> Verdict {
             );
             Ok(())
         }
-        Kind::Server(server) if server.needed_beta().is_some() => needs::beta(model, "beta"),
-        _ if tool.searchable => needs::beta(model, "searchable"),
+        Kind::Server(server) if server.needed_beta().is_some() => beta(model, "beta"),
+        _ if tool.searchable => beta(model, "searchable"),
         _ => Ok(()),
     }
 }

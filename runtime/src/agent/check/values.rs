@@ -1,6 +1,6 @@
 //! Rules about one constant, whatever the model.
 
-use super::Verdict;
+use super::objection::Verdict;
 use crate::agent::declaration::Form;
 use crate::agent::json::{self, Fields};
 use crate::model::same;

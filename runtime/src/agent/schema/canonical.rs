@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::members;
+use super::node::members;
 
 /// Writes `schema` on one line with sorted keys.
 ///

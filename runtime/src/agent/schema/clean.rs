@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::resolve;
+use super::node::resolve;
 
 /// Keywords whose value is a schema or a list of schemas.
 const SCHEMAS: &[&str] = &[

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{MAX_DEPTH, MAX_NODES, Object, canonical, has_type, members, resolve};
+use super::canonical;
+use super::node::{MAX_DEPTH, MAX_NODES, Object, has_type, members, resolve};
 
 const COMBINATORS: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
 

@@ -7,8 +7,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::canonical;
 use super::clean::STRICT_FORMATS;
-use super::{Fitted, MAX_DEPTH, MAX_NODES, Object, canonical, has_type, members, resolve};
+use super::fitted::Fitted;
+use super::node::{MAX_DEPTH, MAX_NODES, Object, has_type, members, resolve};
 
 /// Keywords that say nothing to the model once a schema is fitted.
 const SILENT: &[&str] = &["$anchor", "$defs", "definitions", "title", "unevaluatedProperties"];

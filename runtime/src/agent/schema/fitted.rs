@@ -1,0 +1,43 @@
+//! A finished schema, and the limits that it counts towards.
+
+pub(crate) const MAX_STRICT_TOOLS: usize = 20;
+const MAX_OPTIONAL: usize = 24;
+const MAX_UNIONS: usize = 16;
+
+/// A schema that is ready to send.
+#[derive(Clone, Debug)]
+pub(crate) struct Fitted {
+    /// One line, with its keys in an order that no cargo feature changes.
+    pub json: String,
+    /// Properties that may be left out. Counted in strict schemas only.
+    pub optional: usize,
+    /// Properties with a choice of types. Counted in strict schemas only.
+    pub unions: usize,
+}
+
+/// Checks the limits that hold for all strict schemas of one request together.
+pub(crate) fn within_limits(
+    strict_tools: &[&Fitted],
+    output: Option<&Fitted>,
+) -> Result<(), String> {
+    let all = || strict_tools.iter().copied().chain(output);
+    let optional = all().map(|fitted| fitted.optional).sum();
+    let unions = all().map(|fitted| fitted.unions).sum();
+    for (count, limit, what) in [
+        (strict_tools.len(), MAX_STRICT_TOOLS, "strict tools"),
+        (optional, MAX_OPTIONAL, "optional fields in its strict schemas"),
+        (
+            unions,
+            MAX_UNIONS,
+            "fields with a choice of types, such as `Option`, in its strict schemas",
+        ),
+    ] {
+        if count > limit {
+            return Err(format!(
+                "the request would have {count} {what}, and the API takes {limit}; \
+                 simplify the types, or remove `strict` from a tool"
+            ));
+        }
+    }
+    Ok(())
+}
