@@ -1,8 +1,8 @@
 //! What durability costs: opening a long journal, and journalling each round to a file.
 //!
-//! `cargo bench --bench open`. Each figure comes from a fresh child process, which reads its memory
-//! and CPU time from `/proc`, so this needs Linux. It fails if opening is not linear, or takes more
-//! than twice the journal's size in memory.
+//! It needs the feature `durability`. Each figure comes from a fresh child process, which reads its
+//! memory and CPU time from `/proc`, so this needs Linux. It fails if opening is not linear, or
+//! takes more than twice the journal's size in memory.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -48,9 +48,8 @@ async fn main() -> Result<()> {
         ["child", "open", url, folder, turns] => open(url, folder, turns.parse()?).await?,
         ["child", "rounds", url] => rounds(url, None).await?,
         ["child", "rounds", url, folder] => rounds(url, Some(FileStore::new(folder))).await?,
-        [.., "--bench"] => return report().await,
-        // `cargo test --all-targets` also runs this, unoptimised.
-        _ => return Ok(()),
+        [] => return report().await,
+        _ => return Err("this takes no arguments".into()),
     };
     println!("{figures:?}");
     Ok(())
@@ -58,7 +57,7 @@ async fn main() -> Result<()> {
 
 async fn report() -> Result<()> {
     // Not the system's temporary folder, which may be in memory, where a sync is free.
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let scratch = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
     let folder = scratch.path().to_str().ok_or("the path of `target` is not UTF-8")?;
     let mut missed = Vec::new();
 
