@@ -89,7 +89,7 @@ pub enum ErrorKind {
     Drift,
     /// The session is open elsewhere, or its id is taken.
     Busy,
-    /// Another opener has taken the session over.
+    /// Another opener has taken the session over, or its files were replaced while it was open.
     LeaseLost,
     /// The store failed.
     Store,

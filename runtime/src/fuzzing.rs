@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sse_core::{SseDecoder, SseEvent};
 
-use crate::journal::{Replay, encode, header, records_of};
+use crate::journal::{Cursor, Replay, records_of};
 use crate::session::declared::Declared;
 use crate::turn::{Action, Answer, Goal, Machine, Options, Plan, State};
 use crate::wire::{Abilities, Flow, Fold, Request, Voice};
@@ -36,8 +36,9 @@ pub fn stream<A: Declared>(agent: &A, mut bytes: &[u8]) {
     }
 
     let mut replay = Replay::default();
-    let facts = machine.unsaved.iter().flatten().map(encode);
-    [header()].into_iter().chain(facts).for_each(|record| replay.take(&record).unwrap());
+    let (mut cursor, mut records) = (Cursor::default(), Vec::new());
+    machine.unsaved.iter().flatten().for_each(|fact| cursor.write(fact, &mut records).unwrap());
+    records.iter().for_each(|record| replay.take(record).unwrap());
     let json = |state: &State| format!("{:?}", crate::Transcript(&state.history));
     assert_eq!(json(&replay.finish(0).state), json(&machine.state));
 }
@@ -54,7 +55,7 @@ pub fn journal<A: Declared>(agent: &A, bytes: &[u8]) {
         .unwrap_or_else(|| state.fork())
         .facts()
         .iter()
-        .for_each(|fact| _ = encode(fact));
+        .for_each(|fact| _ = Cursor::default().write(fact, &mut Vec::new()));
     let mut machine = machine(agent, state);
     for goal in [Goal::Proceed, Goal::Compact, Goal::Ask("Hello.".into())] {
         turn(&mut machine, goal, false, || None);

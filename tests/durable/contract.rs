@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use indelible::prelude::*;
-use indelible::sim::{Answer, Simulator};
+use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{Error, ErrorKind, Store, StoredSession};
 
 /// Makes a test of each function below. `$store` derefs to an empty store.
@@ -15,6 +15,8 @@ macro_rules! suite {
             a_repeated_append_stores_nothing_twice,
             a_gap_is_an_error_and_stores_nothing,
             reading_stops_at_the_first_error_of_the_visitor,
+            a_mark_is_where_reading_from_the_mark_begins,
+            input_that_was_turned_down_is_not_read_at_the_next_opening,
             a_lease_excludes_others_until_it_is_released,
             one_of_many_simultaneous_openers_gets_the_lease,
             a_deleted_session_starts_afresh,
@@ -61,6 +63,22 @@ pub async fn records(store: &dyn Store, id: &str) -> Vec<Vec<u8>> {
     };
     assert_eq!(store.read(id, &mut keep).await.unwrap(), 0, "torn bytes");
     records
+}
+
+pub async fn records_from_mark(store: &dyn Store, id: &str) -> Vec<Vec<u8>> {
+    let mut records = Vec::new();
+    let mut keep = |record: &[u8]| {
+        records.push(record.to_vec());
+        Ok(())
+    };
+    store.read_from_mark(id, &mut keep).await.unwrap();
+    records
+}
+
+/// Asks with about `bytes` of text, which the API turns down.
+pub async fn turn_down<A: Agent>(sim: &Simulator, chat: &mut Session<A>, bytes: usize) {
+    sim.push(Fault::status(413));
+    assert_eq!(kind(chat.ask("bulk ".repeat(bytes / 5)).await), Some(ErrorKind::TooLarge));
 }
 
 pub async fn write(store: &dyn Store, id: &str, at: u64, records: &[Vec<u8>]) {
@@ -135,6 +153,51 @@ pub async fn reading_stops_at_the_first_error_of_the_visitor(store: &dyn Store) 
     assert_eq!((seen, error.kind()), (3, ErrorKind::Journal));
     assert!(error.message().ends_with("enough"), "{error}");
     assert_eq!(records(store, "a").await.len(), 1000);
+}
+
+/// For a store that keeps marks.
+pub async fn a_mark_is_where_reading_from_the_mark_begins(store: &dyn Store) {
+    write(store, "a", 0, &numbered(0..3)).await;
+    assert_eq!(records_from_mark(store, "a").await, numbered(0..3));
+    let mut lease = store.lease("a").await.unwrap();
+    lease.append(3, &numbered(3..6)).await.unwrap();
+    for number in [1, 3, 5] {
+        lease.mark(number).await.unwrap();
+        assert_eq!(records_from_mark(store, "a").await, numbered(number..6));
+    }
+    for number in [6, u64::MAX] {
+        assert_eq!(kind(lease.mark(number).await), Some(ErrorKind::Store));
+    }
+    lease.release().await.unwrap();
+    write(store, "a", 6, &numbered(6..7)).await;
+    assert_eq!(records_from_mark(store, "a").await, numbered(5..7));
+    assert_eq!(records(store, "a").await, numbered(0..7));
+
+    store.delete("a").await.unwrap();
+    write(store, "a", 0, &numbered(0..7)).await;
+    assert_eq!(records_from_mark(store, "a").await, numbered(0..7));
+}
+
+/// For a store that keeps marks.
+pub async fn input_that_was_turned_down_is_not_read_at_the_next_opening(store: &dyn Store) {
+    let sim = Simulator::with(|_| Answer::text("Hello."));
+    let mut chat = Cashier.open(&sim.client(), store, "a").await.unwrap();
+    chat.ask("Hi.").await.unwrap();
+    chat.set_effort(Cashier::EFFORT.low);
+    turn_down(&sim, &mut chat, 200_000).await;
+    chat.fork().ask("Well?").await.unwrap();
+    let usage = chat.usage().clone();
+    chat.close().await.unwrap();
+    assert!(records_from_mark(store, "a").await.concat().len() < 10_000);
+
+    let mut chat = Cashier.resume(&sim.client(), store, "a").await.unwrap();
+    assert_eq!((chat.usage(), chat.drift()), (&usage, &[][..]));
+    chat.ask("Well?").await.unwrap();
+    let [.., live, reopened] = &sim.requests()[..] else { unreachable!() };
+    assert_eq!(reopened.body(), live.body());
+    let whole = StoredSession::read(store, "a").await.unwrap();
+    assert_eq!((whole.transcript().turns(), whole.usage()), (2, chat.usage()));
+    assert_eq!(whole.epochs().count(), 1);
 }
 
 pub async fn a_lease_excludes_others_until_it_is_released(store: &dyn Store) {

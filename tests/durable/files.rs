@@ -1,31 +1,12 @@
-//! Journals as files: torn, damaged, edited and from the future.
+//! Journals as files: torn, saved by an editor, and named.
 
 use std::fs;
 
 use indelible::prelude::*;
-use indelible::sim::Simulator;
-use indelible::{Error, ErrorKind, FileStore, Store, StoredSession};
+use indelible::{ErrorKind, FileStore, Store, StoredSession};
 
 use crate::contract::{kind, numbered, records, write};
-use crate::harness::{Clerk, Disk, last, messages, obliging};
-
-/// The journal of one turn with a call.
-async fn sample(sim: &Simulator, disk: &Disk) -> String {
-    let mut chat = Clerk::default().open(&sim.client(), &**disk, "sample").await.unwrap();
-    chat.ask("Call track").await.unwrap();
-    chat.close().await.unwrap();
-    disk.journal("sample")
-}
-
-/// The error that `journal` opens with. It must be left as it is.
-async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
-    disk.put("a", journal);
-    let error = Clerk::default().open(client, &**disk, "a").await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Journal, "{error}");
-    assert_eq!(kind(StoredSession::read(&**disk, "a").await), Some(ErrorKind::Journal));
-    assert_eq!(fs::read(disk.path("a").unwrap()).unwrap(), journal);
-    error
-}
+use crate::harness::{Clerk, Disk, last, messages, obliging, sample};
 
 #[tokio::test]
 async fn a_journal_cut_at_any_byte_loses_only_the_torn_record() {
@@ -60,8 +41,10 @@ async fn a_journal_cut_at_any_byte_loses_only_the_torn_record() {
 
         let after = records(&*disk, "a").await;
         assert_eq!(after[..whole], lines[..whole], "cut at {cut}");
-        assert_eq!(after.last().unwrap(), br#"{"instructed":"Be brief."}"#, "cut at {cut}");
+        let added = after.last().unwrap();
+        assert!(added.starts_with(br#"{"instructed":"Be brief.","at":"#), "cut at {cut}");
         assert!(whole == 0 || after.len() == whole + 1, "cut at {cut}");
+        StoredSession::read(&*disk, "a").await.unwrap();
     }
 }
 
@@ -71,76 +54,33 @@ async fn a_session_goes_on_from_a_tear_in_any_record() {
     let (journal, client) = (sample(&sim, &disk).await, sim.client());
     for (end, _) in journal.match_indices('\n') {
         let kept = &journal.as_bytes()[..end - 2];
-        // Some file systems extend a file with zeros before its data arrives.
-        for padding in [0, 4096] {
-            disk.put("a", [kept, &vec![0; padding]].concat());
-            let clerk = Clerk::default();
-            let mut chat = clerk.clone().open(&client, &*disk, "a").await.unwrap();
-            assert!(chat.torn_bytes().is_some());
-            if !chat.is_idle() {
-                chat.proceed().await.unwrap();
-            }
-            chat.ask("Thanks.").await.unwrap();
-            let stored = StoredSession::read(&*disk, "a").await.unwrap();
-            assert_eq!(messages(stored.transcript()), messages(chat.transcript()));
-            assert_eq!(stored.torn_bytes(), None);
-            if end - 2 > journal.find("\n{\"finished\"").unwrap() {
-                assert!(clerk.ran().is_empty(), "a call that had started ran again");
-            }
-            chat.close().await.unwrap();
+        disk.put("a", kept);
+        let clerk = Clerk::default();
+        let mut chat = clerk.clone().open(&client, &*disk, "a").await.unwrap();
+        assert!(chat.torn_bytes().is_some());
+        if !chat.is_idle() {
+            chat.proceed().await.unwrap();
         }
-    }
-}
-
-#[tokio::test]
-async fn damage_is_an_error_that_names_its_line() {
-    let (disk, sim) = (Disk::new(), obliging());
-    let (journal, client) = (sample(&sim, &disk).await, sim.client());
-    let lines: Vec<&[u8]> = journal.lines().map(str::as_bytes).collect();
-    for (index, line) in lines.iter().enumerate() {
-        let misspelt = [&line[..3], b"X", &line[4..]].concat();
-        let not_utf8 = [&line[..3], b"\xff", &line[4..]].concat();
-        for damaged in [&line[..line.len() / 2], &misspelt, &not_utf8, b"<<<<<<< HEAD", b"\0\0"] {
-            let mut lines = lines.clone();
-            lines[index] = damaged;
-            // Blank lines count, as they do in an editor.
-            let journal = [b"\n", &lines.join(&b'\n')[..], b"\n"].concat();
-            let error = refusal(&client, &disk, &journal).await;
-            let place = format!("a.jsonl, line {}: ", index + 2);
-            assert!(error.message().contains(&place), "{error} does not name {place}");
+        chat.ask("Thanks.").await.unwrap();
+        let stored = StoredSession::read(&*disk, "a").await.unwrap();
+        assert_eq!(messages(stored.transcript()), messages(chat.transcript()));
+        assert_eq!(stored.torn_bytes(), None);
+        if end - 2 > journal.find("\n{\"finished\"").unwrap() {
+            assert!(clerk.ran().is_empty(), "a call that had started ran again");
         }
+        chat.close().await.unwrap();
     }
 }
 
 #[tokio::test]
-async fn a_missing_record_that_a_later_one_needs_is_an_error() {
-    let (disk, sim) = (Disk::new(), obliging());
-    let (journal, client) = (sample(&sim, &disk).await, sim.client());
-    for name in ["indelible_journal", "epoch", "input", "sealed", "finished"] {
-        let line = journal.lines().find(|line| line[2..].starts_with(name)).unwrap();
-        let error = refusal(&client, &disk, journal.replacen(line, "", 1).as_bytes()).await;
-        assert!(error.message().contains("a.jsonl, line "), "{error}");
+async fn a_record_is_torn_wherever_it_is_cut_in_any_kind_of_value() {
+    let disk = Disk::new();
+    let record = r#"{"a":[-1.5e+3, 0.25E-1,true,false,null,{}],"b":"\"\\ \ud83e\udd80 🦀"}"#;
+    for cut in 1..record.len() {
+        disk.put("a", &record.as_bytes()[..cut]);
+        let torn = disk.read("a", &mut |_| panic!("cut at {cut}")).await.unwrap();
+        assert_eq!(torn, cut as u64);
     }
-}
-
-#[tokio::test]
-async fn a_newer_format_is_refused_and_left_untouched() {
-    let (disk, sim) = (Disk::new(), obliging());
-    let newer = "{\"indelible_journal\":2,\"more\":true}\n{\"novel\":1}\n{\"torn";
-    // A later release may have begun the session, or taken it over.
-    for older in [String::new(), sample(&sim, &disk).await] {
-        let error = refusal(&sim.client(), &disk, (older + newer).as_bytes()).await;
-        assert!(error.message().contains("has format 2"), "{error}");
-    }
-}
-
-#[tokio::test]
-async fn two_journals_in_one_file_are_an_error() {
-    let (disk, sim) = (Disk::new(), obliging());
-    let journal = sample(&sim, &disk).await;
-    let error = refusal(&sim.client(), &disk, journal.repeat(2).as_bytes()).await;
-    let place = format!("line {}: ", journal.lines().count() + 1);
-    assert!(error.message().contains(&place), "{error}");
 }
 
 #[tokio::test]
@@ -169,22 +109,6 @@ async fn a_journal_that_went_through_an_editor_is_the_same_session() {
         assert_eq!(StoredSession::read(&*disk, "a").await.unwrap().transcript().turns(), 2);
     }
     assert!(bodies.iter().all(|body| *body == bodies[0]));
-}
-
-#[tokio::test]
-async fn a_journal_that_is_replaced_while_it_is_open_is_still_appended_to() {
-    let disk = Disk::new();
-    let mut lease = disk.lease("a").await.unwrap();
-    lease.append(0, &numbered(0..2)).await.unwrap();
-    disk.put("saved", disk.journal("a").replace('\n', "\r\n"));
-    fs::rename(disk.path("saved").unwrap(), disk.path("a").unwrap()).unwrap();
-
-    assert_eq!(kind(disk.lease("a").await), Some(ErrorKind::Busy));
-    lease.append(2, &numbered(2..3)).await.unwrap();
-    assert_eq!(records(&*disk, "a").await, numbered(0..3));
-
-    fs::remove_file(disk.path("a").unwrap()).unwrap();
-    assert_eq!(kind(lease.append(3, &numbered(3..4)).await), Some(ErrorKind::Store));
 }
 
 #[tokio::test]

@@ -1,15 +1,15 @@
-//! Format 1 is a promise. `fixtures/v1.jsonl` was written once and must never be written again:
+//! Each format is a promise. `fixtures/v1.jsonl` was written once and must never be written again:
 //! every later release has to read it as it is.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
-use indelible::{Role, StoredSession};
+use indelible::{ErrorKind, Role, StoredSession};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::harness::{Disk, last};
+use crate::harness::{Disk, last, obliging, sample};
 
 const JOURNAL: &str = include_str!("fixtures/v1.jsonl");
 /// What the session that wrote the journal sent next, without having been closed.
@@ -79,6 +79,56 @@ async fn a_journal_of_format_1_sends_the_same_bytes() {
 }
 
 #[tokio::test]
+async fn a_journal_of_format_1_gets_the_new_header_with_its_next_write() {
+    let (disk, sim) = (disk(), Simulator::start([]));
+    let resume = async || Keeper.resume(&sim.client(), &*disk, "v1").await;
+    resume().await.unwrap().close().await.unwrap();
+    assert_eq!(disk.journal("v1"), JOURNAL);
+
+    for _ in 0..2 {
+        let mut chat = resume().await.unwrap();
+        chat.instruct("Be brief.");
+        chat.close().await.unwrap();
+    }
+    let journal = disk.journal("v1");
+    let added = journal.strip_prefix(JOURNAL).unwrap();
+    assert!(added.starts_with(r#"{"indelible_journal":2,"at":"#), "{added}");
+    assert_eq!(added.matches("indelible_journal").count(), 1);
+
+    // The header's checksum covers the records ahead of it.
+    disk.put("v1", journal.replacen("Why so late?", "Why so soon?", 1));
+    let error = resume().await.unwrap_err();
+    let place = format!("line {}: ", JOURNAL.lines().count() + 1);
+    assert!(error.kind() == ErrorKind::Journal && error.message().contains(&place), "{error}");
+}
+
+#[tokio::test]
+async fn the_first_record_of_each_write_has_the_time() {
+    let journal = sample(&obliging(), &Disk::new()).await;
+    let timed = journal.lines().filter_map(|line| {
+        let time = serde_json::from_str::<Value>(line).unwrap()["at"].as_u64()?;
+        assert!((1_000_000_000_000..10_000_000_000_000).contains(&time), "not in milliseconds");
+        line.split('"').nth(1)
+    });
+    let timed: Vec<_> = timed.collect();
+    assert_eq!((timed.len(), &timed[..2]), (5, &["indelible_journal", "input"][..]));
+}
+
+#[tokio::test]
+async fn a_record_that_format_1_lacks_is_refused_ahead_of_a_newer_header() {
+    let checkpoint = r#"{"checkpoint":{"format":1,"number":1,"follows":"0","records":[]}}"#;
+    for (record, why) in [
+        (checkpoint, "format 1 has no such record"),
+        (r#"{"reminded":"Be brief.","at":1}"#, "record 2 is damaged"),
+    ] {
+        let disk = Disk::new();
+        disk.put("a", format!("{{\"indelible_journal\":1}}\n{record}\n"));
+        let error = StoredSession::read(&*disk, "a").await.unwrap_err();
+        assert!(error.message().contains(why), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_journal_of_format_1_is_read_whole() {
     let stored = StoredSession::read(&*disk(), "v1").await.unwrap();
     let questions = stored.epochs().map(|epoch| {
@@ -126,7 +176,8 @@ async fn the_fixture_and_the_manual_cover_every_record_notice_and_ending() {
     let lines = JOURNAL.lines().skip(1).map(|line| serde_json::from_str(line).unwrap());
     let lines: Vec<Value> = lines.collect();
     let name = |value: &Value| value.as_object().unwrap().keys().next().unwrap().clone();
-    assert_eq!(lines.iter().map(name).collect::<BTreeSet<_>>(), records);
+    let since_format_2 = ["checkpoint"].map(str::to_owned);
+    assert_eq!(lines.iter().map(name).chain(since_format_2).collect::<BTreeSet<_>>(), records);
 
     let messages = lines.iter().filter_map(|line| line["sealed"]["messages"].as_array()).flatten();
     let stored = messages.filter_map(|message| message["notices"].as_array()).flatten();

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use indelible::prelude::*;
 use indelible::sim::{Answer, Request, Simulator};
-use indelible::{Call, FileStore, Transcript};
+use indelible::{Call, Error, ErrorKind, FileStore, StoredSession, Transcript};
 use tempfile::TempDir;
 
 pub struct Disk {
@@ -103,6 +103,34 @@ pub fn obliging() -> Simulator {
             None => Answer::text("Done."),
         }
     })
+}
+
+/// The journal of one turn with a call.
+pub async fn sample(sim: &Simulator, disk: &Disk) -> String {
+    let mut chat = Clerk::default().open(&sim.client(), &**disk, "sample").await.unwrap();
+    chat.ask("Call track").await.unwrap();
+    chat.close().await.unwrap();
+    disk.journal("sample")
+}
+
+/// The error that `journal` opens with. It must be left as it is.
+pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
+    disk.put("a", journal);
+    let error = Clerk::default().open(client, &**disk, "a").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Journal, "{error}");
+    assert_eq!(StoredSession::read(&**disk, "a").await.unwrap_err().kind(), ErrorKind::Journal);
+    assert_eq!(fs::read(disk.path("a").unwrap()).unwrap(), journal);
+    error
+}
+
+/// The same records in format 1, which has neither times nor checksums.
+pub fn in_format_1(journal: &str) -> String {
+    let records = journal.lines().skip(1).map(|line| {
+        let (record, _) = line.rsplit_once(r#","sum":"#).unwrap();
+        let timed = record.rsplit_once(r#","at":"#).filter(|(_, at)| at.parse::<u64>().is_ok());
+        format!("{}}}\n", timed.map_or(record, |(record, _)| record))
+    });
+    records.fold("{\"indelible_journal\":1}\n".into(), |all, record| all + &record)
 }
 
 pub fn call(tool: &str) -> Answer {

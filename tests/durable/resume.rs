@@ -122,7 +122,10 @@ async fn the_choice_to_drop_mismatched_thinking_holds_after_a_resume() {
     let mut chat = open().await;
     chat.ask("My name is A.").await.unwrap();
     chat.close().await.unwrap();
-    disk.put("a", disk.journal("a").replace("My name is A.", "My name is B."));
+    disk.put(
+        "a",
+        crate::harness::in_format_1(&disk.journal("a")).replace("My name is A.", "My name is B."),
+    );
 
     for _ in 0..2 {
         let mut chat = open().await;

@@ -23,6 +23,12 @@ pub fn password() -> String {
     fs::read_to_string(format!("{}/password", folder())).unwrap().trim().to_owned()
 }
 
+/// Runs `pg_ctl` on the cluster, which only a test that runs alone may do.
+pub fn pg_ctl(arguments: &[&str]) {
+    let mut command = std::process::Command::new(format!("{}/pg_ctl", folder()));
+    assert!(command.args(arguments).status().unwrap().success(), "pg_ctl {arguments:?}");
+}
+
 /// An empty schema. Connections to it carry its name, so a test can tell them from the others.
 pub struct Schema {
     pub name: String,
@@ -31,12 +37,18 @@ pub struct Schema {
 
 impl Schema {
     pub async fn new() -> Self {
-        let name = format!("test_{}", fastrand::u64(..));
+        let this = Self::named(format!("test_{}", fastrand::u64(..))).await;
+        this.run(&format!("CREATE SCHEMA {}", this.name)).await;
+        this
+    }
+
+    /// A new connection to a schema, as is needed after a restart.
+    pub async fn named(name: String) -> Self {
         let url = format!("postgres://indelible:{}@127.0.0.1:{}/postgres", password(), port());
         let (admin, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
         tokio::spawn(connection);
         let this = Self { name, admin };
-        this.run(&format!("CREATE SCHEMA {0}; SET search_path = {0}", this.name)).await;
+        this.run(&format!("SET search_path = {}", this.name)).await;
         this
     }
 

@@ -149,11 +149,7 @@ async fn an_open_session_outlives_its_connections() {
     schema.run(&format!("SELECT pg_terminate_backend(pid) FROM {}", schema.connections())).await;
     schema.await_count(&schema.connections(), 0).await;
 
-    // The pool may learn of the loss only by using the connection.
-    if let Err(error) = chat.ask("Hi.").await {
-        assert_eq!(error.kind(), ErrorKind::Store);
-        chat.proceed().await.unwrap();
-    }
+    chat.ask("Hi.").await.unwrap();
     chat.close().await.unwrap();
     assert_eq!(Cashier.resume(&sim.client(), &store, "a").await.unwrap().transcript().len(), 2);
 }
@@ -168,7 +164,7 @@ async fn a_database_that_refuses_a_write_fails_the_turn_before_any_request() {
         .await;
     let error = chat.ask("Hi.").await.unwrap_err();
     assert_eq!((error.kind(), sim.requests().len()), (ErrorKind::Store, 0));
-    assert!(error.message().contains("no_room"), "{error}");
+    assert!(error.message().contains("no_room") && !error.is_retryable(), "{error}");
 
     schema.run("ALTER TABLE indelible_records DROP CONSTRAINT no_room").await;
     assert_eq!(chat.proceed().await.unwrap().text(), "Hello.");

@@ -5,6 +5,8 @@ mod connecting;
 #[path = "../durable/contract.rs"]
 mod contract;
 mod leases;
+mod marks;
+mod outage;
 #[cfg(unix)]
 mod race;
 #[cfg(unix)]

@@ -2,6 +2,8 @@
 
 pub(crate) mod check;
 mod documents;
+mod journal_path;
+mod repair;
 mod show;
 mod sim;
 mod terminal;
@@ -10,6 +12,9 @@ use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use self::journal_path::JournalPath;
+use self::terminal::Fallible;
 
 /// Tools for Claude conversations that only grow, whatever the language of the harness.
 #[derive(Parser)]
@@ -20,21 +25,25 @@ enum Command {
     /// Exits with 0 if there is no edit, 1 if there is one, and 2 if the input cannot be read.
     Check(check::Options),
     /// Print a stored session as a conversation, with its usage and cost
-    Show(show::Options),
+    ///
+    /// Of a damaged journal it prints the intact part, names the damage and exits with 2.
+    Show(JournalPath),
+    /// Keep a copy of a damaged journal, and cut it ahead of the damage
+    ///
+    /// Calls that were recorded in the cut part may have run.
+    Repair(JournalPath),
     /// Serve a simulated Messages API on loopback until Ctrl-C
     ///
     /// The first line of output is the base URL. Any API key will do.
     Sim(sim::Options),
 }
 
-/// A failure is a message for the user, which names its cause.
-type Fallible<T> = Result<T, String>;
-
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Command::try_parse() {
         Ok(Command::Check(options)) => check::run(&options),
-        Ok(Command::Show(options)) => block_on(show::run(&options)),
+        Ok(Command::Show(journal)) => block_on(show::run(&journal)),
+        Ok(Command::Repair(journal)) => block_on(repair::run(&journal)),
         Ok(Command::Sim(options)) => block_on(sim::run(&options)),
         Err(help) if !help.use_stderr() => {
             terminal::print(&help.to_string()).map(|()| ExitCode::SUCCESS)

@@ -1,27 +1,40 @@
 //! `indelible show`: a journal as a conversation.
 
 use std::fmt::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Fallible;
-use super::terminal::{self, counted, escape};
-use crate::journal::Replay;
+use super::journal_path::JournalPath;
+use super::terminal::{self, Fallible, counted, escape};
+use crate::journal::{Replay, read_file};
 use crate::sim::json::Json;
-use crate::{FileStore, MessageRef, Store as _, StoredSession, Usage};
+use crate::{Error, ErrorKind, MessageRef, StoredSession, Usage};
 
-/// How many ids an error offers.
-const LISTED: usize = 20;
-
-#[derive(clap::Args)]
-pub(super) struct Options {
-    /// A journal file, or the folder of a file store
-    path: PathBuf,
-    /// The session's id, if the path is a folder
-    id: Option<String>,
+pub(super) async fn run(journal: &JournalPath) -> Fallible<()> {
+    let (session, damage) = read(&journal.file().await?).await.map_err(|it| it.to_string())?;
+    if !session.0.end.is_empty() {
+        print(&session)?;
+    } else if damage.is_none() {
+        return Err(journal.missing().await?);
+    }
+    damage.map_or(Ok(()), |damage| Err(damage.to_string()))
 }
 
-pub(super) async fn run(options: &Options) -> Fallible<()> {
-    let session = read(&options.path, options.id.as_deref()).await?;
+/// The intact part of a journal, and what is wrong with the record behind it.
+async fn read(file: &Path) -> Result<(StoredSession, Option<Error>), Error> {
+    let (mut replay, mut intact) = (Replay::with_past(), 0_u64);
+    let damage = match read_file(file, &mut |it| replay.take(it).map(|()| intact += 1)).await {
+        Ok(torn) => return Ok((StoredSession(replay.finish(torn)), None)),
+        Err(error) if error.kind() == ErrorKind::Journal => error,
+        Err(error) => return Err(error),
+    };
+    // A part of the damaged record may have been applied, so the rest is read again without it.
+    replay = Replay::with_past();
+    let mut wanted = 0..intact;
+    read_file(file, &mut |record| wanted.next().map_or(Ok(()), |_| replay.take(record))).await?;
+    Ok((StoredSession(replay.finish(0)), Some(damage)))
+}
+
+fn print(session: &StoredSession) -> Fallible<()> {
     let mut page = Page::default();
     let mut system = None;
     for (index, transcript) in session.epochs().enumerate() {
@@ -35,40 +48,10 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
         }
         transcript.messages().for_each(|message| page.message(message));
     }
-    page.waiting(&session);
-    page.state(&session);
+    page.waiting(session);
+    page.state(session);
     page.usage(session.usage());
     terminal::print(page.0.trim_start())
-}
-
-async fn read(path: &Path, id: Option<&str>) -> Fallible<StoredSession> {
-    let name = path.display();
-    let is_folder = path.metadata().map_err(|error| format!("{name}: {error}"))?.is_dir();
-    let store = FileStore::new(path);
-    let file = match (is_folder, id) {
-        (false, None) => path.to_owned(),
-        (false, Some(_)) => return Err(format!("{name}: an id goes with a folder, not a file")),
-        (true, Some(id)) => store.path(id).map_err(|error| error.message().to_owned())?,
-        (true, None) => return Err(format!("{name}: name a session; {}", offer(&store).await?)),
-    };
-    let mut replay = Replay::with_past();
-    let torn = FileStore::read_file(file, &mut |record| replay.take(record)).await;
-    let stored = replay.finish(torn.map_err(|error| error.message().to_owned())?);
-    match (stored.records, id) {
-        (0, None) => Err(format!("{name}: the file holds no journal")),
-        (0, Some(id)) => Err(format!("{name}: no session {id:?}; {}", offer(&store).await?)),
-        _ => Ok(StoredSession(stored)),
-    }
-}
-
-async fn offer(store: &FileStore) -> Fallible<String> {
-    let ids = store.list().await.map_err(|error| error.message().to_owned())?;
-    let listed: Vec<_> = ids.iter().take(LISTED).map(|id| format!("{id:?}")).collect();
-    Ok(match ids.len() {
-        0 => "the folder holds none".into(),
-        1..=LISTED => format!("the folder holds {}", listed.join(", ")),
-        all => format!("the folder holds {} and {} more", listed.join(", "), all - LISTED),
-    })
 }
 
 /// Only headings start at the margin, so no text can pass for one.

@@ -3,7 +3,8 @@
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
 
-use super::Fallible;
+/// A failure is a message for the user, which names its cause.
+pub(super) type Fallible<T> = Result<T, String>;
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub(super) fn print(text: &str) -> Fallible<()> {

@@ -9,11 +9,12 @@ mod store;
 mod writer;
 
 pub use file::FileStore;
+#[cfg(feature = "cli")]
+pub(crate) use file::{Repair, read_file, repair};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
-pub(crate) use reader::{Replay, Replayed};
-pub(crate) use store::check_id;
+pub(crate) use reader::{JournalEnd, Replay, Replayed};
 pub use store::{Lease, Store, Visit};
 pub(crate) use writer::Journal;
 #[cfg(fuzzing)]
-pub(crate) use {file::records_of, record::encode, record::header};
+pub(crate) use {file::records_of, record::Cursor};

@@ -1,6 +1,6 @@
 //! Rebuilding a session from its records, one at a time.
 
-use super::record;
+use super::record::{Cursor, Entry, damaged};
 use super::store::{Store, check_id};
 use crate::error::{Error, ErrorKind};
 use crate::transcript::History;
@@ -9,7 +9,9 @@ use crate::turn::{Fact, Seal, State};
 #[derive(Debug, Default)]
 pub(crate) struct Replay {
     state: State,
-    records: u64,
+    end: JournalEnd,
+    /// Whether the first record may be a checkpoint.
+    from_mark: bool,
     /// The epochs that have ended, each with the messages that the next one kept, if wanted.
     past: Option<Vec<History>>,
 }
@@ -17,10 +19,24 @@ pub(crate) struct Replay {
 #[derive(Debug)]
 pub(crate) struct Replayed {
     pub state: State,
-    pub records: u64,
+    pub end: JournalEnd,
     pub past: Vec<History>,
     /// The size of a torn last record that was left out.
     pub torn: u64,
+}
+
+/// What a writer needs in order to continue a journal. The default starts one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct JournalEnd {
+    pub(super) cursor: Cursor,
+    /// The number of the last checkpoint, if reading had to begin ahead of it.
+    pub(super) unmarked: Option<u64>,
+}
+
+impl JournalEnd {
+    pub fn is_empty(&self) -> bool {
+        self.cursor.records() == 0
+    }
 }
 
 impl Replay {
@@ -29,6 +45,22 @@ impl Replay {
         Self { past: Some(Vec::new()), ..Self::default() }
     }
 
+    /// Reads no more than the present state needs.
+    pub async fn latest(store: &dyn Store, id: &str) -> Result<Replayed, Error> {
+        check_id(id)?;
+        let mut replay = Self { from_mark: true, ..Self::default() };
+        match store.read_from_mark(id, &mut |record| replay.take(record)).await {
+            Ok(torn) => Ok(replay.finish(torn)),
+            // A mark is only a short cut, so the whole journal decides what counts as damage.
+            Err(error) if error.kind() == ErrorKind::Journal => {
+                drop(replay);
+                Self::default().read(store, id).await
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Reads and verifies every record.
     pub async fn read(mut self, store: &dyn Store, id: &str) -> Result<Replayed, Error> {
         check_id(id)?;
         let torn = store.read(id, &mut |record| self.take(record)).await?;
@@ -36,21 +68,27 @@ impl Replay {
     }
 
     pub fn finish(self, torn: u64) -> Replayed {
-        let Self { state, records, past } = self;
-        Replayed { state, records, past: past.unwrap_or_default(), torn }
+        let Self { state, end, past, .. } = self;
+        Replayed { state, end, past: past.unwrap_or_default(), torn }
     }
 
+    /// Applies the next record. After an error, the state may hold a part of it.
     pub fn take(&mut self, record: &[u8]) -> Result<(), Error> {
-        self.records += 1;
-        if self.records == 1 {
-            return record::check_header(record);
-        }
-        let number = self.records;
-        let damaged = |why: &str| {
-            Error::new(ErrorKind::Journal, format!("record {number} is damaged: {why}"))
+        let number = self.end.cursor.records();
+        let applied = match self.end.cursor.read(record, self.from_mark)? {
+            Entry::Header => Ok(()),
+            Entry::Start(facts) => facts.into_iter().try_for_each(|fact| self.apply(fact)),
+            Entry::Fact(fact) => {
+                if matches!(fact, Fact::Checkpoint(_)) {
+                    self.end.unmarked = Some(number);
+                }
+                self.apply(fact)
+            }
         };
-        let fact = record::decode(record)
-            .map_err(|why| record::newer_format(record).unwrap_or_else(|| damaged(&why)))?;
+        applied.map_err(|why| damaged(self.end.cursor.records(), why))
+    }
+
+    fn apply(&mut self, fact: Fact) -> Result<(), &'static str> {
         if let Some(past) = &mut self.past {
             match &fact {
                 // An epoch that keeps every message is the same conversation, to a reader.
@@ -65,6 +103,6 @@ impl Replay {
                 _ => {}
             }
         }
-        self.state.replay(fact).map_err(damaged)
+        self.state.replay(fact)
     }
 }

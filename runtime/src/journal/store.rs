@@ -26,6 +26,16 @@ pub trait Store: Send + Sync {
     /// Returns the size of a torn last record, which is not shown, or 0.
     fn read<'a>(&'a self, id: &'a str, visit: Visit<'a>) -> BoxFuture<'a, Result<u64, Error>>;
 
+    /// Like [`read`](Self::read), but may begin at the record that was last given to
+    /// [`Lease::mark`]. Opening a session reads this way. By default it begins at the start.
+    fn read_from_mark<'a>(
+        &'a self,
+        id: &'a str,
+        visit: Visit<'a>,
+    ) -> BoxFuture<'a, Result<u64, Error>> {
+        self.read(id, visit)
+    }
+
     /// The ids of all sessions that have a record, sorted.
     fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>>;
 
@@ -50,6 +60,14 @@ pub trait Lease: Send + Sync {
         records: &'a [Vec<u8>],
     ) -> BoxFuture<'a, Result<(), Error>>;
 
+    /// Notes that [`Store::read_from_mark`] may begin at the stored record `number`. The records
+    /// ahead of it stay. A mark need not be durable, and a failure only makes opening slower. By
+    /// default nothing is noted.
+    fn mark(&mut self, number: u64) -> BoxFuture<'_, Result<(), Error>> {
+        let _ = number;
+        Box::pin(async { Ok(()) })
+    }
+
     /// Ends the lease, and returns once another can be granted.
     fn release(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>> {
         drop(self);
@@ -66,6 +84,14 @@ impl<T: Store + ?Sized> Store for Arc<T> {
         T::read(self, id, visit)
     }
 
+    fn read_from_mark<'a>(
+        &'a self,
+        id: &'a str,
+        visit: Visit<'a>,
+    ) -> BoxFuture<'a, Result<u64, Error>> {
+        T::read_from_mark(self, id, visit)
+    }
+
     fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>> {
         T::list(self)
     }
@@ -75,7 +101,7 @@ impl<T: Store + ?Sized> Store for Arc<T> {
     }
 }
 
-pub(crate) fn check_id(id: &str) -> Result<(), Error> {
+pub(super) fn check_id(id: &str) -> Result<(), Error> {
     if (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control) {
         return Ok(());
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 
-use super::record;
+use super::reader::JournalEnd;
+use super::record::{Cursor, is_checkpoint};
 use super::store::{Lease, Store, check_id};
 use crate::error::{Error, ErrorKind};
 use crate::turn::Fact;
@@ -22,12 +23,18 @@ pub(crate) struct Journal {
     queued: Vec<Vec<u8>>,
     /// Whether anything may be short of the store.
     behind: bool,
+    /// Stands behind the last record that was queued.
+    cursor: Cursor,
+    /// Why a fact could not be encoded. Later facts build on it, so none of them is stored.
+    broken: Option<Error>,
 }
 
 struct Writer {
     lease: Box<dyn Lease>,
     stored: u64,
     unconfirmed: Vec<Vec<u8>>,
+    /// The number of a stored checkpoint that the store has not been asked to mark yet.
+    unmarked: Option<u64>,
 }
 
 impl Journal {
@@ -44,16 +51,23 @@ impl Journal {
         store.lease(id).await
     }
 
-    /// Continues a journal that has `stored` records, or starts one.
-    pub fn new(lease: Box<dyn Lease>, stored: u64) -> Self {
-        let queued = Vec::from_iter((stored == 0).then(record::header));
-        let writer = Writer { lease, stored, unconfirmed: Vec::new() };
-        Self { shared: Arc::new(Mutex::new(writer)), behind: !queued.is_empty(), queued }
+    /// Continues a journal at its `end`. Nothing is written until a fact is queued.
+    pub fn new(lease: Box<dyn Lease>, end: JournalEnd) -> Self {
+        let JournalEnd { cursor, unmarked } = end;
+        let writer = Writer { lease, stored: cursor.records(), unconfirmed: Vec::new(), unmarked };
+        let shared = Arc::new(Mutex::new(writer));
+        Self { shared, queued: Vec::new(), behind: false, cursor, broken: None }
     }
 
+    /// Encodes facts once, so that a write that is tried again repeats the same bytes. If one
+    /// cannot be encoded, every flush from then on stores what came before it and fails.
     pub fn queue(&mut self, facts: impl IntoIterator<Item = Fact>) {
-        self.queued.extend(facts.into_iter().map(|fact| record::encode(&fact)));
-        self.behind |= !self.queued.is_empty();
+        for fact in facts {
+            self.behind = true;
+            if self.broken.is_none() {
+                self.broken = self.cursor.write(&fact, &mut self.queued).err();
+            }
+        }
     }
 
     pub fn is_behind(&self) -> bool {
@@ -71,6 +85,7 @@ impl Journal {
         written.map_err(|error| {
             Error::new(ErrorKind::Store, format!("the store failed: {error}")).with_source(error)
         })??;
+        self.broken.clone().map_or(Ok(()), Err)?;
         self.behind = false;
         Ok(())
     }
@@ -108,8 +123,17 @@ impl Writer {
     async fn write(&mut self) -> Result<(), Error> {
         if !self.unconfirmed.is_empty() {
             self.lease.append(self.stored, &self.unconfirmed).await?;
-            self.stored += self.unconfirmed.len() as u64;
-            self.unconfirmed.clear();
+            for record in self.unconfirmed.drain(..) {
+                if is_checkpoint(&record) {
+                    self.unmarked = Some(self.stored);
+                }
+                self.stored = self.stored.saturating_add(1);
+            }
+        }
+        if let Some(number) = self.unmarked.take()
+            && let Err(error) = self.lease.mark(number).await
+        {
+            tracing::warn!(%error, "a checkpoint was not marked, so the next opening reads more");
         }
         Ok(())
     }
@@ -118,5 +142,42 @@ impl Writer {
 impl std::fmt::Debug for Writer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Writer").field("stored", &self.stored).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::BoxFuture;
+
+    struct Collecting(std::sync::mpsc::Sender<Vec<u8>>);
+
+    impl Lease for Collecting {
+        fn append<'a>(
+            &'a mut self,
+            _: u64,
+            records: &'a [Vec<u8>],
+        ) -> BoxFuture<'a, Result<(), Error>> {
+            records.iter().for_each(|record| self.0.send(record.clone()).unwrap());
+            Box::pin(async { Ok(()) })
+        }
+    }
+
+    /// The public API checks all JSON that it is given, so only a fact made by hand gets this far.
+    #[tokio::test]
+    async fn nothing_is_stored_from_a_fact_that_cannot_be_encoded_on() {
+        let (sender, stored) = std::sync::mpsc::channel();
+        let mut journal = Journal::new(Box::new(Collecting(sender)), JournalEnd::default());
+        let reminder = |text: &str| Fact::Reminded(text.into());
+        journal.queue([reminder("ahead"), Fact::Input(vec!["{".into()]), reminder("behind")]);
+        for _ in 0..2 {
+            assert_eq!(journal.flush().await.unwrap_err().kind(), ErrorKind::Journal);
+            journal.queue([reminder("later")]);
+        }
+        assert!(journal.close().await.is_err());
+
+        let stored: Vec<_> = stored.try_iter().collect();
+        assert_eq!(stored.len(), 2);
+        assert!(stored[1].starts_with(br#"{"reminded":"ahead","#));
     }
 }

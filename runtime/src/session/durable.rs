@@ -5,7 +5,7 @@ use super::purse::Purse;
 use super::{Agent, Session};
 use crate::agent::declaration::OnDrift;
 use crate::error::{Error, ErrorKind};
-use crate::journal::{Journal, Replay, Store};
+use crate::journal::{Journal, JournalEnd, Replay, Store};
 use crate::turn::{Build, Drift};
 
 /// Storage.
@@ -79,11 +79,11 @@ impl Core {
     async fn attach(&mut self, store: &dyn Store, id: &str, create: bool) -> Result<(), Error> {
         self.machine.plan.check()?;
         let lease = Journal::lease(store, id).await?;
-        let stored = Replay::default().read(store, id).await?;
+        let stored = Replay::latest(store, id).await?;
         self.torn = stored.torn;
-        if stored.records == 0 {
+        if stored.end.is_empty() {
             return match create {
-                true => self.store_in(Journal::new(lease, 0), id).await,
+                true => self.store_in(Journal::new(lease, stored.end), id).await,
                 false => Err(not_found(id)),
             };
         }
@@ -101,7 +101,7 @@ impl Core {
         }
         self.purse = Purse::new(&stored.state, None);
         self.machine = self.machine.branch(stored.state);
-        self.keep(Journal::new(lease, stored.records), id);
+        self.keep(Journal::new(lease, stored.end), id);
         // Whether a call waits for approval is for its tool to say.
         if !self.machine.state.outbox.is_answered() {
             self.list().await;
@@ -118,7 +118,7 @@ impl Core {
         let lease = Journal::lease(store, id).await?;
         let taken = format!("the id {id:?} is taken; choose another, or delete that session");
         store.read(id, &mut |_| Err(Error::new(ErrorKind::Busy, &taken))).await?;
-        self.store_in(Journal::new(lease, 0), id).await
+        self.store_in(Journal::new(lease, JournalEnd::default()), id).await
     }
 
     /// Writes the whole state to a new journal.

@@ -20,7 +20,7 @@ impl StoredSession {
     /// store's errors.
     pub async fn read(store: &dyn Store, id: &str) -> Result<Self, Error> {
         let stored = Replay::with_past().read(store, id).await?;
-        if stored.records == 0 { Err(not_found(id)) } else { Ok(Self(stored)) }
+        if stored.end.is_empty() { Err(not_found(id)) } else { Ok(Self(stored)) }
     }
 
     /// The messages since the last compaction.

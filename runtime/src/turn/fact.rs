@@ -35,6 +35,8 @@ pub(crate) enum Fact {
     /// The paths of thinking blocks that the API has newly kept from the model.
     ThinkingDropped(Vec<String>),
     Spent(Usage),
+    /// The facts that lead from nothing to the present state, so that a reader can start here.
+    Checkpoint(Vec<Fact>),
 }
 
 /// A request's new messages and the reply to them, entering the transcript together.

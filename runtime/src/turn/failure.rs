@@ -74,6 +74,9 @@ impl Machine {
         let input = self.state.outbox.inputs.get(..blocks).filter(|input| !input.is_empty());
         let input = Content::from_blocks(input?);
         self.commit(Fact::InputDropped(blocks));
+        if self.unsaved.is_some() && self.state.wants_checkpoint() {
+            self.commit(Fact::Checkpoint(self.state.facts()));
+        }
         Some(input)
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct State {
     pub(super) dropped: BTreeSet<String>,
     /// The controls and the number of instructions at the end of each turn, for forks.
     pub(super) checkpoints: BTreeMap<usize, (Arc<Controls>, usize)>,
+    /// The size of the input that has been given up since the last [`Fact::Checkpoint`].
+    pub(super) dropped_bytes: usize,
 }
 
 impl State {
@@ -43,7 +45,11 @@ impl State {
                 self.checkpoints.values_mut().for_each(|(_, count)| *count = kept.min(*count));
             }
             Fact::Input(blocks) => self.outbox.inputs.extend(blocks),
-            Fact::InputDropped(blocks) => drop_first(&mut self.outbox.inputs, blocks),
+            Fact::InputDropped(blocks) => {
+                let dropped = self.outbox.inputs.iter().take(blocks);
+                self.dropped_bytes += dropped.map(String::len).sum::<usize>();
+                drop_first(&mut self.outbox.inputs, blocks);
+            }
             Fact::Approved(id) => {
                 if let Some(call) = self.outbox.call_mut(&id) {
                     call.approved = true;
@@ -54,6 +60,7 @@ impl State {
             Fact::Sealed(seal) => self.seal(seal),
             Fact::ThinkingDropped(paths) => self.dropped.extend(paths),
             Fact::Spent(usage) => self.usage.add(&usage),
+            Fact::Checkpoint(_) => self.dropped_bytes = 0,
         }
     }
 
@@ -98,6 +105,17 @@ impl State {
     /// Whether nothing is due: the last turn is over and no input waits.
     pub fn is_idle(&self) -> bool {
         self.history.end().then == Then::Rest && self.outbox.inputs.is_empty()
+    }
+
+    /// Whether opening would read more input that was given up than a checkpoint would hold.
+    pub(super) fn wants_checkpoint(&self) -> bool {
+        let prefix = self.history.prefix();
+        let tools = prefix.tools.iter().map(|tool| &*tool.definition);
+        let results = self.outbox.calls().iter().filter_map(|call| call.result());
+        let waiting = self.outbox.inputs.iter().chain(&self.outbox.reminders).map(String::as_str);
+        let texts = self.instructions.iter().chain([&prefix.system]).map(|text| &**text);
+        let rest: usize = tools.chain(results).chain(waiting).chain(texts).map(str::len).sum();
+        self.dropped_bytes > (self.history.bytes(0..self.history.len()) + rest).max(64 * 1024)
     }
 
     fn stage(&mut self, id: &str, stage: Stage) {

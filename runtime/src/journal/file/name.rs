@@ -1,9 +1,11 @@
 //! File names that are safe on every system, and distinct on those that ignore case.
 
+use std::path::{Path, PathBuf};
+
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
 use crate::error::{Error, ErrorKind};
-use crate::journal::check_id;
+use crate::journal::store::check_id;
 
 const EXTENSION: &str = ".jsonl";
 const MAX_NAME_BYTES: usize = 255;
@@ -33,4 +35,13 @@ pub(super) fn of(id: &str) -> Result<String, Error> {
 pub(super) fn id(name: &str) -> Option<String> {
     let id = percent_decode_str(name.strip_suffix(EXTENSION)?).decode_utf8().ok()?;
     (of(&id).ok()? == name).then(|| id.into_owned())
+}
+
+/// The path of a file that goes with `journal`. An `extension` of up to five bytes always fits.
+pub(super) fn beside(journal: &Path, extension: &str) -> PathBuf {
+    match journal.as_os_str().as_encoded_bytes().ends_with(EXTENSION.as_bytes()) {
+        true => journal.with_extension(extension),
+        // The command line can name any file, whose neighbours are none of ours.
+        false => journal.with_added_extension(extension),
+    }
 }

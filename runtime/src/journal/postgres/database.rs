@@ -11,11 +11,21 @@ use futures_core::Stream;
 use tokio_postgres::types::{FromSql, ToSql, Type};
 use tokio_postgres::{Row, RowStream};
 
+use super::failure::{failed, retrying, silent};
 use super::url::Target;
-use crate::error::{Error, ErrorKind, root_cause};
+use crate::error::Error;
 
 /// The longest wait for a connection or for a row.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+const TABLES_EXIST: &str = "SELECT 1 WHERE to_regclass('indelible_records') IS NOT NULL";
+const MARKS_EXIST: &str = "
+    SELECT 1 FROM pg_attribute
+    WHERE attrelid = to_regclass('indelible_sessions') AND attname = 'mark'";
+/// All other workers queue behind this while it waits for its lock, so it does not wait long.
+const ADD_MARKS: &str = "
+    SET LOCAL lock_timeout = '500ms';
+    ALTER TABLE indelible_sessions ADD COLUMN IF NOT EXISTS mark bigint";
 
 /// Parameters go with their types, so a statement is one round trip and leaves nothing behind on
 /// its connection.
@@ -25,6 +35,8 @@ pub(super) type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 pub(super) struct Database {
     pool: Pool,
     target: Arc<Target>,
+    /// Whether the table of sessions has its column for marks.
+    pub has_marks: bool,
 }
 
 impl Database {
@@ -32,25 +44,51 @@ impl Database {
     pub fn new(target: Arc<Target>, connections: usize) -> Result<Self, Error> {
         let manager = Manager::new(target.config.clone(), target.tls.clone());
         let pool = Pool::builder(manager).max_size(connections).build().map_err(failed)?;
-        Ok(Self { pool, target })
+        Ok(Self { pool, target, has_marks: false })
     }
 
     /// The same database behind a new pool. `Pool::resize` would not do: it takes back only the
     /// permits of connections that exist, so a pool that is not yet full keeps its old limit.
     pub fn with_connections(self, connections: usize) -> Self {
         // Building fails only for timeouts that lack a runtime, and this pool has none.
-        Self::new(Arc::clone(&self.target), connections).unwrap_or(self)
+        match Self::new(Arc::clone(&self.target), connections) {
+            Ok(Self { pool, .. }) => Self { pool, ..self },
+            Err(_) => self,
+        }
     }
 
-    /// Creates the tables. It looks first, so that a role without that right can use them.
-    pub async fn set_up(&self) -> Result<(), Error> {
-        let missing = "SELECT 1 WHERE to_regclass('indelible_records') IS NULL";
-        if self.first(missing, &[]).await?.is_some() {
-            // Statements that are sent together are one transaction.
-            let connection = patiently(self.pool.get()).await?;
-            patiently(connection.batch_execute(include_str!("schema.sql"))).await?;
+    /// Creates what is missing. It looks first, so that a role without that right can go on.
+    pub async fn set_up(&mut self) -> Result<(), Error> {
+        if self.first(TABLES_EXIST, &[]).await?.is_none() {
+            self.transaction(include_str!("schema.sql")).await?;
+        }
+        self.has_marks = self.first(MARKS_EXIST, &[]).await?.is_some();
+        if !self.has_marks {
+            match self.transaction(ADD_MARKS).await {
+                Ok(()) => self.has_marks = true,
+                Err(error) => tracing::warn!(
+                    %error,
+                    "indelible_sessions lacks the column `mark`, so opening reads whole journals"
+                ),
+            }
         }
         Ok(())
+    }
+
+    /// Statements that are sent together are one transaction.
+    async fn transaction(&self, sql: &str) -> Result<(), Error> {
+        let connection = patiently(self.pool.get()).await?;
+        patiently(connection.batch_execute(sql)).await
+    }
+
+    /// [`first`](Self::first) through an outage of up to `time`. The statement may run twice.
+    pub async fn first_within(
+        &self,
+        time: Duration,
+        sql: &str,
+        with: Parameters<'_>,
+    ) -> Result<Option<Row>, Error> {
+        retrying(time, || self.first(sql, with)).await
     }
 
     /// Runs a statement until it has committed, and returns its first row.
@@ -106,20 +144,5 @@ async fn patiently<T, E>(work: impl Future<Output = Result<T, E>>) -> Result<T, 
 where
     E: StdError + Send + Sync + 'static,
 {
-    let Ok(result) = tokio::time::timeout(PATIENCE, work).await else {
-        let message = format!("PostgreSQL did not answer within {PATIENCE:?}; try again");
-        return Err(Error::new(ErrorKind::Store, message));
-    };
-    result.map_err(failed)
-}
-
-pub(super) fn failed(error: impl StdError + Send + Sync + 'static) -> Error {
-    let cause = root_cause(&error);
-    let way_on = if cause.contains("invalid peer certificate") {
-        "connect by the name in the certificate, and name a private authority with \
-         `sslrootcert=FILE`; `sslmode=disable` does without TLS"
-    } else {
-        "once that is put right, try again"
-    };
-    Error::new(ErrorKind::Store, format!("PostgreSQL: {cause}; {way_on}")).with_source(error)
+    tokio::time::timeout(PATIENCE, work).await.map_err(|_| silent(PATIENCE))?.map_err(failed)
 }

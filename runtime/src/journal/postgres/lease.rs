@@ -9,20 +9,24 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::database::{Database, Parameters, column, failed};
+use super::database::{Database, Parameters, column};
+use super::failure::{failed, retrying, silent};
 use crate::BoxFuture;
 use crate::error::{Error, ErrorKind};
-use crate::journal::Lease;
+use crate::journal::store::Lease;
+
+/// The fence is drawn ahead of the lease, so that an opener whose answer got lost knows its own.
+const NEW_FENCE: &str = "SELECT nextval('indelible_fences')";
+
+// The statements of a holder start with the same parameters: id, fence and lease time.
 
 const TAKE: &str = "
     INSERT INTO indelible_sessions AS held (id, fence, expires)
-    VALUES ($1, nextval('indelible_fences'), clock_timestamp() + make_interval(secs => $2))
+    VALUES ($1, $2, clock_timestamp() + make_interval(secs => $3))
     ON CONFLICT (id) DO UPDATE
-    SET fence = excluded.fence, expires = clock_timestamp() + make_interval(secs => $2)
-    WHERE held.expires <= clock_timestamp()
-    RETURNING fence";
-
-// The statements of a holder start with the same parameters: id, fence and lease time.
+    SET fence = $2, expires = clock_timestamp() + make_interval(secs => $3)
+    WHERE held.expires <= clock_timestamp() OR held.fence = $2
+    RETURNING 1";
 
 const RENEW: &str = "
     UPDATE indelible_sessions SET expires = clock_timestamp() + make_interval(secs => $3)
@@ -47,6 +51,11 @@ const APPEND: &str = "
         ON CONFLICT DO NOTHING
     )
     SELECT records FROM held";
+
+const MARK: &str = "
+    UPDATE indelible_sessions SET mark = CASE WHEN $4 < records THEN $4 ELSE mark END
+    WHERE id = $1 AND fence = $2
+    RETURNING $4 < records";
 
 /// Clears the fence, so that no late renewal revives the lease. An empty session leaves no row.
 const RELEASE: &str = "
@@ -78,6 +87,10 @@ impl Lease for PostgresLease {
         Box::pin(self.grant.append(at, records))
     }
 
+    fn mark(&mut self, number: u64) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(self.grant.mark(number))
+    }
+
     fn release(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>> {
         let Self { held, keeper, .. } = *self;
         drop(held);
@@ -94,9 +107,13 @@ impl Grant {
     ) -> Result<Option<PostgresLease>, Error> {
         // As a task it runs to its end, so a lease that nobody waits for any more is released.
         let taking = tokio::spawn(async move {
-            let with: Parameters = &[(&id, Type::TEXT), (&time.as_secs_f64(), Type::FLOAT8)];
-            let Some(row) = database.first(TAKE, with).await? else { return Ok(None) };
-            let grant = Arc::new(Self { database, id, fence: column(&row, 0)?, time });
+            let Some(fence) = database.first_within(time, NEW_FENCE, &[]).await? else {
+                return Err(Error::new(ErrorKind::Store, "PostgreSQL gave no number for a lease"));
+            };
+            let grant = Arc::new(Self { database, id, fence: column(&fence, 0)?, time });
+            if grant.run(TAKE, &[]).await?.is_none() {
+                return Ok(None);
+            }
             let ended = CancellationToken::new();
             let keeper = tokio::spawn(Arc::clone(&grant).keep(ended.clone()));
             Ok(Some(PostgresLease { grant, held: ended.drop_guard(), keeper }))
@@ -105,8 +122,7 @@ impl Grant {
     }
 
     async fn append(&self, at: u64, records: &[Vec<u8>]) -> Result<(), Error> {
-        // Beyond any count, and so still a gap, but with room for the statement's sums.
-        let first = at.min(1 << 62).cast_signed();
+        let first = bigint(at);
         let sent = Instant::now();
         let row = self.run(APPEND, &[(&first, Type::INT8), (&records, Type::BYTEA_ARRAY)]).await?;
         let have: i64 = column(&row.ok_or_else(|| self.lost())?, 0)?;
@@ -122,13 +138,30 @@ impl Grant {
         Ok(())
     }
 
+    async fn mark(&self, number: u64) -> Result<(), Error> {
+        if !self.database.has_marks {
+            return Ok(());
+        }
+        let row = self.run(MARK, &[(&bigint(number), Type::INT8)]).await?;
+        if column(&row.ok_or_else(|| self.lost())?, 0)? {
+            return Ok(());
+        }
+        let message = format!("the session {:?} has no record {number} to mark", self.id);
+        Err(Error::new(ErrorKind::Store, message))
+    }
+
     /// Renews the lease until `ended`, and then releases it.
     async fn keep(self: Arc<Self>, ended: CancellationToken) -> Result<(), Error> {
         let period = self.time / 3;
+        // A connection that has gone silent must not use up the rest of the lease.
+        let patience = period.max(Duration::from_secs(1));
+        let renew = || async {
+            timeout(patience, self.run_once(RENEW, &[])).await.map_err(|_| silent(patience))?
+        };
         while ended.run_until_cancelled(sleep(period)).await.is_some() {
-            // A connection that has gone silent must not use up the rest of the lease.
-            let renewal = timeout(period.max(Duration::from_secs(1)), self.run(RENEW, &[])).await;
-            match renewal.map_err(failed).flatten() {
+            let renewing = ended.run_until_cancelled(retrying(self.time, renew));
+            let Some(renewal) = renewing.await else { break };
+            match renewal {
                 Ok(Some(_)) => {}
                 Ok(None) => return Ok(()),
                 Err(error) => tracing::warn!(session = self.id, %error, "a lease was not renewed"),
@@ -139,7 +172,12 @@ impl Grant {
         })
     }
 
+    /// Runs a statement through an outage that is shorter than the lease.
     async fn run(&self, sql: &str, more: Parameters<'_>) -> Result<Option<Row>, Error> {
+        retrying(self.time, || self.run_once(sql, more)).await
+    }
+
+    async fn run_once(&self, sql: &str, more: Parameters<'_>) -> Result<Option<Row>, Error> {
         let seconds = self.time.as_secs_f64();
         let mut with: Vec<(&(dyn ToSql + Sync), Type)> =
             vec![(&self.id, Type::TEXT), (&self.fence, Type::INT8), (&seconds, Type::FLOAT8)];
@@ -152,4 +190,9 @@ impl Grant {
             format!("the lease on the session {:?} ran out, and another opener took it", self.id);
         Error::new(ErrorKind::LeaseLost, message)
     }
+}
+
+/// A number that is too large stays beyond any count, but with room for a statement's sums.
+fn bigint(number: u64) -> i64 {
+    number.min(1 << 62).cast_signed()
 }

@@ -8,7 +8,8 @@ CREATE TABLE IF NOT EXISTS indelible_sessions (
     id text COLLATE "C" PRIMARY KEY,
     fence bigint, -- of the latest lease; null once that is released
     expires timestamptz NOT NULL,
-    records bigint NOT NULL DEFAULT 0
+    records bigint NOT NULL DEFAULT 0,
+    mark bigint -- the number of the record at which opening may begin
 );
 
 CREATE TABLE IF NOT EXISTS indelible_records (

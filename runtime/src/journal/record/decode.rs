@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::v1::{self, Raw, Record};
+use super::schema::{self, Raw, Record};
 use crate::model::{Level, Tokens};
 use crate::transcript::{
     End, Epoch, Message, ModeText, Notice, Prefix, PrefixTool, Role, Then, UserPart,
@@ -13,8 +13,12 @@ use crate::usage::{Counts, Line, Usage};
 /// What is wrong with a record.
 type Result<T> = std::result::Result<T, String>;
 
-pub fn decode(record: &[u8]) -> Result<Fact> {
-    Ok(match serde_json::from_slice(record).map_err(reason)? {
+pub fn parse(json: &[u8]) -> Result<Record> {
+    serde_json::from_slice(json).map_err(reason)
+}
+
+pub fn fact(record: Record) -> Result<Fact> {
+    Ok(match record {
         Record::Build { model, system, tools, modes, effort } => Fact::Build(Build {
             model,
             system,
@@ -71,7 +75,16 @@ pub fn decode(record: &[u8]) -> Result<Fact> {
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
         Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
         Record::Spent(record) => Fact::Spent(usage(record)),
+        Record::Checkpoint(checkpoint) => Fact::Checkpoint(facts(checkpoint.records)?),
     })
+}
+
+/// The content of a checkpoint.
+pub fn facts(records: Vec<Record>) -> Result<Vec<Fact>> {
+    if records.iter().any(|record| matches!(record, Record::Checkpoint(_))) {
+        return Err("a checkpoint holds another".into());
+    }
+    records.into_iter().map(fact).collect()
 }
 
 /// A record is one line, so serde's "line 1" would only mislead.
@@ -79,7 +92,7 @@ fn reason(error: serde_json::Error) -> String {
     error.to_string().replace(" at line 1 column ", " at column ")
 }
 
-fn seal(record: v1::Sealed) -> Result<Seal> {
+fn seal(record: schema::Sealed) -> Result<Seal> {
     let user = record.user.map(|user| -> Result<UserPart> {
         let extra = user.extra.into_iter().map(object).collect::<Result<_>>()?;
         Ok(UserPart {
@@ -106,8 +119,8 @@ fn seal(record: v1::Sealed) -> Result<Seal> {
     })
 }
 
-fn prefix(record: v1::Prefix) -> Result<Arc<Prefix>> {
-    let tools = record.tools.into_iter().map(|v1::Tool { name, definition, deferred }| {
+fn prefix(record: schema::Prefix) -> Result<Arc<Prefix>> {
+    let tools = record.tools.into_iter().map(|schema::Tool { name, definition, deferred }| {
         Ok(PrefixTool { name, definition: object(definition)?.into(), deferred })
     });
     let effort = record.effort.map(level).transpose()?;
@@ -119,7 +132,7 @@ fn prefix(record: v1::Prefix) -> Result<Arc<Prefix>> {
     }))
 }
 
-fn message(record: v1::Message) -> Result<Message> {
+fn message(record: schema::Message) -> Result<Message> {
     let json = text(record.json);
     let markable =
         || json.strip_suffix(Message::CLOSING).is_some_and(|open| !open.trim_end().ends_with('{'));
@@ -131,40 +144,43 @@ fn message(record: v1::Message) -> Result<Message> {
     Ok(Message { json, notices: notices(record.notices)?, marked: record.marked })
 }
 
-fn notices(records: Vec<v1::Notice>) -> Result<Vec<Notice>> {
+fn notices(records: Vec<schema::Notice>) -> Result<Vec<Notice>> {
     let notice = |record| {
         Ok(match record {
-            v1::Notice::System(system) => Notice::System(system),
-            v1::Notice::Add(name) => Notice::Add(name),
-            v1::Notice::Define { name, definition, hidden } => {
+            schema::Notice::System(system) => Notice::System(system),
+            schema::Notice::Add(name) => Notice::Add(name),
+            schema::Notice::Define { name, definition, hidden } => {
                 Notice::Define { name, definition: object(definition)?.into(), hidden }
             }
-            v1::Notice::Remove(name) => Notice::Remove(name),
-            v1::Notice::Effort(effort) => Notice::Effort(level(effort)?),
-            v1::Notice::Mode(mode) => {
-                Notice::Mode(mode.map(|v1::Mode { name, instruct }| ModeText { name, instruct }))
+            schema::Notice::Remove(name) => Notice::Remove(name),
+            schema::Notice::Effort(effort) => Notice::Effort(level(effort)?),
+            schema::Notice::Mode(mode) => Notice::Mode(
+                mode.map(|schema::Mode { name, instruct }| ModeText { name, instruct }),
+            ),
+            schema::Notice::Instructed(schema::Span { from, to }) => {
+                Notice::Instructed { from, to }
             }
-            v1::Notice::Instructed(v1::Span { from, to }) => Notice::Instructed { from, to },
         })
     };
     records.into_iter().map(notice).collect()
 }
 
-fn end(record: v1::End) -> End {
+fn end(record: schema::End) -> End {
     let then = match record.then {
-        v1::Then::Rest => Then::Rest,
-        v1::Then::Calls => Then::Calls,
-        v1::Then::Paused => Then::Paused,
-        v1::Then::Cut => Then::Cut,
-        v1::Then::Interrupted => Then::Interrupted,
+        schema::Then::Rest => Then::Rest,
+        schema::Then::Calls => Then::Calls,
+        schema::Then::Paused => Then::Paused,
+        schema::Then::Cut => Then::Cut,
+        schema::Then::Interrupted => Then::Interrupted,
     };
     End { then, turns: record.turns as usize, open: record.open }
 }
 
-fn usage(record: v1::Spent) -> Usage {
-    let v1::Spent { models, requests, refusals, fallbacks, thinking_dropped, compactions } = record;
+fn usage(record: schema::Spent) -> Usage {
+    let schema::Spent { models, requests, refusals, fallbacks, thinking_dropped, compactions } =
+        record;
     let models = models.into_iter().map(|(model, line)| {
-        let v1::Line {
+        let schema::Line {
             input,
             output,
             cache_read,

@@ -1,37 +1,34 @@
 //! From facts to records.
 
+use serde::ser::Error as _;
 use serde_json::value::RawValue;
+use serde_json::{Error, Result};
 
-use super::v1::{self, Raw, Record};
+use super::checksum::Checksum;
+use super::header::FORMAT;
+use super::schema::{self, Raw, Record};
 use crate::model::{Level, Tokens};
-use crate::transcript::{End, Message, ModeText, Notice, Prefix, Then};
+use crate::transcript::{End, Message, ModeText, Notice, Prefix, Then, UserPart};
 use crate::turn::{Choices, Fact, Seal};
 use crate::usage::{Counts, Usage};
 
-pub fn encode(fact: &Fact) -> Vec<u8> {
-    // These types have only string keys and infallible fields.
-    serde_json::to_vec(&record(fact)).unwrap_or_default()
-}
-
-fn record(fact: &Fact) -> Record {
-    match fact {
+/// The record of `fact`, to be stored under `number` and behind the checksum `follows`.
+pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
+    Ok(match fact {
         Fact::Build(build) => Record::Build {
             model: build.model.clone(),
             system: build.system.clone(),
-            tools: build.tools.iter().map(|(name, json)| (name.clone(), raw(json))).collect(),
-            modes: raw(&build.modes),
+            tools: each(&build.tools, |(name, json)| Ok((name.clone(), raw(json)?)))?,
+            modes: raw(&build.modes)?,
             effort: build.effort.map(level),
         },
         Fact::Epoch(epoch) => Record::Epoch {
-            prefix: epoch.prefix.as_deref().map(prefix),
-            head: epoch
-                .head
-                .as_ref()
-                .map(|(head, at)| v1::Head { message: message(head), end: end(at) }),
-            keep: v1::Span { from: epoch.keep.start, to: epoch.keep.end },
+            prefix: epoch.prefix.as_deref().map(prefix).transpose()?,
+            head: epoch.head.as_ref().map(head).transpose()?,
+            keep: schema::Span { from: epoch.keep.start, to: epoch.keep.end },
             strip: epoch.strip,
             betas: epoch.betas.clone(),
-            end: epoch.end.as_ref().map(end),
+            end: epoch.end.as_ref().map(end).transpose()?,
         },
         Fact::Controls(controls) => Record::Controls {
             mode: controls.mode.clone(),
@@ -63,91 +60,105 @@ fn record(fact: &Fact) -> Record {
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
         Fact::InstructionsKept(kept) => Record::InstructionsKept(*kept),
-        Fact::Input(blocks) => Record::Input(blocks.iter().map(|json| raw(json)).collect()),
+        Fact::Input(blocks) => Record::Input(each(blocks, |json| raw(json))?),
         Fact::InputDropped(blocks) => Record::InputDropped(*blocks),
         Fact::Approved(id) => Record::Approved(id.clone()),
         Fact::Started(id) => Record::Started(id.clone()),
-        Fact::Finished { id, block } => Record::Finished(finished(id, block)),
-        Fact::Sealed(seal) => Record::Sealed(sealed(seal)),
+        Fact::Finished { id, block } => Record::Finished(finished(id, block)?),
+        Fact::Sealed(seal) => Record::Sealed(sealed(seal)?),
         Fact::ThinkingDropped(paths) => Record::ThinkingDropped(paths.clone()),
         Fact::Spent(usage) => Record::Spent(spent(usage)),
-    }
+        Fact::Checkpoint(facts) => Record::Checkpoint(schema::Checkpoint {
+            format: FORMAT,
+            number,
+            follows: follows.to_string(),
+            records: each(facts, |fact| record(fact, number, follows))?,
+        }),
+    })
 }
 
-fn sealed(seal: &Seal) -> v1::Sealed {
-    v1::Sealed {
-        user: seal.user.as_ref().map(|user| v1::User {
-            inputs: user.inputs,
-            extra: user.extra.iter().map(|json| raw(json)).collect(),
-            notices: user.notices.iter().map(notice).collect(),
-            marked: user.marked,
-        }),
-        messages: seal.messages.iter().map(message).collect(),
+fn sealed(seal: &Seal) -> Result<schema::Sealed> {
+    Ok(schema::Sealed {
+        user: seal.user.as_ref().map(user).transpose()?,
+        messages: each(&seal.messages, message)?,
         betas: seal.betas.clone(),
         reminders: seal.reminders,
-        end: end(&seal.end),
-        void: seal.void.iter().map(|(id, block)| finished(id, block)).collect(),
+        end: end(&seal.end)?,
+        void: each(&seal.void, |(id, block)| finished(id, block))?,
         restart: seal.restart,
         message_id: seal.gauge.message_id.clone(),
         context_tokens: seal.gauge.context,
         task_tokens: seal.gauge.task,
-    }
+    })
 }
 
-fn prefix(prefix: &Prefix) -> v1::Prefix {
-    let tools = prefix.tools.iter().map(|tool| v1::Tool {
-        name: tool.name.clone(),
-        definition: raw(&tool.definition),
-        deferred: tool.deferred,
-    });
-    v1::Prefix {
+fn user(user: &UserPart) -> Result<schema::User> {
+    Ok(schema::User {
+        inputs: user.inputs,
+        extra: each(&user.extra, |json| raw(json))?,
+        notices: each(&user.notices, notice)?,
+        marked: user.marked,
+    })
+}
+
+fn prefix(prefix: &Prefix) -> Result<schema::Prefix> {
+    let tools = each(&prefix.tools, |tool| {
+        let definition = raw(&tool.definition)?;
+        Ok(schema::Tool { name: tool.name.clone(), definition, deferred: tool.deferred })
+    })?;
+    Ok(schema::Prefix {
         system: prefix.system.clone(),
-        tools: tools.collect(),
+        tools,
         effort: prefix.effort.map(level),
         betas: prefix.betas.clone(),
-    }
+    })
 }
 
-fn message(message: &Message) -> v1::Message {
-    let notices = message.notices.iter().map(notice).collect();
-    v1::Message { json: raw(&message.json), notices, marked: message.marked }
+fn head((summary, at): &(Message, End)) -> Result<schema::Head> {
+    Ok(schema::Head { message: message(summary)?, end: end(at)? })
 }
 
-fn notice(notice: &Notice) -> v1::Notice {
-    match notice.clone() {
-        Notice::System(system) => v1::Notice::System(system),
-        Notice::Add(name) => v1::Notice::Add(name),
+fn message(message: &Message) -> Result<schema::Message> {
+    let notices = each(&message.notices, notice)?;
+    Ok(schema::Message { json: raw(&message.json)?, notices, marked: message.marked })
+}
+
+fn notice(notice: &Notice) -> Result<schema::Notice> {
+    Ok(match notice.clone() {
+        Notice::System(system) => schema::Notice::System(system),
+        Notice::Add(name) => schema::Notice::Add(name),
         Notice::Define { name, definition, hidden } => {
-            v1::Notice::Define { name, definition: raw(&definition), hidden }
+            schema::Notice::Define { name, definition: raw(&definition)?, hidden }
         }
-        Notice::Remove(name) => v1::Notice::Remove(name),
-        Notice::Effort(effort) => v1::Notice::Effort(level(effort)),
-        Notice::Mode(mode) => {
-            v1::Notice::Mode(mode.map(|ModeText { name, instruct }| v1::Mode { name, instruct }))
-        }
-        Notice::Instructed { from, to } => v1::Notice::Instructed(v1::Span { from, to }),
-    }
+        Notice::Remove(name) => schema::Notice::Remove(name),
+        Notice::Effort(effort) => schema::Notice::Effort(level(effort)),
+        Notice::Mode(mode) => schema::Notice::Mode(
+            mode.map(|ModeText { name, instruct }| schema::Mode { name, instruct }),
+        ),
+        Notice::Instructed { from, to } => schema::Notice::Instructed(schema::Span { from, to }),
+    })
 }
 
-fn end(end: &End) -> v1::End {
+fn end(end: &End) -> Result<schema::End> {
     let then = match end.then {
-        Then::Rest => v1::Then::Rest,
-        Then::Calls => v1::Then::Calls,
-        Then::Paused => v1::Then::Paused,
-        Then::Cut => v1::Then::Cut,
-        Then::Interrupted => v1::Then::Interrupted,
+        Then::Rest => schema::Then::Rest,
+        Then::Calls => schema::Then::Calls,
+        Then::Paused => schema::Then::Paused,
+        Then::Cut => schema::Then::Cut,
+        Then::Interrupted => schema::Then::Interrupted,
     };
-    v1::End { then, turns: end.turns.try_into().unwrap_or(u32::MAX), open: end.open.clone() }
+    let turns = end.turns.try_into().map_err(Error::custom)?;
+    Ok(schema::End { then, turns, open: end.open.clone() })
 }
 
-fn spent(usage: &Usage) -> v1::Spent {
+fn spent(usage: &Usage) -> schema::Spent {
     let models = usage.models.iter().map(|(model, line)| {
         let Tokens { input, output, cache_read, cache_write_5m, cache_write_1h, web_searches } =
             line.tokens;
         let cost = line.cost;
         (
             model.clone(),
-            v1::Line {
+            schema::Line {
                 input,
                 output,
                 cache_read,
@@ -159,7 +170,7 @@ fn spent(usage: &Usage) -> v1::Spent {
         )
     });
     let Counts { requests, refusals, fallbacks, thinking_dropped, compactions } = usage.counts;
-    v1::Spent {
+    schema::Spent {
         models: models.collect(),
         requests,
         refusals,
@@ -169,15 +180,21 @@ fn spent(usage: &Usage) -> v1::Spent {
     }
 }
 
-fn finished(id: &str, block: &str) -> v1::Finished {
-    v1::Finished { id: id.to_owned(), result: raw(block) }
+fn finished(id: &str, block: &str) -> Result<schema::Finished> {
+    Ok(schema::Finished { id: id.to_owned(), result: raw(block)? })
 }
 
 fn level(level: Level) -> String {
     level.name().to_owned()
 }
 
-/// All JSON in a fact was made by this crate or has been parsed.
-fn raw(json: &str) -> Raw {
-    RawValue::from_string(json.to_owned()).unwrap_or_default()
+fn raw(json: &str) -> Result<Raw> {
+    RawValue::from_string(json.to_owned())
+}
+
+fn each<T, U, C: FromIterator<U>>(
+    items: impl IntoIterator<Item = T>,
+    encode: impl FnMut(T) -> Result<U>,
+) -> Result<C> {
+    items.into_iter().map(encode).collect()
 }

@@ -1,4 +1,4 @@
-//! The records of format 1. Nothing here may change meaning: a new need is a new format.
+//! The records as they are stored. What a released format holds may never change meaning.
 //!
 //! Unknown fields are refused, so that damage to a key cannot pass for an absent one.
 
@@ -60,6 +60,43 @@ pub enum Record {
     Sealed(Sealed),
     ThinkingDropped(Vec<String>),
     Spent(Spent),
+    Checkpoint(Checkpoint),
+}
+
+impl Record {
+    /// The oldest format that has this type of record. The list of format 1 is closed.
+    pub fn first_format(&self) -> u64 {
+        match self {
+            Self::Build { .. }
+            | Self::Epoch { .. }
+            | Self::Controls { .. }
+            | Self::Choices { .. }
+            | Self::Instructed(_)
+            | Self::Reminded(_)
+            | Self::InstructionsKept(_)
+            | Self::Input(_)
+            | Self::InputDropped(_)
+            | Self::Approved(_)
+            | Self::Started(_)
+            | Self::Finished(_)
+            | Self::Sealed(_)
+            | Self::ThinkingDropped(_)
+            | Self::Spent(_) => 1,
+            _ => 2,
+        }
+    }
+}
+
+/// The whole state, with all that a reader would have learnt from the records ahead of it.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Checkpoint {
+    pub format: u64,
+    /// Its own number, counted from 0.
+    pub number: u64,
+    /// The checksum of the record before.
+    pub follows: String,
+    pub records: Vec<Record>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,89 @@
+//! Cutting a journal ahead of its first damaged record, behind a copy of the whole.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+
+use super::disk::{blocking, private, sync_folder};
+use super::lines::{Lines, Position};
+use super::lock::Lock;
+use super::read::at_line;
+use super::{mark, name};
+use crate::error::{Error, ErrorKind};
+use crate::journal::reader::Replay;
+use crate::journal::record::header;
+
+/// What a repair did.
+pub(crate) struct Repair {
+    pub damage: Error,
+    pub copy: PathBuf,
+    pub kept_records: u64,
+    pub cut_bytes: u64,
+}
+
+/// `None` if the journal is not damaged, and so was left as it is.
+pub(crate) async fn repair(path: &Path) -> Result<Option<Repair>, Error> {
+    blocking(path, |path| {
+        let Some(_lock) = Lock::take(path)? else {
+            let message = format!("{}: the session is open; close it first", path.display());
+            return Ok(Err(Error::new(ErrorKind::Busy, message)));
+        };
+        let file = private().open(path)?;
+        let Some((at, damage)) = first_damage(&file)? else { return Ok(Ok(None)) };
+        let damage = at_line(path, at.lines + 1, damage);
+        match objection(path, &file, at)? {
+            Some(error) => Ok(Err(error)),
+            None => cut(path, &file, at, damage).map(|repair| Ok(Some(repair))),
+        }
+    })
+    .await?
+}
+
+fn first_damage(file: &File) -> io::Result<Option<(Position, Error)>> {
+    let (mut lines, mut replay) = (Lines::new(file), Replay::default());
+    while let Some(record) = lines.record()? {
+        if let Err(error) = replay.take(record) {
+            return Ok(Some((lines.start(), error)));
+        }
+    }
+    Ok(None)
+}
+
+/// Why what follows `at` must not be cut: it is no journal, or a newer release has written to it.
+fn objection(path: &Path, file: &File, at: Position) -> io::Result<Option<Error>> {
+    let (mut lines, mut is_journal) = (Lines::at(file, at)?, at.records > 0);
+    while let Some(line) = lines.record()? {
+        is_journal |= header::find_all(line).next().is_some();
+        let newer = header::find_all(line).find_map(header::refuse_newer);
+        if let Some(newer) = newer {
+            return Ok(Some(at_line(path, lines.end().0.lines, newer)));
+        }
+    }
+    let message = format!("{}: the file holds no header of a journal", path.display());
+    Ok((!is_journal).then(|| Error::new(ErrorKind::Journal, message)))
+}
+
+fn cut(path: &Path, mut file: &File, at: Position, damage: Error) -> io::Result<Repair> {
+    let (copy, mut target) = create_copy(path)?;
+    file.rewind()?;
+    let length = io::copy(&mut file, &mut target)?;
+    target.sync_all()?;
+    mark::clear(path)?;
+    sync_folder(path)?;
+    file.set_len(at.bytes)?;
+    file.sync_all()?;
+    let cut_bytes = length.saturating_sub(at.bytes);
+    Ok(Repair { damage, copy, kept_records: at.records, cut_bytes })
+}
+
+/// A new file beside the journal. The copy from an earlier repair stays.
+fn create_copy(journal: &Path) -> io::Result<(PathBuf, File)> {
+    let mut number = 1_u64;
+    loop {
+        let path = name::beside(journal, &format!("bak{number}"));
+        match private().create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            file => return Ok((path, file?)),
+        }
+    }
+}
