@@ -102,7 +102,7 @@ async fn report() -> Result<()> {
 }
 
 /// Writes the session `long`, and returns its number of turns. No model would take a history this
-/// long, so the records of one real turn are repeated under new turn numbers.
+/// long, so the records of one real turn are repeated under new turn numbers and checksums.
 async fn write_journal(
     sim: &Simulator,
     folder: &Path,
@@ -118,12 +118,20 @@ async fn write_journal(
     fs::remove_file(store.path("sample")?)?;
 
     let mut journal = BufWriter::new(File::create(store.path("long")?)?);
-    journal.write_all(start.as_bytes())?;
+    let mut sum = crc32fast::Hasher::new();
+    let mut write = |records: &str| {
+        records.lines().filter_map(|line| line.rsplit_once(r#","sum":"#)).try_for_each(
+            |(record, _)| {
+                sum.update(record.as_bytes());
+                writeln!(journal, r#"{record},"sum":"{:08x}"}}"#, sum.clone().finalize())
+            },
+        )
+    };
+    write(&start)?;
     let turns = size / turn.len();
     for done in 0..turns {
         let turn = turn.replace(r#""turns":1"#, &format!(r#""turns":{}"#, done + 1));
-        journal
-            .write_all(turn.replace(r#""turns":0"#, &format!(r#""turns":{done}"#)).as_bytes())?;
+        write(&turn.replace(r#""turns":0"#, &format!(r#""turns":{done}"#)))?;
     }
     journal.into_inner()?.sync_all()?;
     Ok(turns)
