@@ -103,6 +103,7 @@ async fn what_is_whole_torn_newer_or_no_journal_is_not_cut() {
         (stored.journal.clone(), 0, "no damage"),
         (format!("{intact}{}", &rest[..9]), 0, "no damage"),
         (newer.into(), 2, "has format 3"),
+        (format!("{intact}{{\"at\":1,\"indelible_journal\":3}}\n"), 2, "has format 3"),
         (format!("{intact}{newer}"), 2, "has format 3"),
         (format!("{intact}nonsense\n{rest}{newer}"), 2, "has format 3"),
         (format!("{intact}{newer}").replace('\n', " "), 2, "has format 3"),

@@ -54,7 +54,7 @@ fn objection(path: &Path, file: &File, at: Position) -> io::Result<Option<Error>
     let (mut lines, mut is_journal) = (Lines::at(file, at)?, at.records > 0);
     while let Some(line) = lines.record()? {
         is_journal |= header::find_all(line).next().is_some();
-        let newer = header::find_all(line).find_map(header::refuse_newer);
+        let newer = header::find_all(line).chain([line]).find_map(header::refuse_newer);
         if let Some(newer) = newer {
             return Ok(Some(at_line(path, lines.end().0.lines, newer)));
         }

@@ -24,6 +24,7 @@ pub struct Cursor {
 }
 
 /// What a record means to a reader.
+#[allow(clippy::large_enum_variant, reason = "it is taken apart at once, and most are facts")]
 pub enum Entry {
     Header,
     Fact(Fact),
@@ -65,10 +66,11 @@ impl Cursor {
             self.read_fact(record)
         } else if from_mark && is_checkpoint(record) {
             self.start_at(record)
+        } else if header::format(record).is_some() {
+            Err("its keys were reordered, as by a JSON formatter".into())
         } else {
             let message = "the first record is not the header of an Indelible journal";
-            let foreign = || Error::new(ErrorKind::Journal, message);
-            return Err(header::refuse_newer(record).unwrap_or_else(foreign));
+            return Err(Error::new(ErrorKind::Journal, message));
         };
         self.records = self.records.saturating_add(1);
         entry.map_err(|why| {
