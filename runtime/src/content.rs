@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::json::{Object, Writer};
+use crate::api::{Block, is_blank};
 
 /// Text, images and documents, in order: the input of a turn or the result of a tool.
 ///
@@ -51,18 +51,17 @@ impl Content {
     }
 
     /// The content blocks, without blank text, which the API rejects.
-    pub(crate) fn blocks(&self) -> Vec<String> {
+    pub(crate) fn blocks(&self) -> Vec<Block> {
         let blocks = self.parts.iter().filter_map(|part| match part {
-            Part::Text(text) => (!is_blank(text)).then(|| text_block(text)),
-            Part::Media(json) => Some(json.to_string()),
+            Part::Text(text) => (!is_blank(text)).then(|| Block::from_text(text)),
+            Part::Media(json) => Some(Block::new(&**json)),
         });
         blocks.collect()
     }
 
-    pub(crate) fn from_blocks(blocks: &[String]) -> Self {
-        let part = |json: &String| match Object::of(json).string("text") {
-            Some(text) => Part::Text(text),
-            None => Part::Media(json.as_str().into()),
+    pub(crate) fn from_blocks(blocks: &[Block]) -> Self {
+        let part = |block: &Block| {
+            block.text().map_or_else(|| Part::Media(block.json().into()), Part::Text)
         };
         Self { parts: blocks.iter().map(part).collect() }
     }
@@ -84,16 +83,6 @@ impl Content {
             self.parts.push(Part::Text(note));
         }
     }
-}
-
-pub(crate) fn text_block(text: &str) -> String {
-    Writer::typed("text").text("text", text).finish()
-}
-
-/// Whether the API could take `text` for whitespace alone. Its notion also covers the ASCII
-/// separators.
-pub(crate) fn is_blank(text: &str) -> bool {
-    text.chars().all(|c| c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c))
 }
 
 impl From<String> for Content {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::api::Refusal;
 use crate::content::Content;
 
 /// Any error.
@@ -95,8 +96,10 @@ pub enum ErrorKind {
     Store,
     /// The journal is damaged, or of a newer format.
     Journal,
-    /// An MCP server could not be started, reached or listed. This never ends a turn.
+    /// An MCP server could not be started, reached or listed. No turn ends with this.
     Mcp,
+    /// A call waits for a [`ToolSource`](crate::ToolSource) that cannot be listed just now.
+    ToolUnavailable,
 }
 
 impl ErrorKind {
@@ -112,9 +115,12 @@ impl ErrorKind {
             Self::Parse => "`ask` again",
             Self::Compaction => "nothing was lost: `compact()` again, or `fork_at` an earlier turn",
             Self::Idle => "`ask` something",
-            Self::Transport | Self::Timeout | Self::Protocol | Self::Server | Self::RateLimit => {
-                "nothing was lost: `proceed()` to try again"
-            }
+            Self::Transport
+            | Self::Timeout
+            | Self::Protocol
+            | Self::Server
+            | Self::RateLimit
+            | Self::ToolUnavailable => "nothing was lost: `proceed()` to try again",
             Self::Billing | Self::Auth => "nothing was lost: once that is put right, `proceed()`",
             Self::Rejected => "`ask` again, after `retract()` if a tool result caused it",
             Self::PrefixMismatch => "declare `on_mismatch = recover`, or `compact()`",
@@ -134,7 +140,7 @@ impl ErrorKind {
 impl Error {
     /// An error with a message. [`Store`](crate::Store) implementations make theirs with this.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        use ErrorKind::{RateLimit, Server, Timeout, Transport};
+        use ErrorKind::{RateLimit, Server, Timeout, ToolUnavailable, Transport};
         Self(Box::new(Details {
             kind,
             message: message.into(),
@@ -144,7 +150,7 @@ impl Error {
             code: None,
             request_id: None,
             retry_after: None,
-            retryable: matches!(kind, Transport | Timeout | Server | RateLimit),
+            retryable: matches!(kind, Transport | Timeout | Server | RateLimit | ToolUnavailable),
             partial: None,
             input: None,
             refusal: None,
@@ -207,7 +213,8 @@ impl Error {
         self.0.partial.as_deref()
     }
 
-    /// Input that was rejected or refused, and is therefore not part of the session.
+    /// Input that is not part of the session, because it was rejected or refused, or because its
+    /// turn could not start.
     #[must_use]
     pub fn input(&self) -> Option<&Content> {
         self.0.input.as_ref()
@@ -235,6 +242,11 @@ impl Error {
     /// Names another way on than that of its kind.
     pub(crate) fn with_way_on(mut self, way_on: Option<&'static str>) -> Self {
         self.0.way_on = way_on;
+        self
+    }
+
+    pub(crate) fn with_input(mut self, input: Content) -> Self {
+        self.0.input = Some(input);
         self
     }
 
@@ -278,32 +290,4 @@ impl std::error::Error for Error {
 /// The innermost message of a chain of errors, which is the one that names the cause.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
-}
-
-/// Why a model declined. The API may leave out any part.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Refusal {
-    pub(crate) category: Option<String>,
-    pub(crate) explanation: Option<String>,
-    pub(crate) recommended_model: Option<String>,
-}
-
-impl Refusal {
-    /// The policy area, such as `cyber` or `bio`. The set is open.
-    #[must_use]
-    pub fn category(&self) -> Option<&str> {
-        self.category.as_deref()
-    }
-
-    /// Words to show to a person, not to branch on.
-    #[must_use]
-    pub fn explanation(&self) -> Option<&str> {
-        self.explanation.as_deref()
-    }
-
-    /// A model that may accept the request.
-    #[must_use]
-    pub fn recommended_model(&self) -> Option<&str> {
-        self.recommended_model.as_deref()
-    }
 }

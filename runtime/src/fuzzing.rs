@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use sse_core::{SseDecoder, SseEvent};
 
+use crate::agent::plan::Plan;
+use crate::api::Response;
 use crate::journal::{Cursor, Replay, records_of};
-use crate::session::declared::Declared;
-use crate::turn::{Action, Goal, Machine, Options, Plan, Response, State};
-use crate::wire::{Abilities, Flow, Fold, Request, ThinkingDisplay};
+use crate::model::Abilities;
+use crate::session::Declared;
+use crate::state::{Fact, State, TurnOptions};
+use crate::turn::{CallResult, Change, Goal, Input, Machine, Output};
+use crate::wire::{Flow, Fold, Retries, ThinkingDisplay};
 
 const ABILITIES: Abilities =
     Abilities { server_fallback: false, threads: false, cache_diagnostics: true };
@@ -17,19 +21,19 @@ const ABILITIES: Abilities =
 /// opens to the same transcript.
 pub fn stream<A: Declared>(agent: &A, mut bytes: &[u8]) {
     let mut machine = machine(agent, State::default());
-    machine.unsaved = Some(Vec::new());
+    let mut facts = Vec::new();
     let mut decoder = SseDecoder::new();
     while !bytes.is_empty() {
         let before = bytes.len();
-        turn(&mut machine, Goal::Ask("Hello.".into()), true, || {
+        facts.extend(turn(&mut machine, Goal::Ask("Hello.".into()), true, || {
             let mut fold = Fold::new(Some(ThinkingDisplay::Thinking));
             while let SseEvent::Message(event) = decoder.next(&mut bytes)?.ok()? {
                 if fold.event(&event.event, &event.data).ok()? == Flow::Complete {
-                    return Some(fold.answer());
+                    return Some(fold.response());
                 }
             }
             None
-        });
+        }));
         if bytes.len() == before {
             break;
         }
@@ -37,10 +41,10 @@ pub fn stream<A: Declared>(agent: &A, mut bytes: &[u8]) {
 
     let mut replay = Replay::default();
     let (mut cursor, mut records) = (Cursor::default(), Vec::new());
-    machine.unsaved.iter().flatten().for_each(|fact| cursor.write(fact, &mut records).unwrap());
+    facts.iter().for_each(|fact| cursor.write(fact, &mut records).unwrap());
     records.iter().for_each(|record| replay.take(record).unwrap());
     let json = |state: &State| format!("{:?}", crate::Transcript(&state.history));
-    assert_eq!(json(&replay.finish(0).state), json(&machine.state));
+    assert_eq!(json(&replay.finish(0).state), json(machine.state()));
 }
 
 /// Whatever file opens as a journal can be forked, stored again, compacted and continued.
@@ -60,7 +64,7 @@ pub fn journal<A: Declared>(agent: &A, bytes: &[u8]) {
     for goal in [Goal::Proceed, Goal::Compact, Goal::Ask("Hello.".into())] {
         turn(&mut machine, goal, false, || None);
     }
-    machine.retract();
+    machine.handle(Input::Change(Change::Retract));
 }
 
 /// Whatever a capture holds, it is refused or reported on, with no control character in the report.
@@ -74,33 +78,46 @@ pub fn check(bytes: &[u8]) {
 }
 
 fn machine<A: Declared>(agent: &A, state: State) -> Machine {
-    Machine::new(Arc::new(Plan::new(A::DECLARATION, &|key| agent.__signature(key))), state, true)
+    let plan = Plan::new(A::DECLARATION, &|key| agent.__signature(key), ABILITIES);
+    let mut machine = Machine::new(Arc::new(plan), Retries::default()).branch(state, None);
+    machine.make_durable();
+    machine
 }
 
-/// With `strict`, requests must also be free of what the API's parser refuses in a string.
+/// Returns the facts to store. With `strict`, requests must also be free of what the API's parser
+/// refuses in a string.
 fn turn(
     machine: &mut Machine,
     goal: Goal,
     strict: bool,
-    mut answer: impl FnMut() -> Option<Response>,
-) {
-    machine.begin(goal, Options::default());
-    loop {
-        match machine.next() {
-            Action::Request(draft) => {
-                let members = Request::new(machine, &draft, ABILITIES).members.concat();
+    mut respond: impl FnMut() -> Option<Response>,
+) -> Vec<Fact> {
+    let mut stored = Vec::new();
+    machine.begin(goal, TurnOptions::default());
+    while let Some(output) = machine.poll() {
+        match output {
+            Output::Store(facts) => {
+                stored.extend(facts);
+                machine.handle(Input::Stored(Ok(())));
+            }
+            Output::Send(lane, request) => {
+                let members = request.members.concat();
                 let body = format!(r#"{{"model":""{}"#, str::from_utf8(&members).unwrap());
                 serde_json::from_str::<serde::de::IgnoredAny>(&body).unwrap();
                 assert!(!strict || crate::json::mend(&body) == body);
-                let Some(answer) = answer() else { break };
-                machine.answered(*draft, answer);
+                let Some(response) = respond() else { break };
+                machine.handle(Input::Response(lane, Ok(Box::new(response))));
             }
-            Action::Run(launches) => launches.iter().for_each(|launch| {
-                machine.launched(launch);
-                machine.finished(&launch.id, Ok(launch.input.as_str().into()));
+            Output::Check(calls) => {
+                calls.into_iter().for_each(|call| machine.handle(Input::Checked(call.id, Ok(()))))
+            }
+            Output::Run(calls) => calls.into_iter().for_each(|call| {
+                machine
+                    .handle(Input::CallEnded(call.id, CallResult::Returned(Ok(call.input.into()))));
             }),
-            _ => break,
+            _ => {}
         }
     }
     machine.end();
+    stored
 }

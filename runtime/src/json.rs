@@ -169,6 +169,16 @@ pub(crate) fn quote(text: &str) -> String {
     json_escape_simd::escape(text)
 }
 
+/// The length of [`quote`]'s result, without making it.
+pub(crate) fn quoted_len(text: &str) -> usize {
+    let escapes = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 1,
+        ..0x20 => 5,
+        _ => 0,
+    });
+    text.len() + 2 + escapes.sum::<usize>()
+}
+
 /// An array of values that are JSON text already.
 pub(crate) fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     list("[", items, "]")

@@ -64,6 +64,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod agent;
+mod api;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -81,6 +82,7 @@ mod model;
 mod session;
 #[cfg(feature = "sim")]
 pub mod sim;
+mod state;
 mod transcript;
 mod turn;
 mod usage;
@@ -93,9 +95,11 @@ pub mod __private;
 pub use agent::handles::{Effort, Mode, Tool};
 pub use agent::result::Json;
 pub use agent::server::ServerTool;
+pub use agent::tool::DynamicTool;
+pub use api::Refusal;
 pub use client::{Client, ClientBuilder, Token, Upload};
 pub use content::Content;
-pub use error::{BoxError, Error, ErrorKind, Refusal};
+pub use error::{BoxError, Error, ErrorKind};
 /// The keys fix everything that a conversation's prefix depends on, and the compiler checks them
 /// against the model. The struct gains [`Agent`], and the constants `TOOLS`, `EFFORT` and `MODES`
 /// with one field for each declared name.
@@ -159,11 +163,12 @@ pub use journal::{FileStore, Lease, Store, Visit};
 pub use media::{Document, Image};
 pub use model::Model;
 pub use session::{
-    Agent, Call, DynamicTool, Events, Handle, Instruction, IntoInstruction, OwnedEvents, OwnedTurn,
-    Session, StoredSession, ToolSource, Turn,
+    Agent, Call, Events, Handle, Instruction, IntoInstruction, OwnedEvents, OwnedTurn, Session,
+    StoredSession, ToolSource, Turn,
 };
+pub use state::{Citation, Drift, Event, Reply};
 pub use transcript::{Block, MessageRef, Role, Transcript};
-pub use turn::{Citation, Drift, Event, PendingCall, Reply};
+pub use turn::{PendingCall, Status};
 pub use usage::Usage;
 
 /// What most programs need.

@@ -6,9 +6,7 @@ pub use crate::agent::declaration::*;
 pub use crate::agent::handles::{Effort, Mode, Tool, effort, mode, tool};
 pub use crate::agent::result::{ToolResult, result};
 pub use crate::model::Level;
-pub use crate::session::call::Call;
-pub use crate::session::declared::{Declared, Dispatch, ToolFuture};
-pub use crate::session::source::ToolSource;
+pub use crate::session::{Call, Declared, Dispatch, ToolFuture, ToolSource};
 
 use crate::agent::arguments::{self, from_docs};
 
@@ -47,6 +45,7 @@ impl<'a> Bound<'a> {
             description: from_docs(&self.docs),
             schema: arguments::schema(&self.parameters),
             blocking: self.blocking,
+            parameters: self.parameters.clone(),
         }
     }
 

@@ -5,7 +5,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
-use crate::content::{Content, Part, is_blank};
+use crate::api::is_blank;
+use crate::content::{Content, Part};
 use crate::error::{Error, ErrorKind};
 use crate::json::{Writer, quote};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Tokens;
+use crate::api::Tokens;
 
 /// Tokens, cost and notable events, summed over requests and subagents.
 ///

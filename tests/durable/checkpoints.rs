@@ -128,10 +128,11 @@ async fn damage_in_or_behind_a_marked_checkpoint_is_reported() {
     let journal = disk.journal("a");
     let (ahead, checkpoint) = journal.split_at(journal.find("{\"checkpoint\":").unwrap());
     let edited = ahead.to_owned() + &checkpoint.replace("Done.", "Gone.");
-    for damaged in [edited, journal.clone() + checkpoint] {
+    let (first, behind) = (ahead.lines().count() + 1, journal.lines().count() + 1);
+    for (damaged, line) in [(edited, first), (journal.clone() + checkpoint, behind)] {
         disk.put("a", &damaged);
         let error = Clerk::default().open(&sim.client(), &*disk, "a").await.unwrap_err();
-        let place = format!("line {0}: record {0} is damaged", damaged.lines().count());
+        let place = format!("line {line}: record {line} is damaged");
         assert!(error.message().contains(&place), "{error}");
     }
 }

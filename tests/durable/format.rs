@@ -9,7 +9,7 @@ use indelible::{ErrorKind, Role, StoredSession};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::harness::{Disk, last, obliging, sample};
+use crate::harness::{Disk, SINCE_FORMAT_2, last, obliging, sample};
 
 const JOURNAL: &str = include_str!("fixtures/v1.jsonl");
 /// What the session that wrote the journal sent next, without having been closed.
@@ -111,7 +111,7 @@ async fn the_first_record_of_each_write_has_the_time() {
         line.split('"').nth(1)
     });
     let timed: Vec<_> = timed.collect();
-    assert_eq!((timed.len(), &timed[..2]), (5, &["indelible_journal", "input"][..]));
+    assert_eq!((timed.len(), &timed[..2]), (5, &["indelible_journal", "phase"][..]));
 }
 
 #[tokio::test]
@@ -176,7 +176,7 @@ async fn the_fixture_and_the_manual_cover_every_record_notice_and_ending() {
     let lines = JOURNAL.lines().skip(1).map(|line| serde_json::from_str(line).unwrap());
     let lines: Vec<Value> = lines.collect();
     let name = |value: &Value| value.as_object().unwrap().keys().next().unwrap().clone();
-    let since_format_2 = ["checkpoint"].map(str::to_owned);
+    let since_format_2 = SINCE_FORMAT_2.map(str::to_owned);
     assert_eq!(lines.iter().map(name).chain(since_format_2).collect::<BTreeSet<_>>(), records);
 
     let messages = lines.iter().filter_map(|line| line["sealed"]["messages"].as_array()).flatten();

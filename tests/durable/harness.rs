@@ -123,9 +123,23 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
     error
 }
 
-/// The same records in format 1, which has neither times nor checksums.
+/// The types of record that format 1 lacks.
+pub const SINCE_FORMAT_2: [&str; 9] = [
+    "checkpoint",
+    "listed",
+    "not_started",
+    "options",
+    "phase",
+    "summarized",
+    "thread",
+    "turned_down",
+    "undelivered",
+];
+
+/// The same session in format 1, which has neither times nor checksums.
 pub fn in_format_1(journal: &str) -> String {
-    let records = journal.lines().skip(1).map(|line| {
+    let is_new = |line: &str| SINCE_FORMAT_2.contains(&line.split('"').nth(1).unwrap());
+    let records = journal.lines().skip(1).filter(|line| !is_new(line)).map(|line| {
         let (record, _) = line.rsplit_once(r#","sum":"#).unwrap();
         let timed = record.rsplit_once(r#","at":"#).filter(|(_, at)| at.parse::<u64>().is_ok());
         format!("{}}}\n", timed.map_or(record, |(record, _)| record))

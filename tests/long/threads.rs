@@ -139,7 +139,7 @@ async fn a_change_of_settings_or_of_epoch_makes_a_new_thread() {
 }
 
 #[tokio::test]
-async fn a_fork_a_dropped_turn_and_a_restart_each_make_a_new_thread() {
+async fn a_fork_and_a_dropped_turn_each_make_a_new_thread_and_a_reopening_does_not() {
     let (sim, mut chat) = opened().await;
     chat.fork().ask("Fork.").await.unwrap();
     sim.push(done().fault(Fault::stall_after(7)));
@@ -152,7 +152,7 @@ async fn a_fork_a_dropped_turn_and_a_restart_each_make_a_new_thread() {
     chat.close().await.unwrap();
     let mut chat = Threaded::default().resume(&sim.client(), &store, "s").await.unwrap();
     ask_all(&mut chat, &["Restarted.", "Same."]).await;
-    assert_eq!(threads(&sim), "NNcNNc");
+    assert_eq!(threads(&sim), "NNcNcc");
 }
 
 #[tokio::test]
@@ -183,7 +183,7 @@ async fn eventful(agent: impl Agent) -> [Vec<String>; 2] {
 }
 
 #[tokio::test]
-async fn the_transcript_and_the_journal_are_the_same_either_way() {
+async fn the_transcript_is_the_same_either_way() {
     let [ran, stored] = eventful(Threaded::default()).await;
     assert_eq!(ran, stored);
     assert_eq!([ran, stored], eventful(Clerk::default()).await);

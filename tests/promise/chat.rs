@@ -205,7 +205,7 @@ impl<A: Subject> Chat for Session<A> {
 
     fn read_outs(&self) -> String {
         let history = (self.transcript().len(), self.transcript().turns());
-        let due = (self.is_idle(), Chat::pending(self));
+        let due = (self.is_idle(), self.status(), Chat::pending(self));
         format!("{history:?} {due:?} {:?} {:?}", self.settings(), self.offered())
     }
 }

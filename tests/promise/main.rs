@@ -32,7 +32,6 @@ fn no_sequence_of_calls_breaks_the_promise() {
 }
 
 #[test]
-#[ignore = "only the recording works, until all of the state is journalled"]
 fn reopening_changes_nothing() {
     each_seed(reopening::compare, &reopening::WANTED);
 }

@@ -41,13 +41,15 @@ pub struct Parameter<T> {
 }
 
 /// One parameter, without its type.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Spec {
     name: &'static str,
     docs: Vec<&'static str>,
     schema: fn(&mut SchemaGenerator) -> Schema,
     /// A parameter that can be null may be left out.
     is_optional: fn() -> bool,
+    /// Reads a value, only to see whether it can.
+    check: fn(&str) -> serde_json::Result<()>,
 }
 
 /// The parameter `name` of type `T`.
@@ -58,6 +60,7 @@ pub fn parameter<T: ToolParameter>(name: &'static str, docs: &[&'static str]) ->
         docs: docs.to_vec(),
         schema: T::schema,
         is_optional: || T::decode("null").is_ok(),
+        check: |text| T::decode(text).map(drop),
     };
     Parameter { spec, decode: T::decode }
 }
@@ -132,13 +135,21 @@ impl<'a> Arguments<'a> {
 
     /// The value of one parameter.
     pub fn get<T>(&self, parameter: Parameter<T>) -> Result<T, String> {
-        let name = parameter.spec.name;
+        self.read(parameter.spec.name, parameter.decode)
+    }
+
+    /// What a tool with these `parameters` would object to in `input`, without running it.
+    pub(crate) fn check(input: &'a str, parameters: &[Spec]) -> Result<(), String> {
+        let arguments = Self::parse(input, parameters)?;
+        parameters.iter().try_for_each(|parameter| arguments.read(parameter.name, parameter.check))
+    }
+
+    fn read<T>(&self, name: &str, decode: fn(&str) -> serde_json::Result<T>) -> Result<T, String> {
         match self.0.get(name) {
-            Some(value) => (parameter.decode)(value.get()).map_err(|error| {
+            Some(value) => decode(value.get()).map_err(|error| {
                 format!("The parameter `{name}` is not valid: {}.", reason(&error))
             }),
-            None => (parameter.decode)("null")
-                .map_err(|_| format!("The parameter `{name}` is missing.")),
+            None => decode("null").map_err(|_| format!("The parameter `{name}` is missing.")),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use super::arguments::Spec;
 use super::server::ServerTool;
 use crate::model::{Level, Model};
 
@@ -197,4 +198,10 @@ pub struct Signature {
     pub schema: serde_json::Value,
     /// Whether the function is not `async`, and so runs on a thread that may block.
     pub blocking: bool,
+    pub parameters: Vec<Spec>,
+}
+
+/// Declared text often comes from a file. A checkout on Windows must give the same prefix.
+pub(crate) fn tidy(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n")
 }

@@ -5,6 +5,8 @@ pub(crate) mod check;
 pub mod declaration;
 pub(crate) mod handles;
 mod json;
+pub(crate) mod plan;
 pub(crate) mod result;
 pub(crate) mod schema;
 pub(crate) mod server;
+pub(crate) mod tool;

@@ -137,18 +137,18 @@ impl Page {
 
     /// What is stored but has had no reply yet.
     fn waiting(&mut self, session: &StoredSession) {
-        let outbox = &session.0.state.outbox;
-        if outbox.calls().is_empty() && outbox.inputs.is_empty() {
+        let (calls, inputs) = (session.0.state.calls.all(), &session.0.state.outbox.inputs);
+        if calls.is_empty() && inputs.is_empty() {
             return;
         }
         self.heading("user, not answered yet");
-        for call in outbox.calls() {
+        for call in calls {
             match call.result() {
-                Some(result) => self.raw_block(result),
-                None => self.label(1, &format!("no result yet, {}", call.id)),
+                Some(result) => self.raw_block(result.json()),
+                None => self.label(1, &format!("no result yet, {}", call.id())),
             }
         }
-        outbox.inputs.iter().for_each(|input| self.raw_block(input));
+        inputs.iter().for_each(|input| self.raw_block(input.json()));
     }
 
     fn state(&mut self, session: &StoredSession) {

@@ -4,9 +4,26 @@ use super::Client;
 use super::errors::misconfigured;
 use crate::content::{Content, Part};
 use crate::error::{Error, ErrorKind};
-use crate::json::Object;
+use crate::json::{self, Object};
 
 impl Client {
+    /// Whether a request could ever carry `input`, which unlike a tool's result is never cut.
+    pub(crate) fn admit_input(&self, input: &Content) -> Result<(), Error> {
+        let size = |part: &Part| match part {
+            Part::Text(text) => json::quoted_len(text),
+            Part::Media(json) => json.len(),
+        };
+        let fits =
+            || self.0.platform.spec().admit_size("the input", input.parts.iter().map(size).sum());
+        let admitted = self.admit(input).and_then(|()| fits());
+        admitted.map_err(|error| match error.kind() {
+            ErrorKind::TooLarge => {
+                error.with_way_on(Some("nothing was stored: send less at a time"))
+            }
+            _ => error,
+        })
+    }
+
     /// Whether the platform takes the images and documents in `content`.
     pub(crate) fn admit(&self, content: &Content) -> Result<(), Error> {
         let spec = self.0.platform.spec();

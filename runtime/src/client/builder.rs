@@ -13,8 +13,8 @@ use super::credential::{Credential, Source, Token};
 use super::errors::misconfigured;
 use super::headers::Headers;
 use super::platform::{ClaudeApi, Platform};
-use super::retry::Retries;
 use crate::error::{BoxError, Error, root_cause};
+use crate::wire::Retries;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

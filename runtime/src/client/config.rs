@@ -9,8 +9,8 @@ use reqwest::Url;
 use super::credential::Credential;
 use super::headers::Headers;
 use super::platform::Platform;
-use super::retry::Retries;
-use crate::wire::Abilities;
+use crate::model::Abilities;
+use crate::wire::Retries;
 
 pub(super) struct Config {
     pub http: reqwest::Client,

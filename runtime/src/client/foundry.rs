@@ -5,8 +5,7 @@ use super::credential::Credential;
 use super::env::{required, variable};
 use super::platform::{CLAUDE_API, Platform, PlatformSpec, label};
 use crate::error::Error;
-use crate::model::Model;
-use crate::wire::Abilities;
+use crate::model::{Abilities, Model};
 
 impl ClientBuilder {
     /// Uses the Microsoft Foundry resource of this name, with an [`api_key`](Self::api_key) or an

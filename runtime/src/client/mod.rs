@@ -26,7 +26,6 @@ mod vertex;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use builder::ClientBuilder;
 use config::Config;
@@ -42,8 +41,8 @@ pub use upload::Upload;
 
 use crate::error::Error;
 use crate::json::{self, Object, Writer};
-use crate::model::Model;
-use crate::wire::{Abilities, Request};
+use crate::model::{Abilities, Model};
+use crate::wire::{Request, Retries};
 
 /// A connection pool with a credential. Clones are cheap and share the pool, so make one and use
 /// it for all sessions.
@@ -63,9 +62,8 @@ impl Client {
         self.0.trace_content
     }
 
-    /// The wait before retry number `attempt`, from 1, or `None` if there is to be none.
-    pub(crate) fn retry_delay(&self, attempt: u32, error: &Error) -> Option<Duration> {
-        self.0.retries.delay(attempt, error)
+    pub(crate) fn retries(&self) -> Retries {
+        self.0.retries
     }
 
     /// Makes one attempt at a message, up to the start of its stream.
@@ -118,7 +116,7 @@ impl Client {
             end?;
             Ok((response, body))
         };
-        let picked = self.0.retries.run(attempt).await.and_then(|(response, body)| {
+        let picked = retry::run(self.0.retries, attempt).await.and_then(|(response, body)| {
             pick(&Object::of(&body)).ok_or_else(|| response.unexpected(&body, what))
         });
         // There is no turn to proceed with.

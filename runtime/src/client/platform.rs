@@ -5,8 +5,8 @@ use bytes::Bytes;
 use super::errors::misconfigured;
 use crate::error::{Error, ErrorKind};
 use crate::json::quote;
-use crate::model::Model;
-use crate::wire::{Abilities, Request};
+use crate::model::{Abilities, Model};
+use crate::wire::Request;
 
 pub(super) const API_VERSION: &str = "2026-10-21";
 pub(super) const MEGABYTE: usize = 1 << 20;

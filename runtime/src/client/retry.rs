@@ -1,53 +1,24 @@
-//! Whether to try again, and when.
+//! Retries outside a turn, and what a response says about retrying.
 
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
 use crate::error::{Error, ErrorKind};
+use crate::wire::Retries;
 
-/// The backoff doubles this often, and then stays.
-const DOUBLINGS: u32 = 4;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Retries {
-    pub max: u32,
-    pub backoff: Duration,
-    pub max_wait: Duration,
-}
-
-impl Default for Retries {
-    fn default() -> Self {
-        Self { max: 4, backoff: Duration::from_millis(500), max_wait: Duration::from_secs(60) }
-    }
-}
-
-impl Retries {
-    pub fn delay(&self, attempt: u32, error: &Error) -> Option<Duration> {
-        if !error.is_retryable() || attempt > self.max {
-            return None;
-        }
-        if let Some(asked) = error.retry_after() {
-            return (asked <= self.max_wait).then_some(asked);
-        }
-        let doubled = self.backoff.saturating_mul(1 << attempt.saturating_sub(1).min(DOUBLINGS));
-        let delay = doubled.min(self.max_wait);
-        Some(delay - (delay / 4).mul_f64(fastrand::f64()))
-    }
-
-    pub async fn run<T, F>(&self, mut attempt: impl FnMut() -> F) -> Result<T, Error>
-    where
-        F: Future<Output = Result<T, Error>>,
-    {
-        let mut failures = 0;
-        loop {
-            let error = match attempt().await {
-                Ok(value) => return Ok(value),
-                Err(error) => error,
-            };
-            failures += 1;
-            tokio::time::sleep(self.delay(failures, &error).ok_or(error)?).await;
-        }
+pub(super) async fn run<T, F>(retries: Retries, mut attempt: impl FnMut() -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    let mut failures = 0;
+    loop {
+        let error = match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        failures += 1;
+        tokio::time::sleep(retries.delay(failures, &error).ok_or(error)?).await;
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading a response's events, within the deadlines.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use sse_core::SseDecoder;
@@ -41,17 +42,23 @@ impl Stream {
     }
 
     /// Folds the next bytes that arrive. Returns whether the message is complete.
-    pub async fn advance(&mut self, fold: &mut Fold) -> Result<bool, Error> {
+    ///
+    /// The fold is shared, so that what has arrived can be read while this waits for more.
+    pub async fn advance(&mut self, fold: &Mutex<Fold>) -> Result<bool, Error> {
         self.read(fold).await.map_err(|error| self.response.own(error))
     }
 
-    async fn read(&mut self, fold: &mut Fold) -> Result<bool, Error> {
+    async fn read(&mut self, fold: &Mutex<Fold>) -> Result<bool, Error> {
         let Some(mut chunk) = self.response.chunk().await? else {
             let message = "the connection closed before the reply was complete";
             return Err(Error::new(ErrorKind::Transport, message));
         };
         let mut progressed = false;
-        while let Some(flow) = self.framing.fold_next(&mut chunk, fold)? {
+        let mut fold_next = || {
+            let mut fold = fold.lock().unwrap_or_else(PoisonError::into_inner);
+            self.framing.fold_next(&mut chunk, &mut fold)
+        };
+        while let Some(flow) = fold_next()? {
             match flow {
                 Flow::Idle => {}
                 Flow::Progress => progressed = true,

@@ -5,7 +5,8 @@ use bytes::Bytes;
 use super::Client;
 use super::errors::misconfigured;
 use super::platform::{MEGABYTE, Post};
-use crate::content::{Content, is_blank};
+use crate::api::is_blank;
+use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::media::{Document, Image};
 

@@ -7,8 +7,8 @@ use super::platform::{
 };
 use crate::error::Error;
 use crate::json::quote;
-use crate::model::Model;
-use crate::wire::{Abilities, Request};
+use crate::model::{Abilities, Model};
+use crate::wire::Request;
 
 impl ClientBuilder {
     /// Uses Google Vertex AI, with OAuth tokens from a [`token_provider`](Self::token_provider).

@@ -3,8 +3,8 @@
 use super::record::{Cursor, Entry, damaged};
 use super::store::{Store, check_id};
 use crate::error::{Error, ErrorKind};
+use crate::state::{Fact, Seal, State};
 use crate::transcript::History;
-use crate::turn::{Fact, Seal, State};
 
 #[derive(Debug, Default)]
 pub(crate) struct Replay {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
 use super::reader::JournalEnd;
 use super::record::{Cursor, is_checkpoint};
 use super::store::{Lease, Store, check_id};
 use crate::error::{Error, ErrorKind};
-use crate::turn::Fact;
+use crate::state::Fact;
 
 /// A session that was just dropped may still be finishing a write, so an opener waits this long,
 /// in milliseconds, before it calls the session busy.
@@ -21,12 +22,11 @@ pub(crate) struct Journal {
     shared: Arc<Mutex<Writer>>,
     /// Records that have not been handed to a write yet.
     queued: Vec<Vec<u8>>,
-    /// Whether anything may be short of the store.
-    behind: bool,
     /// Stands behind the last record that was queued.
     cursor: Cursor,
     /// Why a fact could not be encoded. Later facts build on it, so none of them is stored.
     broken: Option<Error>,
+    runtime: Handle,
 }
 
 struct Writer {
@@ -56,65 +56,41 @@ impl Journal {
         let JournalEnd { cursor, unmarked } = end;
         let writer = Writer { lease, stored: cursor.records(), unconfirmed: Vec::new(), unmarked };
         let shared = Arc::new(Mutex::new(writer));
-        Self { shared, queued: Vec::new(), behind: false, cursor, broken: None }
+        Self { shared, queued: Vec::new(), cursor, broken: None, runtime: Handle::current() }
     }
 
     /// Encodes facts once, so that a write that is tried again repeats the same bytes. If one
-    /// cannot be encoded, every flush from then on stores what came before it and fails.
+    /// cannot be encoded, every write from then on stores what came before it and fails.
     pub fn queue(&mut self, facts: impl IntoIterator<Item = Fact>) {
         for fact in facts {
-            self.behind = true;
             if self.broken.is_none() {
                 self.broken = self.cursor.write(&fact, &mut self.queued).err();
             }
         }
     }
 
-    pub fn is_behind(&self) -> bool {
-        self.behind
+    /// The runtime that it was opened on, which a session may be dropped outside of.
+    pub fn runtime(&self) -> &Handle {
+        &self.runtime
     }
 
-    /// Returns once everything that was queued is durable.
-    pub async fn flush(&mut self) -> Result<(), Error> {
-        if !self.behind {
-            return Ok(());
-        }
+    /// Returns once `facts` and all earlier ones are durable.
+    pub async fn write(&mut self, facts: impl IntoIterator<Item = Fact>) -> Result<(), Error> {
+        self.queue(facts);
         let mut writer = Arc::clone(&self.shared).lock_owned().await;
         writer.unconfirmed.append(&mut self.queued);
         let written = tokio::spawn(async move { writer.write().await }).await;
         written.map_err(|error| {
             Error::new(ErrorKind::Store, format!("the store failed: {error}")).with_source(error)
         })??;
-        self.broken.clone().map_or(Ok(()), Err)?;
-        self.behind = false;
-        Ok(())
+        self.broken.clone().map_or(Ok(()), Err)
     }
 
-    pub async fn close(mut self) -> Result<(), Error> {
-        self.flush().await?;
-        let shared = Arc::clone(&self.shared);
-        drop(self);
-        match Arc::into_inner(shared) {
+    /// Ends the lease. The last write must have returned.
+    pub async fn release(self) -> Result<(), Error> {
+        match Arc::into_inner(self.shared) {
             Some(writer) => writer.into_inner().lease.release().await,
             None => Ok(()),
-        }
-    }
-}
-
-/// What a dropped turn had learnt, such as a tool's result, is still worth storing.
-impl Drop for Journal {
-    fn drop(&mut self) {
-        if let (false, Ok(runtime)) =
-            (self.queued.is_empty(), tokio::runtime::Handle::try_current())
-        {
-            let (shared, mut queued) = (Arc::clone(&self.shared), std::mem::take(&mut self.queued));
-            runtime.spawn(async move {
-                let mut writer = shared.lock().await;
-                writer.unconfirmed.append(&mut queued);
-                if let Err(error) = writer.write().await {
-                    tracing::warn!(%error, "a dropped session's last records were not stored");
-                }
-            });
         }
     }
 }
@@ -149,6 +125,7 @@ impl std::fmt::Debug for Writer {
 mod tests {
     use super::*;
     use crate::BoxFuture;
+    use crate::api::Block;
 
     struct Collecting(std::sync::mpsc::Sender<Vec<u8>>);
 
@@ -169,12 +146,11 @@ mod tests {
         let (sender, stored) = std::sync::mpsc::channel();
         let mut journal = Journal::new(Box::new(Collecting(sender)), JournalEnd::default());
         let reminder = |text: &str| Fact::Reminded(text.into());
-        journal.queue([reminder("ahead"), Fact::Input(vec!["{".into()]), reminder("behind")]);
+        journal.queue([reminder("ahead"), Fact::Input(vec![Block::new("{")]), reminder("behind")]);
         for _ in 0..2 {
-            assert_eq!(journal.flush().await.unwrap_err().kind(), ErrorKind::Journal);
-            journal.queue([reminder("later")]);
+            let error = journal.write([reminder("later")]).await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Journal);
         }
-        assert!(journal.close().await.is_err());
 
         let stored: Vec<_> = stored.try_iter().collect();
         assert_eq!(stored.len(), 2);

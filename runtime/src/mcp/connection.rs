@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::endpoint::Transport;
 use super::failure::Failure;
-use crate::session::DynamicTool;
+use crate::agent::tool::DynamicTool;
 
 const MAX_PAGES: usize = 100;
 /// A proxy that buffers streams holds back the acknowledgement. The tools work without it.

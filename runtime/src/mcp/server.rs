@@ -11,9 +11,9 @@ use super::connection::Connection;
 use super::endpoint::{Endpoint, Transport};
 use super::failure::Failure;
 use super::result;
+use crate::agent::tool::DynamicTool;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::session::DynamicTool;
 
 /// An announcement can get lost, so no list is kept for longer.
 const MAX_AGE: Duration = Duration::from_secs(5 * 60);

@@ -1,17 +1,16 @@
 //! What each model can do, and what it costs.
 
 mod feature;
+mod features;
 mod level;
 mod lookup;
 mod price;
 mod table;
 
 pub(crate) use feature::Feature;
+pub(crate) use features::{Abilities, Features};
 pub use level::Level;
-pub(crate) use price::{Prices, Tokens};
-
-/// For estimates, where the API has not counted.
-pub(crate) const BYTES_PER_TOKEN: u64 = 4;
+pub(crate) use price::Prices;
 
 /// A model and the facts about it that a declaration is checked against.
 ///

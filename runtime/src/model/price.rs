@@ -1,5 +1,7 @@
 //! List prices, and the cost of one sampling step.
 
+use crate::api::Tokens;
+
 /// A model's list prices in US dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Prices {
@@ -10,17 +12,6 @@ pub(crate) struct Prices {
     pub(super) fast: Option<f64>,
     /// The prompt size above which the whole request costs a multiple, and that multiple.
     pub(super) long_prompt: Option<(u64, f64)>,
-}
-
-/// What one sampling step consumed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tokens {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write_5m: u64,
-    pub cache_write_1h: u64,
-    pub web_searches: u64,
 }
 
 const WRITE_5M: f64 = 1.25;
@@ -52,23 +43,5 @@ impl Prices {
             + tokens.output as f64 * self.output;
         let searches = tokens.web_searches as f64 * WEB_SEARCH_USD;
         Some((millionths * factor * 1e3 + searches * 1e9).round() as u64)
-    }
-}
-
-impl Tokens {
-    /// The size of the prompt, cached or not.
-    pub fn prompt(&self) -> u64 {
-        [self.cache_read, self.cache_write_5m, self.cache_write_1h]
-            .into_iter()
-            .fold(self.input, u64::saturating_add)
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cache_read = self.cache_read.saturating_add(other.cache_read);
-        self.cache_write_5m = self.cache_write_5m.saturating_add(other.cache_write_5m);
-        self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
-        self.web_searches = self.web_searches.saturating_add(other.web_searches);
     }
 }

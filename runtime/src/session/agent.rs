@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::core::Core;
 use super::declared::Declared;
-use super::{Session, pin};
+use super::pin;
+use super::typed::Session;
 use crate::BoxFuture;
 use crate::client::Client;
 use crate::error::Error;
@@ -39,7 +40,7 @@ pub trait Agent: Declared {
         store: &'a dyn Store,
         id: &'a str,
     ) -> BoxFuture<'a, Result<Session<Self>, Error>> {
-        Box::pin(self.start(client).attach(store, id, true))
+        Box::pin(attached(self.start(client), store, id, true))
     }
 
     /// Like [`open`](Self::open), but never creates a session.
@@ -53,7 +54,7 @@ pub trait Agent: Declared {
         store: &'a dyn Store,
         id: &'a str,
     ) -> BoxFuture<'a, Result<Session<Self>, Error>> {
-        Box::pin(self.start(client).attach(store, id, false))
+        Box::pin(attached(self.start(client), store, id, false))
     }
 
     /// What a new session is bound to, as text for a snapshot test: the model, the settings that
@@ -79,3 +80,13 @@ pub trait Agent: Declared {
 }
 
 impl<A: Declared> Agent for A {}
+
+async fn attached<A>(
+    mut session: Session<A>,
+    store: &dyn Store,
+    id: &str,
+    create: bool,
+) -> Result<Session<A>, Error> {
+    session.core.attach(store, id, create).await?;
+    Ok(session)
+}

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::cost_meter::CostMeter;
-use super::{Agent, Session};
 use crate::client::Client;
+use crate::state::CostMeter;
 
 /// The call that a tool is answering. A `&Call` parameter is not part of the tool's schema.
 #[derive(Clone, Debug)]
@@ -14,7 +13,7 @@ pub struct Call {
     pub(super) id: String,
     pub(super) cancel: CancellationToken,
     pub(super) client: Client,
-    pub(super) cost_meter: Arc<CostMeter>,
+    pub(super) meter: Arc<CostMeter>,
 }
 
 impl Call {
@@ -36,15 +35,5 @@ impl Call {
     /// a timeout, an `async` tool has a tenth of a second to clean up before it is dropped.
     pub async fn cancelled(&self) {
         self.cancel.cancelled().await;
-    }
-
-    /// Starts a subagent in memory. It uses the same client, is cancelled with this call, and
-    /// counts toward the usage and the cost cap of the calling session. One that is kept
-    /// beyond a call that was cancelled stays cancelled.
-    #[must_use]
-    pub fn start<A: Agent>(&self, agent: A) -> Session<A> {
-        let mut session = agent.start(&self.client);
-        session.core.belong_to(Some(Arc::clone(&self.cost_meter)), self.cancel.clone());
-        session
     }
 }

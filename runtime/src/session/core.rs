@@ -2,35 +2,36 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Mutex;
-use tokio::task::JoinSet;
+use tokio::sync::{RwLock, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::cost_meter::CostMeter;
+use super::closing::{self, Closing};
 use super::declared::Dispatch;
-use super::exchange::Finished;
-use super::handle::Inbox;
+use super::flight::Flight;
+use super::inbox::Inbox;
+use super::lingering;
+use crate::BoxFuture;
 use crate::agent::declaration::Declaration;
+use crate::agent::plan::Plan;
+use crate::agent::tool::Key;
 use crate::client::Client;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::journal::Journal;
-use crate::turn::{Controls, Drift, Machine, Plan, State};
-use crate::usage::PER_DOLLAR;
-use crate::wire::{Request, Threads};
+use crate::state::{CostMeter, Drift, State};
+use crate::turn::{Change, Input, Lane, Machine, Output};
 
 pub(super) struct Core {
     pub machine: Machine,
     pub agent: Arc<dyn Dispatch>,
     pub client: Client,
     pub inbox: Arc<Inbox>,
-    pub cost_meter: Arc<CostMeter>,
     /// Cancelled with the call that this session is a subagent of.
     pub parent: CancellationToken,
-    /// Held by a `serial` call for as long as it really runs, which may outlast its turn.
-    pub serial: Arc<Mutex<()>>,
-    pub threads: Threads,
-    /// At most one summary. It outlives turns, but not the session.
-    pub background: JoinSet<Finished>,
+    /// Each call holds this for as long as it really runs, which may outlast its turn. A `serial`
+    /// one holds it alone.
+    pub calls: Arc<RwLock<()>>,
+    /// The request in the background, which outlives turns.
+    pub summary: Option<Flight>,
     pub journal: Option<Journal>,
     pub id: Option<String>,
     pub drift: Vec<Drift>,
@@ -43,23 +44,19 @@ impl Core {
         agent: Arc<dyn Dispatch>,
         client: Client,
     ) -> Self {
-        let plan = Arc::new(Plan::new(declaration, &|key| agent.__signature(key)));
-        let mut machine = Machine::new(plan, State::default(), !client.abilities().server_fallback);
-        machine.record_build();
-        Self::with(machine, agent, client)
+        let plan = Plan::new(declaration, &|key| agent.__signature(key), client.abilities());
+        Self::with(Machine::new(Arc::new(plan), client.retries()), agent, client)
     }
 
     fn with(machine: Machine, agent: Arc<dyn Dispatch>, client: Client) -> Self {
         Self {
-            cost_meter: CostMeter::new(&machine.state, None),
             machine,
             agent,
             client,
             inbox: Arc::default(),
             parent: CancellationToken::new(),
-            serial: Arc::default(),
-            threads: Threads::default(),
-            background: JoinSet::new(),
+            calls: Arc::default(),
+            summary: None,
             journal: None,
             id: None,
             drift: Vec::new(),
@@ -68,15 +65,15 @@ impl Core {
     }
 
     pub fn branch(&self, state: State) -> Self {
-        let mut branch =
-            Self::with(self.machine.branch(state), Arc::clone(&self.agent), self.client.clone());
-        branch.belong_to(self.cost_meter.parent(), self.parent.clone());
+        let machine = self.machine.branch(state, self.machine.meter().parent());
+        let mut branch = Self::with(machine, Arc::clone(&self.agent), self.client.clone());
+        branch.parent = self.parent.clone();
         branch
     }
 
-    /// Makes this a subagent's session.
-    pub fn belong_to(&mut self, cost_meter: Option<Arc<CostMeter>>, cancel: CancellationToken) {
-        self.cost_meter = CostMeter::new(&self.machine.state, cost_meter);
+    /// Makes this new session a subagent's.
+    pub fn belong_to(&mut self, meter: Arc<CostMeter>, cancel: CancellationToken) {
+        self.machine = self.machine.branch(self.machine.state().clone(), Some(meter));
         self.parent = cancel;
     }
 
@@ -85,82 +82,106 @@ impl Core {
         self.inbox.arm(self.parent.child_token())
     }
 
-    /// The machine, once it has what handles have queued and what subagents have spent.
+    /// Gives the machine what has come in meanwhile: from handles, subagents and the background.
     pub fn drain_inbox(&mut self) -> &mut Machine {
-        self.cost_meter.charge(&std::mem::take(&mut self.machine.unbilled));
-        self.machine.spend(self.cost_meter.collect());
-        self.inbox.take().into_iter().for_each(|change| self.machine.change(change));
+        if let Some(spent) = self.machine.meter().collect() {
+            self.machine.handle(Input::Spent(spent));
+        }
+        if let Some(ending) = self.summary.as_mut().and_then(Flight::ended) {
+            self.summary = None;
+            self.machine.handle(Input::Response(Lane::Background, ending));
+        }
+        for change in self.inbox.take() {
+            self.machine.handle(self.admit(change));
+        }
         &mut self.machine
     }
 
-    /// The controls with what handles have queued.
-    pub fn controls(&self) -> Controls {
-        let mut controls = Controls::clone(&self.machine.state.controls);
-        self.inbox.peek().iter().for_each(|change| controls.change(change, &self.machine.plan));
-        controls
+    /// Input that the platform could never take does not get into the journal.
+    pub fn admit(&self, change: Change) -> Input {
+        match change {
+            Change::Steer(input) => match self.client.admit_input(&input) {
+                Ok(()) => Input::Change(Change::Steer(input)),
+                Err(error) => Input::Refused(error.with_input(input)),
+            },
+            change => Input::Change(change),
+        }
     }
 
-    /// Hands new facts to the journal. Returns whether it has any to write.
-    pub fn queue(&mut self) -> bool {
-        let Some((journal, facts)) = self.journal.as_mut().zip(self.machine.unsaved.as_mut())
-        else {
-            return false;
-        };
-        journal.queue(facts.drain(..));
-        journal.is_behind()
+    /// Makes a change behind those that handles have queued.
+    pub fn change(&mut self, change: Change) {
+        self.drain_inbox().handle(Input::Change(change));
+    }
+
+    /// Looks at the machine as it will be once it has what handles have queued.
+    pub fn preview<T>(&self, look: impl FnOnce(&Machine) -> T) -> T {
+        let queued = self.inbox.peek();
+        if queued.is_empty() {
+            return look(&self.machine);
+        }
+        let mut copy = self.machine.branch(self.machine.state().clone(), None);
+        queued.into_iter().for_each(|change| copy.handle(self.admit(change)));
+        look(&copy)
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
         self.drain_inbox();
-        self.queue();
         match &mut self.journal {
-            Some(journal) => journal.flush().await,
+            Some(journal) => closing::save(&mut self.machine, journal).await,
             None => Ok(()),
         }
     }
 
-    /// Asks each dynamic slot for its tools.
-    pub async fn list(&mut self) {
-        for slot in self.machine.plan.slots() {
-            let Some(source) = self.agent.__source(slot.key) else { continue };
-            match source.list().await {
-                Ok(tools) => {
-                    let list =
-                        tools.iter().map(|tool| (&*tool.name, &*tool.description, &*tool.schema));
-                    self.machine.listed(slot, list.collect());
-                }
-                Err(error) => self.machine.unavailable(slot.key, error.to_string()),
-            }
-        }
-        self.machine.all_listed();
+    /// Asks a dynamic slot for its tools.
+    pub fn list(&self, slot: Key) -> BoxFuture<'static, Input> {
+        let agent = Arc::clone(&self.agent);
+        Box::pin(async move {
+            let tools = match agent.__source(slot) {
+                Some(source) => source.list().await.map_err(|error| error.to_string()),
+                None => Ok(Vec::new()),
+            };
+            Input::Listed(slot, tools)
+        })
     }
 
-    pub async fn count_tokens(&mut self) -> Result<u64, Error> {
-        self.list().await;
-        let (machine, draft) = self.drain_inbox().next_request()?;
-        self.client.count_tokens(Request::new(&machine, &draft, self.client.abilities())).await
+    pub async fn list_all(&mut self) {
+        for slot in self.machine.plan().slots() {
+            let listed = self.list(slot.key).await;
+            self.machine.handle(listed);
+        }
     }
 
-    pub fn limit_cost(&mut self, usd: f64) -> Result<(), Error> {
-        if usd.is_nan() || usd < 0.0 {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                format!("{usd} is not an amount to spend"),
-            ));
-        }
-        let cap = usd.is_finite().then(|| (usd * PER_DOLLAR).round() as u64);
-        if cap.is_some() {
-            super::cost_meter::check_priced(&self.machine.model(), self.machine.is_fast())?;
-        }
-        self.drain_inbox().choose(|choices| choices.cost_cap = cap);
-        self.cost_meter.set_cap(cap);
-        Ok(())
+    /// Hands a durable session to a task that closes it. Nothing is to be done with it afterwards.
+    pub fn close(&mut self) -> Option<oneshot::Receiver<Result<(), Error>>> {
+        self.drain_inbox();
+        let (journal, id) = self.journal.take().zip(self.id.clone())?;
+        let empty = self.machine.branch(State::default(), None);
+        let machine = std::mem::replace(&mut self.machine, empty);
+        Some(Closing { machine, journal, summary: self.summary.take() }.spawn(id))
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        self.drain_inbox();
-        self.queue();
+        if let Some(id) = self.id.as_deref().filter(|_| self.calls.try_write().is_err()) {
+            lingering::CALLS.leave(id, &self.calls);
+        }
+        if let Some(error) = self.drain_inbox().take_refusal() {
+            tracing::warn!(%error, "a dropped session had refused input that was steered in");
+        }
+        let Some(journal) = &mut self.journal else {
+            // The summary has nowhere to land. What it has cost so far counts for a parent.
+            let ending = self.summary.take().map(Flight::abandon);
+            return ending
+                .into_iter()
+                .for_each(|it| self.machine.handle(Input::Response(Lane::Background, it)));
+        };
+        // With nothing left to store, the lease ends here and now.
+        if let Some(Output::Store(facts)) = self.machine.poll() {
+            journal.queue(facts);
+        } else if self.summary.is_none() {
+            return;
+        }
+        self.close();
     }
 }

@@ -1,157 +1,163 @@
 //! The driver: it does what the machine says, and decides nothing.
 
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use super::call::Call;
 use super::core::Core;
-use super::events::Sink;
-use super::runner::Runner;
-use super::trace;
-use crate::agent::declaration::Kind;
+use super::flight::{Arrival, Flight};
+use super::runner::{self, Runner};
+use super::sink::Sink;
+use crate::BoxFuture;
 use crate::error::Error;
-use crate::turn::{Action, Draft, Goal, Launch, Options, Outcome};
-use crate::wire::Fold;
+use crate::state::TurnOptions;
+use crate::turn::{Change, Goal, Input, Lane, Launch, Outcome, Output};
 
-/// One turn in progress. Dropping it leaves the session as a crash would, except that what was
+/// One run in progress. Dropping it leaves the session as a crash would, except that what was
 /// learnt up to that moment is kept.
-pub(super) struct Driver<'a> {
-    pub core: &'a mut Core,
-    pub sink: Option<Sink>,
+struct Driver<'a> {
+    core: &'a mut Core,
+    sink: Option<Sink>,
     cancel: CancellationToken,
+    /// Whether the machine has been told of that signal.
+    cancelled: bool,
     runner: Runner,
-    /// The request under way, and its reply so far.
-    pub flight: Option<(Box<Draft>, Fold)>,
+    request: Option<Flight>,
+    /// A timer or a listing.
+    errand: Option<BoxFuture<'static, Input>>,
 }
 
 pub(super) async fn run(
     core: &mut Core,
     goal: Goal,
-    options: Options,
+    options: TurnOptions,
     cancel: CancellationToken,
     sink: Option<Sink>,
 ) -> Result<Outcome, Error> {
-    let span = trace::turn(core, &goal);
-    let content = core.client.traces_content();
-    if let Err(error) = admit(core, &goal) {
-        let outcome = Err(error);
-        trace::turn_ended(&span, &outcome, content);
-        return outcome;
-    }
     core.drain_inbox().begin(goal, options);
-    let runner = Runner::new(Arc::clone(&core.serial));
-    let mut driver = Driver { core, sink, cancel, runner, flight: None };
-    let outcome = driver.drive().instrument(span.clone()).await;
-    trace::turn_ended(&span, &outcome, content);
-    outcome
-}
-
-/// Refuses what the platform lacks, before the turn appends anything.
-fn admit(core: &Core, goal: &Goal) -> Result<(), Error> {
-    let tools = core.machine.plan.tools.iter();
-    let mut hosted = tools.filter(|tool| matches!(tool.listed.kind, Kind::Server(_)));
-    hosted.try_for_each(|tool| core.client.admit_tool(&tool.definition))?;
-    match goal {
-        Goal::Ask(input) => core.client.admit(input),
-        _ => Ok(()),
-    }
+    let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls));
+    let mut driver =
+        Driver { core, sink, cancel, cancelled: false, runner, request: None, errand: None };
+    driver.drive().await
 }
 
 impl Driver<'_> {
     async fn drive(&mut self) -> Result<Outcome, Error> {
-        let cancel = self.cancel.clone();
         loop {
-            self.core.drain_inbox();
-            if cancel.is_cancelled() {
-                self.stop().await;
-            }
-            let action = self.core.drain_inbox().next();
-
-            // What has happened is durable, and has been shown, before it has any effect.
-            if self.core.queue() {
-                if let Err(error) = self.core.save().await {
-                    self.cancel.cancel();
-                    self.collect().await;
-                    return Err(self.core.machine.superseded_by(error));
+            self.catch_up();
+            let Core { machine, client, journal, .. } = &mut *self.core;
+            match machine.poll() {
+                Some(Output::Store(facts)) => {
+                    let Some(journal) = journal else { continue };
+                    machine.handle(Input::Stored(journal.write(facts).await));
                 }
-                continue;
-            }
-            if self.show().await {
-                continue;
-            }
-
-            match action {
-                Action::List => _ = cancel.run_until_cancelled(self.core.list()).await,
-                Action::Request(draft) => _ = cancel.run_until_cancelled(self.request(draft)).await,
-                Action::Background(draft) => self.request_in_background(draft),
-                Action::Join => _ = cancel.run_until_cancelled(self.join_background()).await,
-                Action::Run(launches) => {
-                    launches.into_iter().for_each(|launch| self.launch(launch))
-                }
-                Action::Wait => self.wait().await,
-                Action::Finish => {
-                    if let Some(outcome) = self.core.machine.take_outcome() {
-                        return outcome;
+                Some(Output::Event(event)) => {
+                    if let Some(sink) = &self.sink {
+                        sink.deliver(event).await;
                     }
                 }
+                Some(Output::Send(Lane::Foreground, request)) => {
+                    self.request = Some(Flight::new(client, request, self.sink.is_some()));
+                }
+                Some(Output::Send(Lane::Background, request)) => {
+                    self.core.summary = Some(Flight::spawn(client, request));
+                }
+                Some(Output::Sleep(delay)) => {
+                    self.errand = Some(Box::pin(async move {
+                        tokio::time::sleep(delay).await;
+                        Input::Timer
+                    }));
+                }
+                Some(Output::List(slot)) => self.errand = Some(self.core.list(slot)),
+                Some(Output::Check(calls)) => {
+                    for Launch { id, input, tool } in calls {
+                        machine.handle(Input::Checked(id, runner::check(&tool, &input)));
+                    }
+                }
+                Some(Output::Run(calls)) => calls.into_iter().for_each(|call| self.launch(call)),
+                Some(Output::Abort) => {
+                    self.cancel.cancel();
+                    self.abandon_request();
+                }
+                Some(Output::Done(outcome)) => return outcome,
+                None => self.wait().await,
             }
-            self.check_background();
         }
     }
 
-    /// Delivers the machine's events. Returns whether that may have taken time.
-    pub async fn show(&mut self) -> bool {
-        let events = &mut self.core.machine.events;
-        match &mut self.sink {
-            Some(sink) => sink.deliver(events).await,
-            None => {
-                events.clear();
-                false
+    fn catch_up(&mut self) {
+        let machine = self.core.drain_inbox();
+        if !self.cancelled && self.cancel.is_cancelled() {
+            self.cancelled = true;
+            machine.handle(Input::Change(Change::Cancel));
+        }
+    }
+
+    /// Waits until something happens, and tells the machine.
+    async fn wait(&mut self) {
+        let Core { machine, inbox, summary, .. } = &mut *self.core;
+        let (request, errand, runner) = (&mut self.request, &mut self.errand, &mut self.runner);
+        let progress = poll_fn(|context| {
+            for (lane, flight) in
+                [(Lane::Foreground, &mut *request), (Lane::Background, &mut *summary)]
+            {
+                let Some(Poll::Ready(arrival)) = flight.as_mut().map(|it| it.poll(context)) else {
+                    continue;
+                };
+                match arrival {
+                    Arrival::Pieces(pieces) => {
+                        pieces.into_iter().for_each(|it| machine.handle(Input::Delta(it)))
+                    }
+                    Arrival::End(ending) => {
+                        *flight = None;
+                        machine.handle(Input::Response(lane, ending));
+                    }
+                }
+                return Poll::Ready(());
             }
+            if let Some(Poll::Ready(input)) = errand.as_mut().map(|it| it.as_mut().poll(context)) {
+                *errand = None;
+                return Poll::Ready(machine.handle(input));
+            }
+            runner.poll(context).map(|(id, result)| machine.handle(Input::CallEnded(id, result)))
+        });
+        tokio::select! {
+            biased;
+            () = progress => {}
+            () = inbox.rung() => {}
+            () = self.cancel.cancelled(), if !self.cancelled => {}
         }
     }
 
     fn launch(&mut self, launch: Launch) {
-        self.core.machine.launched(&launch);
         let call = Call {
             id: launch.id.clone(),
             cancel: self.cancel.child_token(),
             client: self.core.client.clone(),
-            cost_meter: Arc::clone(&self.core.cost_meter),
+            meter: Arc::clone(self.core.machine.meter()),
         };
-        self.runner.start(Arc::clone(&self.core.agent), launch, call);
+        self.runner.start(launch, call);
     }
 
-    /// Waits for one call. A cancellation ends them all, so this needs no signal of its own.
-    async fn wait(&mut self) {
-        if let Some((id, output)) = self.runner.next().await {
-            self.core.machine.finished(&id, output);
+    fn abandon_request(&mut self) {
+        self.errand = None;
+        if let Some(request) = self.request.take() {
+            self.core.machine.handle(Input::Response(Lane::Foreground, request.abandon()));
         }
-    }
-
-    /// Waits for the calls, which have been cancelled, and keeps the results of those that end.
-    async fn collect(&mut self) {
-        while let Some((id, output)) = self.runner.next().await {
-            self.core.machine.finished(&id, output);
-        }
-    }
-
-    async fn stop(&mut self) {
-        self.collect().await;
-        let partial = self.abandon_flight();
-        self.core.drain_inbox().cancel(partial);
     }
 }
 
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
-        while let Some((id, output)) = self.runner.ended() {
-            self.core.machine.finished(&id, output);
+        self.catch_up();
+        for (id, result) in self.runner.abort() {
+            self.core.machine.handle(Input::CallEnded(id, result));
         }
-        self.abandon_flight();
-        self.core.drain_inbox().end();
+        self.abandon_request();
+        self.core.machine.end();
         // A late `cancel` must not reach what this turn's tools have kept.
         self.core.inbox.arm(CancellationToken::new());
     }

@@ -1,19 +1,18 @@
 //! A turn as a stream. The turn is the stream's own future, and waits while an event is unread.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use futures_core::Stream;
 use tokio_util::sync::CancellationToken;
 
-use super::Session;
+use super::sink::Sink;
+use super::typed::Session;
 use crate::BoxFuture;
 use crate::error::Error;
-use crate::turn::{Event, Reply};
+use crate::state::{Event, Reply};
 
 type Item = Result<Event, Error>;
 
@@ -99,7 +98,7 @@ impl<A> fmt::Debug for OwnedEvents<A> {
 
 /// Polls a turn whenever no event is unread. `R` is what the turn gives back.
 struct Pump<'a, R> {
-    queue: Queue,
+    sink: Sink,
     phase: Phase<'a, R>,
 }
 
@@ -110,63 +109,18 @@ enum Phase<'a, R> {
 
 impl<'a, R> Pump<'a, R> {
     fn new(turn: impl FnOnce(Sink) -> BoxFuture<'a, (Result<Reply, Error>, R)>) -> Self {
-        let queue = Queue::default();
-        Self { phase: Phase::Running(turn(Sink { queue: queue.clone(), shown: false })), queue }
+        let sink = Sink::default();
+        Self { phase: Phase::Running(turn(sink.clone())), sink }
     }
 
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Option<Item>> {
-        if self.queue.lock().is_empty() {
+        if self.sink.queue().is_empty() {
             let Phase::Running(turn) = &mut self.phase else { return Poll::Ready(None) };
             if let Poll::Ready((reply, rest)) = turn.as_mut().poll(context) {
-                self.queue.lock().push_back(reply.map(Event::Done));
+                self.sink.queue().push_back(reply.map(Event::Done));
                 self.phase = Phase::Ended(rest);
             }
         }
-        self.queue.lock().pop_front().map_or(Poll::Pending, |item| Poll::Ready(Some(item)))
-    }
-}
-
-#[derive(Clone, Default)]
-struct Queue(Arc<Mutex<VecDeque<Item>>>);
-
-impl Queue {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Item>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// The turn's end of the stream.
-pub(super) struct Sink {
-    queue: Queue,
-    /// Whether anything of the current reply has been shown.
-    shown: bool,
-}
-
-impl Sink {
-    pub fn begin_reply(&mut self) {
-        self.shown = false;
-    }
-
-    /// Returns once the events have been read, and says whether there were any.
-    pub async fn deliver(&mut self, events: &mut Vec<Event>) -> bool {
-        if events.is_empty() {
-            return false;
-        }
-        for event in events.drain(..) {
-            match event {
-                Event::Text(_) | Event::Thinking(_) | Event::Progress(_) if !self.shown => {
-                    self.shown = true;
-                    self.queue.lock().push_back(Ok(Event::ReplyStarted));
-                }
-                Event::Discard if !std::mem::take(&mut self.shown) => continue,
-                _ => {}
-            }
-            self.queue.lock().push_back(Ok(event));
-        }
-        let any = !self.queue.lock().is_empty();
-        // No waker is needed: the pump has an event to return, and polls again when it has none.
-        poll_fn(|_| if self.queue.lock().is_empty() { Poll::Ready(()) } else { Poll::Pending })
-            .await;
-        any
+        self.sink.queue().pop_front().map_or(Poll::Pending, |item| Poll::Ready(Some(item)))
     }
 }

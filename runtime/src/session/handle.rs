@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
+use super::inbox::Inbox;
+use super::instruction::{self, IntoInstruction};
 use crate::agent::handles::{Effort, Mode, Tool};
 use crate::content::Content;
 use crate::turn::Change;
@@ -26,24 +26,30 @@ impl<A> Handle<A> {
 
     /// Adds words of the user to the running turn. They follow the next tool results; if the
     /// model finishes first, the turn goes on with them. Between turns they wait for the next.
+    ///
+    /// Input that no request could carry is not stored. It comes back in the error that ends the
+    /// turn, or else in that of `close`.
     pub fn steer(&self, input: impl Into<Content>) {
         self.inbox.push(Change::Steer(input.into()));
     }
 
     /// Ends the running turn with [`Cancelled`](crate::ErrorKind::Cancelled). Later turns are not
     /// affected.
+    ///
+    /// A turn that waits for an approval, or for the `proceed` behind one, is still running: its
+    /// calls do not run, and that `proceed` reports the cancellation.
     pub fn cancel(&self) {
-        self.inbox.lock().turn.cancel();
+        self.inbox.push(Change::Cancel);
     }
 
     /// See [`Session::instruct`](crate::Session::instruct).
     pub fn instruct(&self, text: impl IntoInstruction) {
-        self.inbox.push(Change::Instruct(self::text(text)));
+        self.inbox.push(Change::Instruct(instruction::text(text)));
     }
 
     /// See [`Session::remind`](crate::Session::remind).
     pub fn remind(&self, text: impl IntoInstruction) {
-        self.inbox.push(Change::Remind(self::text(text)));
+        self.inbox.push(Change::Remind(instruction::text(text)));
     }
 
     /// See [`Session::offer`](crate::Session::offer).
@@ -82,89 +88,4 @@ impl<A> fmt::Debug for Handle<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle").finish_non_exhaustive()
     }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Inbox(Mutex<Mail>);
-
-#[derive(Debug, Default)]
-struct Mail {
-    changes: Vec<Change>,
-    /// The signal of the latest turn.
-    turn: CancellationToken,
-}
-
-impl Inbox {
-    pub fn arm(&self, turn: CancellationToken) -> CancellationToken {
-        self.lock().turn = turn.clone();
-        turn
-    }
-
-    pub fn take(&self) -> Vec<Change> {
-        std::mem::take(&mut self.lock().changes)
-    }
-
-    pub fn peek(&self) -> Vec<Change> {
-        self.lock().changes.clone()
-    }
-
-    pub fn has_input(&self) -> bool {
-        let is_input =
-            |change: &Change| matches!(change, Change::Steer(input) if !input.blocks().is_empty());
-        self.lock().changes.iter().any(is_input)
-    }
-
-    fn push(&self, change: Change) {
-        self.lock().changes.push(change);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Mail> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Text made at run time that is to speak with the operator's authority.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Instruction(Arc<str>);
-
-impl Instruction {
-    /// Vouches for `text`. Words of users, web pages, files and tools belong in input and tool
-    /// results, never here.
-    pub fn trusted(text: impl Into<String>) -> Self {
-        Self(text.into().into())
-    }
-}
-
-/// What `instruct` and `remind` take: a `&'static str`, or an [`Instruction`].
-#[diagnostic::on_unimplemented(
-    message = "text made at run time does not get the operator's authority by accident",
-    label = "expected a `&'static str` or an `Instruction`",
-    note = "if you wrote this text, wrap it in `Instruction::trusted(…)`",
-    note = "if a user or a tool did, pass it to `ask` or `steer`, or return it from a tool"
-)]
-pub trait IntoInstruction: sealed::Sealed {}
-
-impl IntoInstruction for &'static str {}
-impl IntoInstruction for Instruction {}
-
-mod sealed {
-    pub trait Sealed {
-        fn text(self) -> std::sync::Arc<str>;
-    }
-}
-
-impl sealed::Sealed for &'static str {
-    fn text(self) -> Arc<str> {
-        self.into()
-    }
-}
-
-impl sealed::Sealed for Instruction {
-    fn text(self) -> Arc<str> {
-        self.0
-    }
-}
-
-pub(super) fn text(instruction: impl IntoInstruction) -> Arc<str> {
-    instruction.text()
 }

@@ -6,15 +6,15 @@ use std::{fs, io};
 
 use super::declared::Dispatch;
 use crate::agent::declaration::{Declaration, Speed, Thinking};
+use crate::agent::plan::Plan;
 use crate::error::{Error, ErrorKind};
-use crate::model::Level;
-use crate::turn::Plan;
+use crate::model::{Abilities, Level};
 
 pub(super) fn render(
     declaration: &'static Declaration,
     agent: &dyn Dispatch,
 ) -> Result<String, Error> {
-    let plan = Plan::new(declaration, &|key| agent.__signature(key));
+    let plan = Plan::new(declaration, &|key| agent.__signature(key), Abilities::default());
     plan.check()?;
     let thinking = match declaration.thinking {
         Thinking::Default => "default".to_owned(),

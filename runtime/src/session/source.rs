@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::call::Call;
 use crate::BoxFuture;
+use crate::agent::tool::DynamicTool;
 use crate::content::Content;
 use crate::error::BoxError;
 
@@ -19,7 +20,7 @@ pub trait ToolSource: Send + Sync {
     /// The tools that exist now, in any order.
     ///
     /// This is called before each request, so keep the answer if finding it is slow. After an
-    /// error the session goes on with the last list that it got.
+    /// error the session goes on with the last list that it got, which is stored with it.
     fn list(&self) -> BoxFuture<'_, Result<Vec<DynamicTool>, BoxError>>;
 
     /// Runs a listed tool on `input`, the text of a JSON object. An error goes to the model.
@@ -43,24 +44,5 @@ impl<T: ToolSource + ?Sized> ToolSource for Arc<T> {
         call: &'a Call,
     ) -> BoxFuture<'a, Result<Content, BoxError>> {
         T::call(self, name, input, call)
-    }
-}
-
-/// A tool as a [`ToolSource`] lists it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DynamicTool {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) schema: String,
-}
-
-impl DynamicTool {
-    /// A tool whose input follows `schema`, the text of a JSON Schema.
-    pub fn new(
-        name: impl Into<String>,
-        description: impl Into<String>,
-        schema: impl Into<String>,
-    ) -> Self {
-        Self { name: name.into(), description: description.into(), schema: schema.into() }
     }
 }

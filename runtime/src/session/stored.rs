@@ -1,6 +1,6 @@
 //! Looking at a stored session without opening it.
 
-use super::durable::not_found;
+use super::attach::not_found;
 use crate::content::Content;
 use crate::error::Error;
 use crate::journal::{Replay, Replayed, Store};
@@ -37,8 +37,7 @@ impl StoredSession {
     /// Input that has not been answered.
     #[must_use]
     pub fn unanswered(&self) -> Option<Content> {
-        let input = &self.0.state.outbox.inputs;
-        (!input.is_empty()).then(|| Content::from_blocks(input))
+        self.0.state.waiting_input()
     }
 
     /// See [`Session::is_idle`](crate::Session::is_idle).

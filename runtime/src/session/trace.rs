@@ -3,18 +3,18 @@
 use tracing::field::Empty;
 use tracing::{Span, info_span};
 
-use super::core::Core;
+use crate::api::{Response, Tokens};
+use crate::client::Client;
 use crate::content::Content;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::json::{self, Writer};
-use crate::model::Tokens;
-use crate::turn::{Goal, Launch, Outcome, Response};
+use crate::turn::{CallResult, Goal, Launch, Machine, Outcome};
 use crate::wire::Request;
 
-pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
-    let agent = core.machine.plan.declaration.name;
+pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>, goal: &Goal) -> Span {
+    let agent = machine.plan().declaration.name;
     let input = match goal {
-        Goal::Ask(input) if core.client.traces_content() => Some(messages("user", &input.text())),
+        Goal::Ask(input) if client.traces_content() => Some(messages("user", &input.text())),
         _ => None,
     };
     info_span!(
@@ -22,10 +22,10 @@ pub(super) fn turn(core: &Core, goal: &Goal) -> Span {
         "turn",
         otel.name = %format_args!("invoke_agent {agent}"),
         gen_ai.operation.name = "invoke_agent",
-        gen_ai.provider.name = core.client.provider(),
+        gen_ai.provider.name = client.provider(),
         gen_ai.agent.name = agent,
-        gen_ai.conversation.id = core.id.as_deref(),
-        gen_ai.request.model = core.machine.model().id(),
+        gen_ai.conversation.id = id,
+        gen_ai.request.model = machine.state().model(machine.plan()).id(),
         gen_ai.input.messages = input,
         gen_ai.output.messages = Empty,
         gen_ai.usage.input_tokens = Empty,
@@ -49,6 +49,8 @@ pub(super) fn turn_ended(span: &Span, outcome: &Result<Outcome, Error>, content:
             );
         }
         Ok(Outcome::Compacted(_)) => {}
+        // Waiting for a person is how such a turn is meant to go.
+        Err(error) if error.kind() == ErrorKind::ApprovalNeeded => {}
         Err(error) => record_error(span, error),
     }
 }
@@ -76,17 +78,20 @@ pub(super) fn request(request: &Request, provider: &str) -> Span {
     )
 }
 
-pub(super) fn request_ended(span: &Span, result: &Result<Response, Error>) {
+pub(super) fn request_ended(span: &Span, result: Result<&Response, &Error>) {
     match result {
         Ok(_) if span.is_disabled() => {}
-        Ok(answer) => {
+        Ok(response) => {
             let mut tokens = Tokens::default();
-            answer.steps.iter().for_each(|step| tokens.add(&step.tokens));
+            response.steps.iter().for_each(|step| tokens.add(&step.tokens));
             record_tokens(span, &tokens);
-            span.record("gen_ai.response.id", answer.id.as_deref());
-            span.record("gen_ai.response.model", &answer.model);
-            span.record("gen_ai.response.finish_reasons", json::array([json::quote(&answer.stop)]));
-            span.record("anthropic.request_id", answer.request_id.as_deref());
+            span.record("gen_ai.response.id", response.id.as_deref());
+            span.record("gen_ai.response.model", &response.model);
+            span.record(
+                "gen_ai.response.finish_reasons",
+                json::array([json::quote(response.stop.name())]),
+            );
+            span.record("anthropic.request_id", response.request_id.as_deref());
         }
         Err(error) => record_error(span, error),
     }
@@ -96,9 +101,9 @@ pub(super) fn tool(launch: &Launch, content: bool) -> Span {
     info_span!(
         target: "indelible",
         "tool",
-        otel.name = %format_args!("execute_tool {}", launch.name),
+        otel.name = %format_args!("execute_tool {}", launch.tool.name),
         gen_ai.operation.name = "execute_tool",
-        gen_ai.tool.name = launch.name,
+        gen_ai.tool.name = launch.tool.name,
         gen_ai.tool.call.id = launch.id,
         gen_ai.tool.call.arguments = content.then_some(launch.input.as_str()),
         gen_ai.tool.call.result = Empty,
@@ -107,13 +112,12 @@ pub(super) fn tool(launch: &Launch, content: bool) -> Span {
     )
 }
 
-pub(super) fn tool_ended(span: &Span, output: Option<&Result<Content, String>>, content: bool) {
-    match output {
-        Some(Ok(_)) => {}
-        Some(Err(_)) => record_failure(span, "Tool"),
-        None => record_failure(span, "Cancelled"),
+pub(super) fn tool_ended(span: &Span, result: &CallResult, content: bool) {
+    let CallResult::Returned(output) = result else { return record_failure(span, "Cancelled") };
+    if output.is_err() {
+        record_failure(span, "Tool");
     }
-    if let Some(output) = output.filter(|_| content) {
+    if content {
         span.record(
             "gen_ai.tool.call.result",
             output.as_ref().map_or_else(String::clone, Content::text),

@@ -7,14 +7,62 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
+use super::agent::Agent;
 use super::core::Core;
-use super::events::{Events, OwnedEvents, Sink};
-use super::{Agent, Session, driver};
+use super::events::{Events, OwnedEvents};
+use super::sink::Sink;
+use super::typed::Session;
+use super::{driver, trace};
 use crate::BoxFuture;
 use crate::agent::schema;
+use crate::agent::tool::Executor;
+use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::turn::{Goal, Options, Outcome, Reply};
+use crate::state::{Reply, TurnOptions};
+use crate::turn::{Goal, Outcome};
+
+/// Turns.
+impl<A: Agent> Session<A> {
+    /// Says something, and runs requests and tools until the model is done.
+    ///
+    /// Input that an earlier turn could not deliver goes with it. Calls that an earlier turn left
+    /// open get an error result, unless they involve an approval: then this fails.
+    pub fn ask(&mut self, input: impl Into<Content>) -> Turn<'_> {
+        Turn::new(&mut self.core, Goal::Ask(input.into()))
+    }
+
+    /// Carries on after a failure, a crash, a cancellation, an approval or a limit.
+    ///
+    /// The turn keeps its options, such as [`no_tools`](Turn::no_tools), unless it is given any here.
+    pub fn proceed(&mut self) -> Turn<'_> {
+        Turn::new(&mut self.core, Goal::Proceed)
+    }
+
+    /// Like [`ask`](Self::ask), for a stream that owns the session and is `'static`.
+    pub fn ask_owned(self, input: impl Into<Content>) -> OwnedTurn<A> {
+        OwnedTurn::new(self, Goal::Ask(input.into()))
+    }
+
+    /// Like [`proceed`](Self::proceed), for a stream that owns the session and is `'static`.
+    pub fn proceed_owned(self) -> OwnedTurn<A> {
+        OwnedTurn::new(self, Goal::Proceed)
+    }
+
+    /// Replaces the history by a summary now, and returns whether it did.
+    ///
+    /// It does not if there is nothing to summarise. Nor does it inside a round of tool calls;
+    /// then it happens as soon as the round is over.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Compaction`] if no summary could be made. The history is then unchanged.
+    pub async fn compact(&mut self) -> Result<bool, Error> {
+        let outcome = Order::new(&self.core, Goal::Compact).run(&mut self.core, None).await;
+        Ok(matches!(outcome?, Outcome::Compacted(true)))
+    }
+}
 
 /// Requests and tool calls, until the model is done. Await it, or [`stream`](Self::stream) it.
 ///
@@ -35,28 +83,61 @@ pub struct Turn<'a, T = Reply> {
 /// What a turn is to do.
 struct Order {
     goal: Goal,
-    options: Options,
+    options: TurnOptions,
+    /// Why the type of a typed answer has no schema.
+    fault: Option<String>,
     cancel: CancellationToken,
 }
 
 impl Order {
     fn new(core: &Core, goal: Goal) -> Self {
-        Self { goal, options: Options::default(), cancel: core.arm() }
+        Self { goal, options: TurnOptions::default(), fault: None, cancel: core.arm() }
     }
 
     fn ask_for<T: JsonSchema>(&mut self) {
-        self.options.format = Some(schema::output_schema::<T>().map(Arc::new));
+        let format = schema::output_schema::<T>().map(Arc::new);
+        (self.options.format, self.fault) = (format.clone().ok(), format.err());
     }
 
-    fn run(self, core: &mut Core, sink: Option<Sink>) -> BoxFuture<'_, Result<Reply, Error>> {
+    fn reply(self, core: &mut Core, sink: Option<Sink>) -> BoxFuture<'_, Result<Reply, Error>> {
         Box::pin(async move {
-            match driver::run(core, self.goal, self.options, self.cancel, sink).await? {
+            match self.run(core, sink).await? {
                 Outcome::Reply(reply) => Ok(reply),
                 Outcome::Compacted(_) => {
                     Err(Error::new(ErrorKind::Idle, "no answer was asked for"))
                 }
             }
         })
+    }
+
+    async fn run(self, core: &mut Core, sink: Option<Sink>) -> Result<Outcome, Error> {
+        let (span, content) = (
+            trace::turn(&core.machine, &core.client, core.id.as_deref(), &self.goal),
+            core.client.traces_content(),
+        );
+        let outcome = match (self.admit(core), self.goal) {
+            (Ok(()), goal) => {
+                driver::run(core, goal, self.options, self.cancel, sink)
+                    .instrument(span.clone())
+                    .await
+            }
+            (Err(error), Goal::Ask(input)) => Err(error.with_input(input)),
+            (Err(error), _) => Err(error),
+        };
+        trace::turn_ended(&span, &outcome, content);
+        outcome
+    }
+
+    /// Refuses what cannot be sent, before anything is stored.
+    fn admit(&self, core: &Core) -> Result<(), Error> {
+        let tools = core.machine.plan().tools.iter();
+        let mut hosted = tools.filter(|tool| matches!(tool.executor, Executor::Server));
+        hosted.try_for_each(|tool| core.client.admit_tool(&tool.definition))?;
+        match (&self.fault, &self.goal) {
+            (Some(why), _) => Err(Error::new(ErrorKind::InvalidInput, why)),
+            (None, Goal::Ask(input)) => core.client.admit_input(input),
+            (None, _) => Ok(()),
+        }
     }
 }
 
@@ -86,7 +167,7 @@ impl<'a, T> Turn<'a, T> {
     /// Runs the turn as a stream of events, which ends with [`Event::Done`](crate::Event::Done)
     /// or an error. The turn advances only while the stream is polled.
     pub fn stream(self) -> Events<'a> {
-        Events::new(|sink| self.order.run(self.core, Some(sink)))
+        Events::new(|sink| self.order.reply(self.core, Some(sink)))
     }
 }
 
@@ -95,7 +176,7 @@ impl<'a, T: 'a> IntoFuture for Turn<'a, T> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (reply, finish) = (self.order.run(self.core, None), self.finish);
+        let (reply, finish) = (self.order.reply(self.core, None), self.finish);
         Box::pin(async move { reply.await.and_then(finish) })
     }
 }
@@ -134,7 +215,7 @@ impl<A: Agent> OwnedTurn<A> {
     pub fn stream(self) -> OwnedEvents<A> {
         let Self { mut session, order } = self;
         OwnedEvents::new(order.cancel.clone(), |sink| {
-            Box::pin(async move { (order.run(&mut session.core, Some(sink)).await, session) })
+            Box::pin(async move { (order.reply(&mut session.core, Some(sink)).await, session) })
         })
     }
 }

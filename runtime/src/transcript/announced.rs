@@ -1,13 +1,13 @@
 //! What the transcript has told the model, and what is left to tell it.
 //!
-//! A session never queues "add this tool". It keeps what it wishes to be true and appends the
+//! A session never queues "add this tool". It keeps what it desires to be true and appends the
 //! difference. So an offer and a withdrawal cancel out, a failed request loses nothing, and a
 //! deploy or a compaction needs no code of its own to be made good.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::history::Prefix;
+use super::prefix::Prefix;
 use crate::model::Level;
 
 /// The settings in force at the end of the sealed messages.

@@ -2,7 +2,7 @@
 
 use super::history::History;
 use super::message::Next;
-use super::view::Role;
+use super::role::Role;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cut {
@@ -22,10 +22,11 @@ impl History {
         let (mut turns, mut settled) = (0, true);
         for (index, pair) in self.entries().windows(2).enumerate() {
             let [before, behind] = pair else { continue };
-            if let Some(end) = &before.end {
-                (turns, settled) = (end.turns, end.open.is_empty());
+            if let Some(position) = &before.position {
+                (turns, settled) = (position.turns, position.open.is_empty());
             }
-            let rests = before.end.as_ref().is_some_and(|end| end.then == Next::Rest);
+            let rests =
+                before.position.as_ref().is_some_and(|position| position.next == Next::Rest);
             let starts_turn = match (before.role, behind.role) {
                 (Role::Assistant, Role::User) if rests => true,
                 (Role::User | Role::System, Role::Assistant) if settled => false,

@@ -7,15 +7,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::announced::{Announced, Notice};
-use super::beta;
 use super::log::{Entry, Log};
-use super::message::{
-    Message, Next, Position, blocks, estimate_tokens, has_substance, is_thinking,
-};
+use super::message::{Message, Next, Position, blocks, estimate_tokens, raw_blocks};
+use super::prefix::{Prefix, PrefixTool};
 use super::rewrite::{self, strip};
-use super::view::Role;
+use super::role::Role;
+use crate::api::{Block, BlockKind, beta, has_substance};
 use crate::json;
-use crate::model::Level;
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
 /// conversation needs builds a new `History` beside this one.
@@ -28,25 +26,7 @@ pub(crate) struct History {
     announced: Announced,
     /// The betas that the sealed messages need, for as long as they are sent.
     betas: BTreeSet<String>,
-    end: Position,
-}
-
-/// What stands ahead of the messages.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Prefix {
-    pub system: Arc<str>,
-    pub tools: Vec<PrefixTool>,
-    /// The top-level effort, which stays as it is because the cache depends on it.
-    pub effort: Option<Level>,
-    /// Declared betas, which may inject tools.
-    pub betas: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct PrefixTool {
-    pub name: String,
-    pub definition: Arc<str>,
-    pub deferred: bool,
+    position: Position,
 }
 
 /// How the next epoch is made from this one.
@@ -63,15 +43,13 @@ pub(crate) struct Epoch {
     /// The betas that its messages need.
     pub betas: Vec<String>,
     /// Where it stands behind the last of them, if not where it did when that was sealed.
-    pub end: Option<Position>,
+    pub position: Option<Position>,
 }
 
-impl PrefixTool {
-    pub fn json(&self) -> String {
-        match self.deferred {
-            true => json::extend(&self.definition, "defer_loading", "true"),
-            false => self.definition.to_string(),
-        }
+impl Epoch {
+    /// Whether it only leaves out messages at the end, so that all others keep their places.
+    pub fn only_shortens(&self) -> bool {
+        self.prefix.is_none() && self.head.is_none() && !self.strip && self.keep.start == 0
     }
 }
 
@@ -89,22 +67,26 @@ impl History {
         }
     }
 
-    /// Seals `messages`, behind the last of which the conversation stands at `end`.
-    pub fn append(&mut self, messages: Vec<Message>, betas: Vec<String>, end: Position) {
+    /// Seals `messages`, behind the last of which the conversation stands at `position`.
+    pub fn append(&mut self, messages: Vec<Message>, betas: Vec<String>, position: Position) {
         self.betas.extend(betas);
+        if messages.is_empty() {
+            // An empty reply to a paused one adds no message, and still ends the turn.
+            self.log.set_last_position(position.clone());
+        }
         let last = messages.len().saturating_sub(1);
         for (index, message) in messages.into_iter().enumerate() {
-            self.push(message, (index == last).then(|| end.clone()));
+            self.push(message, (index == last).then(|| position.clone()));
         }
-        self.end = end;
+        self.position = position;
     }
 
-    fn push(&mut self, message: Message, end: Option<Position>) {
+    fn push(&mut self, message: Message, position: Option<Position>) {
         message.notices.iter().for_each(|notice| self.announced.hear(notice));
-        if let Some(end) = &end {
-            self.end = end.clone();
+        if let Some(position) = &position {
+            self.position = position.clone();
         }
-        self.log.push(message, end);
+        self.log.push(message, position);
     }
 
     /// The epoch that follows this one.
@@ -112,20 +94,22 @@ impl History {
         let mut next = Self::new(epoch.prefix.unwrap_or_else(|| Arc::clone(&self.prefix)));
         next.betas.extend(epoch.betas);
         let mut kept: Vec<_> =
-            epoch.head.into_iter().map(|(head, end)| (head, Some(end))).collect();
+            epoch.head.into_iter().map(|(head, position)| (head, Some(position))).collect();
         for entry in self.entries().get(epoch.keep).unwrap_or_default() {
             let message = self.message(entry);
             let message = if epoch.strip { strip(entry.role, message) } else { Some(message) };
             match (message, kept.last_mut()) {
-                (Some(message), _) => kept.push((message, entry.end.clone())),
-                (None, Some((_, end))) if entry.end.is_some() => end.clone_from(&entry.end),
+                (Some(message), _) => kept.push((message, entry.position.clone())),
+                (None, Some((_, position))) if entry.position.is_some() => {
+                    position.clone_from(&entry.position)
+                }
                 (None, _) => {}
             }
         }
-        if let Some(((_, last), end)) = kept.last_mut().zip(epoch.end) {
-            *last = Some(end);
+        if let Some(((_, last), position)) = kept.last_mut().zip(epoch.position) {
+            *last = Some(position);
         }
-        kept.into_iter().for_each(|(message, end)| next.push(message, end));
+        kept.into_iter().for_each(|(message, position)| next.push(message, position));
         next
     }
 
@@ -152,27 +136,28 @@ impl History {
     /// An epoch that ends ahead of the replies in which the server began a call that is still open.
     pub fn ahead_of_server_call(&self) -> Epoch {
         let entries = self.entries();
-        let is_settled = |entry: &Entry| entry.end.as_ref().is_some_and(Position::is_settled);
+        let is_settled = |entry: &Entry| entry.position.as_ref().is_some_and(Position::is_settled);
         let settled = entries.iter().rposition(is_settled).map_or(0, |index| index + 1);
         let asked = entries.get(settled).is_some_and(|entry| entry.role == Role::User);
-        let end = Position { then: Next::Interrupted, turns: self.end.turns, open: Vec::new() };
-        Epoch { end: Some(end), ..self.keeping(0..settled + usize::from(asked)) }
+        let position =
+            Position { next: Next::Interrupted, turns: self.position.turns, open: Vec::new() };
+        Epoch { position: Some(position), ..self.keeping(0..settled + usize::from(asked)) }
     }
 
     /// The same conversation as any model can read it, to be summarised under another prefix.
     pub fn plain(&self, prefix: Arc<Prefix>, with_media: bool) -> Self {
         let mut plain = Self::new(prefix);
         for entry in self.entries().iter().filter(|entry| entry.role != Role::System) {
-            let readable = blocks(self.json(entry)).into_iter().filter_map(rewrite::plain);
-            let readable: Vec<String> = match with_media {
+            let readable = blocks(self.json(entry)).filter_map(rewrite::plain);
+            let readable: Vec<Block> = match with_media {
                 true => readable.collect(),
-                false => readable.map(|block| rewrite::without_media(&block)).collect(),
+                false => readable.map(rewrite::without_media).collect(),
             };
             if has_substance(&readable) {
-                plain.push(Message::new(entry.role, readable), entry.end.clone());
+                plain.push(Message::new(entry.role, readable), entry.position.clone());
             }
         }
-        plain.end = self.end.clone();
+        plain.position = self.position.clone();
         plain
     }
 
@@ -188,12 +173,16 @@ impl History {
         &self.betas
     }
 
-    pub fn end(&self) -> &Position {
-        &self.end
+    pub fn position(&self) -> &Position {
+        &self.position
     }
 
     pub fn len(&self) -> usize {
         self.entries().len()
+    }
+
+    pub fn replies(&self) -> usize {
+        self.entries().iter().filter(|entry| entry.role == Role::Assistant).count()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -226,12 +215,23 @@ impl History {
         })
     }
 
+    /// The blocks of the paused replies that the next one continues.
+    pub fn paused_blocks(&self) -> Vec<Block> {
+        let is_paused = |entry: &&Entry| {
+            let next = entry.position.as_ref().map_or(Next::Paused, |position| position.next);
+            entry.role == Role::Assistant && next == Next::Paused
+        };
+        let paused = self.entries().iter().rev().take_while(is_paused).count();
+        let entries = self.entries().iter().skip(self.len() - paused);
+        entries.flat_map(|entry| blocks(self.json(entry))).collect()
+    }
+
     /// Where its thinking blocks are, in the API's notation.
     pub fn thinking_paths(&self) -> Vec<String> {
         let mut paths = Vec::new();
         for (i, entry) in self.entries().iter().enumerate() {
-            let blocks = blocks(self.json(entry)).into_iter().enumerate();
-            let thinking = blocks.filter(|(_, json)| is_thinking(json));
+            let blocks = raw_blocks(self.json(entry)).into_iter().enumerate();
+            let thinking = blocks.filter(|(_, json)| BlockKind::of(json).is_thinking());
             paths.extend(thinking.map(|(j, _)| format!("messages.{i}.content.{j}")));
         }
         paths
@@ -242,7 +242,7 @@ impl History {
         match self.entries() {
             [] => true,
             [summary] => {
-                matches!(self.end.then, Next::Rest | Next::Interrupted)
+                matches!(self.position.next, Next::Rest | Next::Interrupted)
                     && summary.notices.is_empty()
                     && self.thinking_paths().is_empty()
             }

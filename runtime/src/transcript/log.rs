@@ -6,7 +6,7 @@ use bytes::{Bytes, BytesMut};
 
 use super::announced::Notice;
 use super::message::{Message, Position};
-use super::view::Role;
+use super::role::Role;
 
 /// Messages back to back, each behind a comma, just as a request holds them.
 ///
@@ -25,11 +25,11 @@ pub(crate) struct Entry {
     pub role: Role,
     pub notices: Vec<Notice>,
     pub marked: bool,
-    pub end: Option<Position>,
+    pub position: Option<Position>,
 }
 
 impl Log {
-    pub fn push(&mut self, message: Message, end: Option<Position>) {
+    pub fn push(&mut self, message: Message, position: Option<Position>) {
         let Message { json, notices, marked } = message;
         let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
         let start = bytes.len();
@@ -37,7 +37,13 @@ impl Log {
         bytes.extend_from_slice(json.as_bytes());
         self.bytes = bytes.freeze();
         let role = Role::of(&json).unwrap_or(Role::User);
-        self.entries.push(Entry { span: start..self.bytes.len(), role, notices, marked, end });
+        self.entries.push(Entry { span: start..self.bytes.len(), role, notices, marked, position });
+    }
+
+    pub fn set_last_position(&mut self, position: Position) {
+        if let Some(last) = self.entries.last_mut() {
+            last.position = Some(position);
+        }
     }
 
     pub fn entries(&self) -> &[Entry] {

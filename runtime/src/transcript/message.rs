@@ -4,10 +4,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::announced::Notice;
-use super::view::Role;
-use crate::content::is_blank;
-use crate::json::{self, Object};
-use crate::model::BYTES_PER_TOKEN;
+use super::role::Role;
+use crate::api::{BYTES_PER_TOKEN, Block, ToolUse};
+use crate::json;
 
 /// A message's JSON and what the loop must remember about it.
 ///
@@ -39,12 +38,16 @@ impl Message {
         let json = json::list(&format!(r#"{{"role":"{role}"{members},"content":["#), blocks, "]}");
         Self { json, notices: Vec::new(), marked: false }
     }
+
+    pub fn calls(&self) -> impl Iterator<Item = ToolUse> {
+        raw_blocks(&self.json).into_iter().filter_map(ToolUse::of)
+    }
 }
 
 /// Where the conversation stands behind the last message of a seal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Position {
-    pub then: Next,
+    pub next: Next,
     /// Turns finished so far, in all epochs.
     pub turns: usize,
     /// Ids of server tool calls that have no result yet.
@@ -54,7 +57,7 @@ pub(crate) struct Position {
 impl Position {
     /// Whether the server has no call of its own to finish.
     pub fn is_settled(&self) -> bool {
-        self.then != Next::Paused && self.open.is_empty()
+        self.next != Next::Paused && self.open.is_empty()
     }
 }
 
@@ -74,8 +77,12 @@ pub(crate) enum Next {
     Interrupted,
 }
 
+pub(super) fn blocks(message: &str) -> impl Iterator<Item = Block> {
+    raw_blocks(message).into_iter().map(Block::new)
+}
+
 /// The content blocks of a message, as JSON text.
-pub(crate) fn blocks(message: &str) -> Vec<&str> {
+pub(super) fn raw_blocks(message: &str) -> Vec<&str> {
     #[derive(Default, Deserialize)]
     struct Blocks<'a> {
         #[serde(borrow)]
@@ -95,19 +102,4 @@ pub(crate) fn estimate_tokens(json: &str) -> u64 {
     let media =
         |piece: &str| MEDIA_TOKENS + piece.split_once('}').map_or(0, |(_, rest)| text(rest));
     pieces.next().map_or(0, text) + pieces.map(media).sum::<u64>()
-}
-
-pub(crate) fn is_thinking(block: &str) -> bool {
-    matches!(json::kind(block), "thinking" | "redacted_thinking")
-}
-
-/// Whether there is anything but blank text, without which the API rejects a message.
-pub(crate) fn has_substance(blocks: &[impl AsRef<str>]) -> bool {
-    let says = |block| text_of(&Object::of(block)).is_some_and(|text| !is_blank(&text));
-    blocks.iter().map(AsRef::as_ref).any(|block| json::kind(block) != "text" || says(block))
-}
-
-/// The text of a `text` block.
-pub(crate) fn text_of(block: &Object<'_>) -> Option<String> {
-    (block.kind() == "text").then(|| block.string("text").unwrap_or_default())
 }

@@ -7,12 +7,12 @@
 use std::collections::HashSet;
 
 use super::announced::{Announced, Desired, Notice};
-use super::beta;
 use super::history::History;
 use super::message::{Message, Next};
 use super::outbox::{Outbox, UserPart};
-use super::view::Role;
-use crate::content::text_block;
+use super::role::Role;
+use crate::api::Block;
+use crate::api::beta;
 use crate::json::{self, Writer};
 
 const AFTER_CUT: &str =
@@ -36,43 +36,45 @@ pub(crate) struct Channels {
     pub system_messages: bool,
     /// Whether a new epoch has reset the effort, which only user text can bring back.
     pub restating: bool,
+    /// Whether code that Anthropic runs waits for a result.
+    pub results_only: bool,
 }
 
 impl Outbox {
     /// Lays out the end of the next request. Every call must have its result.
     pub fn place(&self, history: &History, desired: &Desired<'_>, channels: Channels) -> Tail {
-        let (end, announced) = (history.end(), history.announced());
-        if end.then == Next::Paused {
+        let (position, announced) = (history.position(), history.announced());
+        if position.next == Next::Paused {
             return Tail::default();
         }
         let mut user = UserPart { marked: true, ..UserPart::default() };
-        if !end.open.is_empty() || self.calls().iter().any(|call| call.programmatic) {
+        if !position.open.is_empty() || channels.results_only {
             // Until the server has finished its own call, it takes results and nothing else.
             return Tail { user: Some(user), ..Tail::default() };
         }
 
         user.inputs = self.inputs.len();
         let effort = announced.effort_due(desired);
-        let nudge = match end.then {
+        let nudge = match position.next {
             _ if user.inputs > 0 => None,
             Next::Cut => Some(AFTER_CUT),
             Next::Calls if !(channels.restating && effort.is_some()) => None,
             _ => Some(AFTER_SUMMARY),
         };
-        user.extra.extend(nudge.map(text_block));
+        user.extra.extend(nudge.map(Block::from_text));
         // A new level starts with new input, and tool results alone are none.
         let effort = effort.filter(|_| user.inputs > 0 || nudge.is_some());
 
         let notices = announced.due(desired);
-        let in_round = matches!(end.then, Next::Calls | Next::Interrupted);
+        let in_round = matches!(position.next, Next::Calls | Next::Interrupted);
         let lasting = desired.reminders.iter().filter(|_| in_round);
         let reminders = lasting.chain(&self.reminders).chain(&desired.passing);
-        let reminders: Vec<String> = reminders.map(|text| text_block(text)).collect();
+        let reminders: Vec<Block> = reminders.map(|text| Block::from_text(text)).collect();
         let mut tail = Tail { reminders: self.reminders.len(), ..Tail::default() };
 
         if !channels.system_messages {
             let texts = notices.iter().flat_map(|notice| words(notice, announced, desired));
-            user.extra.extend(texts.map(|text| text_block(&text)).chain(reminders));
+            user.extra.extend(texts.map(|text| Block::from_text(&text)).chain(reminders));
             user.notices = notices;
             return Tail { user: Some(user), ..tail };
         }
@@ -103,7 +105,7 @@ impl Outbox {
     }
 }
 
-fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<String> {
+fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<Block> {
     let reference = |name: &str| Writer::typed("tool_reference").text("name", name);
     let (change, tool) = match notice {
         Notice::Add(name) => ("tool_addition", reference(name)),
@@ -116,10 +118,13 @@ fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) 
             ("tool_addition", Writer::typed("tool_definition").raw("definition", definition))
         }
         _ => {
-            return words(notice, announced, desired).iter().map(|text| text_block(text)).collect();
+            return words(notice, announced, desired)
+                .iter()
+                .map(|text| Block::from_text(text))
+                .collect();
         }
     };
-    vec![Writer::typed(change).raw("tool", tool.finish()).finish()]
+    vec![Block::new(Writer::typed(change).raw("tool", tool.finish()).finish())]
 }
 
 /// A notice in words, one text for each block.

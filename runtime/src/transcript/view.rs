@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::history::History;
-use super::message::{blocks, text_of};
+use super::message::raw_blocks;
+use super::role::Role;
 use crate::json::Object;
 
 /// The messages that the model has answered since the last compaction, exactly as they are sent.
@@ -42,7 +43,7 @@ impl<'a> Transcript<'a> {
     /// The number of turns that the model has finished, compacted ones included.
     #[must_use]
     pub fn turns(self) -> usize {
-        self.0.end().turns
+        self.0.position().turns
     }
 }
 
@@ -75,7 +76,7 @@ impl<'a> MessageRef<'a> {
 
     /// Its content blocks.
     pub fn blocks(self) -> impl Iterator<Item = Block<'a>> + use<'a> {
-        blocks(self.json).into_iter().map(Block)
+        raw_blocks(self.json).into_iter().map(Block)
     }
 
     /// The JSON that requests carry.
@@ -99,46 +100,13 @@ impl<'a> Block<'a> {
     /// The text of a `text` block.
     #[must_use]
     pub fn text(self) -> Option<String> {
-        text_of(&Object::of(self.0))
+        let block = Object::of(self.0);
+        (block.kind() == "text").then(|| block.string("text").unwrap_or_default())
     }
 
     /// Its JSON, with every field that it came with.
     #[must_use]
     pub fn json(self) -> &'a str {
         self.0
-    }
-}
-
-/// The author of a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Role {
-    /// Input and tool results.
-    User,
-    /// The model.
-    Assistant,
-    /// Instructions, tool changes and effort.
-    System,
-}
-
-impl Role {
-    /// The role that a message's JSON begins with.
-    pub(crate) fn of(json: &str) -> Option<Self> {
-        let name = json.strip_prefix(r#"{"role":""#)?;
-        [Self::User, Self::Assistant, Self::System].into_iter().find(|r| name.starts_with(r.name()))
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::User => "user",
-            Self::Assistant => "assistant",
-            Self::System => "system",
-        }
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

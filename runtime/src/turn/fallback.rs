@@ -1,15 +1,13 @@
 //! Refusals, and trying other models from the client where the server does not.
 
-use super::answer::Response;
-use super::draft::Draft;
-use super::event::Event;
-use super::machine::Machine;
-use super::sanitize::{fit_to_send, open_server_calls};
-use crate::content::text_block;
+use super::deploy;
+use super::sanitize::continuable;
+use crate::agent::plan::Plan;
+use crate::api::Response;
 use crate::error::{Error, ErrorKind};
-use crate::json::Object;
 use crate::model::{Feature, Model};
-use crate::transcript::{Message, Role, text_of};
+use crate::state::{Event, Ledger, State};
+use crate::wire::RequestSpec;
 
 const REDEMPTION_ATTEMPTS: u32 = 3;
 
@@ -17,137 +15,139 @@ const REDEMPTION_ATTEMPTS: u32 = 3;
 ///
 /// It steps down on each 400: with the credit and the refused content to continue from, then
 /// with the credit alone, then as an ordinary request.
-#[derive(Clone, Debug)]
-pub(crate) struct FallbackState {
-    pub credit: Option<String>,
-    /// The refused content that the other model is to continue.
-    pub continued: Vec<String>,
-    /// The last refusal, which stands if no model accepts.
+#[derive(Debug)]
+pub(super) struct FallbackState {
+    /// The last refusal, and the model that made it.
     refusal: Error,
     from: Model,
+    /// The models that are left, the next one last.
     untried: Vec<Model>,
-    attempts: u32,
+    redemptions: u32,
+    /// Why a model could not be asked. It might yet accept, so this outranks any refusal.
+    obstacle: Option<Error>,
 }
 
 impl FallbackState {
-    pub fn prefill(&self) -> Option<Message> {
-        (!self.continued.is_empty()).then(|| Message::new(Role::Assistant, &self.continued))
-    }
-}
-
-impl Machine {
-    pub(super) fn refused(&mut self, mut draft: Draft, answer: &Response) -> bool {
-        let (model, refusal) = (answer.model.clone(), answer.refusal.clone());
-        let category = refusal.category().map(|name| format!(" ({name})")).unwrap_or_default();
-        let why = refusal.explanation().map(|why| format!(": {why}")).unwrap_or_default();
-        let mut error = Error::new(ErrorKind::Refusal, format!("{model} declined{category}{why}"))
-            .with_request_id(answer.request_id.as_deref());
-        error.0.refusal = Some(refusal.clone());
-        self.discard(None);
-        self.events.push(Event::Refused { model, refusal });
-
-        let earlier = draft.detour.take();
-        let mut detour = FallbackState {
-            credit: None,
-            continued: Vec::new(),
-            refusal: error,
-            from: draft.model,
-            untried: self.fallbacks(answer, &draft),
-            attempts: 0,
-        };
+    /// Takes up a refusal of `spec`, which gains its credit. `earlier` is from the refusal before.
+    pub fn after(
+        earlier: Option<Self>,
+        plan: &Plan,
+        state: &State,
+        spec: &mut RequestSpec,
+        got: &Response,
+    ) -> Self {
         // A token stands for one request, and a continued one is not the request that is repeated.
-        let repeatable = earlier.as_ref().is_none_or(|earlier| earlier.continued.is_empty());
-        if let Some((token, continues)) = answer.credit.clone().filter(|_| repeatable) {
-            detour.credit = Some(token);
-            detour.continued = if continues { continuable(&answer.blocks) } else { Vec::new() };
-        }
-        if let Some(earlier) = earlier {
-            detour.untried = earlier.untried;
-        }
-        self.try_next(draft, detour);
-        false
-    }
-
-    /// The models to try from here, the first one last.
-    fn fallbacks(&self, answer: &Response, refused: &Draft) -> Vec<Model> {
-        if !self.falls_back {
-            return Vec::new();
-        }
-        let recommended = answer.refusal.recommended_model().and_then(|id| self.plan.fallback(id));
-        let mut models = self.plan.fallbacks();
-        if let Some(first) = recommended.filter(|model| !models.contains(model)) {
-            models.insert(0, first);
-        }
-        models.retain(|model| {
-            *model != refused.model && self.unreadable(model, &refused.tail).is_none()
-        });
-        models.reverse();
-        models
-    }
-
-    fn try_next(&mut self, draft: Draft, mut detour: FallbackState) {
-        match detour.untried.pop() {
-            Some(model) => self.send_to(model, draft, FallbackState { attempts: 0, ..detour }),
-            None => self.turn_down(&draft, detour.refusal),
-        }
-    }
-
-    fn send_to(&mut self, model: Model, draft: Draft, detour: FallbackState) {
-        let (shaped_for, effort) = match detour.credit {
-            Some(_) => (draft.shaped_for, draft.effort),
-            None if self.plan.moves_effort(&model) => (model, draft.effort),
-            None => (model, self.state.controls.effort(&self.plan)),
+        let credit = got.credit.as_ref().filter(|_| spec.continued.is_empty());
+        spec.continued =
+            credit.filter(|it| it.continues).map(|_| continuable(&got.blocks)).unwrap_or_default();
+        spec.credit = credit.map(|credit| credit.token.clone());
+        let (untried, obstacle) = match earlier {
+            Some(earlier) => (earlier.untried, earlier.obstacle),
+            None => (candidates(plan, state, spec, got), None),
         };
-        let fast = draft.fast && model.has(Feature::Fast);
-        self.resend(Draft { model, shaped_for, effort, fast, detour: Some(detour), ..draft });
+        Self { refusal: refusal(got), from: spec.model, untried, redemptions: 0, obstacle }
     }
 
-    pub(super) fn detour_failed(&mut self, mut draft: Draft, error: &Error) {
-        let Some(mut detour) = draft.detour.take() else { return };
-        if error.kind() != ErrorKind::Rejected || detour.credit.is_none() {
-            return self.try_next(draft, detour);
+    /// Addresses `spec` to the next model. Without one, this is the error that ends the turn.
+    pub fn try_next(
+        &mut self,
+        plan: &Plan,
+        state: &State,
+        spec: &mut RequestSpec,
+    ) -> Result<(), Error> {
+        let Some(model) = self.untried.pop() else {
+            return Err(self.obstacle.take().unwrap_or_else(|| self.refusal.clone()));
+        };
+        self.redemptions = 0;
+        address(plan, state, spec, model);
+        Ok(())
+    }
+
+    /// The model that was asked has failed. Like [`try_next`](Self::try_next), but it may be asked
+    /// again in a plainer form.
+    pub fn failed(
+        &mut self,
+        plan: &Plan,
+        state: &State,
+        spec: &mut RequestSpec,
+        error: Error,
+    ) -> Result<(), Error> {
+        if error.kind() != ErrorKind::Rejected || spec.credit.is_none() {
+            self.note(&spec.model, error);
+            return self.try_next(plan, state, spec);
         }
-        detour.attempts += 1;
+        self.redemptions += 1;
         if error.message().contains("redemption temporarily unavailable")
-            && detour.attempts < REDEMPTION_ATTEMPTS
+            && self.redemptions < REDEMPTION_ATTEMPTS
         {
             // The same request again.
-        } else if detour.continued.is_empty() {
-            detour.credit = None;
+        } else if spec.continued.is_empty() {
+            spec.credit = None;
         } else {
-            detour.continued.clear();
+            spec.continued.clear();
         }
-        self.send_to(draft.model, draft, detour);
+        address(plan, state, spec, spec.model);
+        Ok(())
     }
 
-    /// A fallback has accepted. Returns the blocks that its answer continues.
-    pub(super) fn stay_on(
-        &mut self,
-        model: &Model,
-        detour: FallbackState,
-        answer: &Response,
-    ) -> Vec<String> {
-        self.choose(|choices| choices.model = Some(model.id().to_owned()));
-        let (from, to) = (detour.from.id().to_owned(), model.id().to_owned());
-        self.events.push(Event::Fallback { from, to, credit: answer.credit_status.clone() });
-        detour.continued
+    /// `model` has accepted, and the session stays on it.
+    pub fn accepted(&self, ledger: &mut Ledger, model: &Model, got: &Response) {
+        ledger.edit_loop_state(|it| it.model = Some(model.id().to_owned()));
+        let (from, to) = (self.from.id().to_owned(), model.id().to_owned());
+        ledger.emit(Event::Fallback { from, to, credit: got.credit_status.clone() });
+    }
+
+    fn note(&mut self, model: &Model, mut error: Error) {
+        let (refusal, cause) = (self.refusal.message().trim_end_matches('.'), error.message());
+        let message = format!("{refusal}, and the fallback `{}` failed: {cause}", model.id());
+        if matches!(
+            error.kind(),
+            ErrorKind::Rejected | ErrorKind::PrefixMismatch | ErrorKind::TooLarge
+        ) {
+            // That model will never take this request, so the refusal stands.
+            self.refusal.0.message = message;
+        } else if !self.obstacle.as_ref().is_some_and(Error::is_retryable) {
+            (error.0.message, error.0.refusal) = (message, self.refusal.0.refusal.clone());
+            self.obstacle = Some(error);
+        }
     }
 }
 
-/// Refused content in the form that a credit lets another model continue: without unanswered
-/// calls, and without whitespace at its end.
-fn continuable(refused: &[String]) -> Vec<String> {
-    let parsed: Vec<Object<'_>> = refused.iter().map(|json| Object::of(json)).collect();
-    let open = open_server_calls(Vec::new(), refused);
-    let unanswered = |block: &Object<'_>| {
-        block.kind() == "tool_use" || block.string("id").is_some_and(|id| open.contains(&id))
-    };
-    let kept = refused.iter().zip(&parsed).filter(|(_, block)| !unanswered(block));
-    let mut blocks: Vec<String> = kept.map(|(json, _)| json.clone()).collect();
-    if let Some(last) = blocks.last_mut()
-        && let Some(text) = text_of(&Object::of(last)).filter(|text| text.trim_end() != text)
-    {
-        *last = text_block(text.trim_end());
+fn refusal(got: &Response) -> Error {
+    let category = got.refusal.category().map(|name| format!(" ({name})")).unwrap_or_default();
+    let why = got.refusal.explanation().map(|why| format!(": {why}")).unwrap_or_default();
+    let mut error =
+        Error::new(ErrorKind::Refusal, format!("{} declined{category}{why}", got.model));
+    error.0.refusal = Some(got.refusal.clone());
+    error.with_request_id(got.request_id.as_deref())
+}
+
+/// The models to try after the first refusal, the first one last.
+fn candidates(plan: &Plan, state: &State, refused: &RequestSpec, got: &Response) -> Vec<Model> {
+    if plan.features(&refused.model).has(Feature::ServerFallback) {
+        return Vec::new();
     }
-    fit_to_send(&blocks)
+    let recommended = got.refusal.recommended_model().and_then(|id| plan.fallback(id));
+    let mut models = plan.fallbacks();
+    if let Some(first) = recommended.filter(|model| !models.contains(model)) {
+        models.insert(0, first);
+    }
+    models.retain(|model| {
+        *model != refused.model
+            && deploy::unreadable(plan, model, &state.history, &refused.tail).is_none()
+    });
+    models.reverse();
+    models
+}
+
+/// With a credit, the settings have to stay those of the refused request.
+fn address(plan: &Plan, state: &State, spec: &mut RequestSpec, model: Model) {
+    if spec.credit.is_none() {
+        spec.shaped_for = model;
+        if !plan.moves_effort(&model) {
+            spec.effort = state.controls.effort(plan);
+        }
+    }
+    spec.fast &= plan.features(&model).has(Feature::Fast);
+    (spec.model, spec.is_fallback) = (model, true);
 }

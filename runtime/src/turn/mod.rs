@@ -1,36 +1,41 @@
 //! The loop, as a state machine without I/O.
 //!
-//! [`State`] changes only by applying a [`Fact`], live and on replay alike. [`Machine`] decides
-//! which facts follow from what the driver reports, and what the driver is to do next.
+//! [`Machine`] takes each [`Input`], and hands out each [`Output`] in order. Its parts own their
+//! state, and share only the ledger and the plan.
 
-mod answer;
+// The way in and out.
+mod change;
+mod machine;
+mod opening;
+mod protocol;
+mod run;
+
+// Tools.
 mod calls;
-mod compaction;
-mod draft;
-mod drift;
-mod event;
-mod fact;
+mod catalog;
+mod round;
+
+// Requests and replies.
+mod attempt;
+mod billing;
 mod failure;
 mod fallback;
-mod machine;
-mod plan;
-mod reply;
+mod judge;
+mod replies;
+mod request;
 mod sanitize;
-mod seal;
-mod settings;
-mod snapshot;
-mod state;
 
-pub(crate) use answer::{INVALID_INPUT, Response, Step};
-pub(crate) use calls::Launch;
+// Summaries.
+mod compactor;
+mod summary;
+mod trigger;
+
+// Deploys, and what a turn has come to.
+mod deploy;
+mod status;
+
 pub use calls::PendingCall;
-pub(crate) use draft::{Draft, Purpose};
-pub(crate) use drift::Build;
-pub use drift::Drift;
-pub use event::Event;
-pub(crate) use fact::{ContextSize, Controls, Fact, LoopState, Seal};
-pub(crate) use machine::{Action, Goal, Machine, Options, Outcome};
-pub(crate) use plan::Plan;
-pub use reply::{Citation, Reply};
-pub(crate) use settings::Change;
-pub(crate) use state::State;
+pub(crate) use change::Change;
+pub(crate) use machine::Machine;
+pub(crate) use protocol::{CallResult, Goal, Input, Lane, Launch, Outcome, Output};
+pub use status::Status;

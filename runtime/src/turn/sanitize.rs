@@ -2,65 +2,77 @@
 
 use std::collections::HashSet;
 
-use crate::content::is_blank;
-use crate::json::{self, Object};
-use crate::transcript::{has_substance, is_thinking};
+use crate::api::{Block, BlockKind, has_substance};
 
 /// The blocks of a reply that can go back. Nothing else is ever done to a reply.
-pub(super) fn fit_to_send(all: &[String]) -> Vec<String> {
-    let blocks = without_cut_thinking(all);
-    let handover = all.iter().rposition(|block| json::kind(block) == "fallback").unwrap_or(0);
+pub(super) fn fit_to_send(all: &[Block]) -> Vec<Block> {
+    use BlockKind::{
+        Compaction, ConnectorText, RedactedThinking, ServerToolUse, Text, Thinking, ToolUse,
+    };
+
+    let handover = all.iter().rposition(|block| block.kind() == BlockKind::Fallback).unwrap_or(0);
     let unfinished = match handover {
         0 => HashSet::new(),
         _ => open_server_calls(Vec::new(), all).into_iter().collect(),
     };
-    let is_kept = |(index, json): &(usize, &String)| match json::kind(json) {
+    let is_kept = |(index, block): &(usize, &Block)| match block.kind() {
         // What the model that declined had begun.
-        "thinking" | "redacted_thinking" | "connector_text" | "tool_use" => *index >= handover,
-        "server_tool_use" | "mcp_tool_use" if *index < handover => {
-            Object::of(json).string("id").is_some_and(|id| !unfinished.contains(&id))
-        }
-        "text" => Object::of(json).escaped("text").is_some_and(|text| !text.is_empty()),
-        "compaction" => Object::of(json).escaped("content") != Some(""),
+        Thinking | RedactedThinking | ConnectorText | ToolUse => *index >= handover,
+        ServerToolUse if *index < handover => id(block).is_some_and(|id| !unfinished.contains(&id)),
+        Text => block.members().escaped("text").is_some_and(|text| !text.is_empty()),
+        Compaction => block.members().escaped("content") != Some(""),
         _ => true,
     };
-    let kept: Vec<String> =
-        blocks.iter().enumerate().filter(is_kept).map(|(_, json)| json.clone()).collect();
+    let kept = without_cut_thinking(all).iter().enumerate().filter(is_kept);
+    let kept: Vec<Block> = kept.map(|(_, block)| block.clone()).collect();
     if has_substance(&kept) { kept } else { Vec::new() }
 }
 
+/// Refused content in the form that a credit lets another model continue: without unanswered
+/// calls, and without whitespace at its end.
+pub(super) fn continuable(refused: &[Block]) -> Vec<Block> {
+    let open = open_server_calls(Vec::new(), refused);
+    let is_unanswered = |block: &Block| {
+        block.kind() == BlockKind::ToolUse || id(block).is_some_and(|id| open.contains(&id))
+    };
+    let mut blocks: Vec<Block> = refused.iter().filter(|it| !is_unanswered(it)).cloned().collect();
+    if let Some(last) = blocks.last_mut()
+        && let Some(text) = last.text().filter(|text| text.trim_end() != text)
+    {
+        *last = Block::from_text(text.trim_end());
+    }
+    fit_to_send(&blocks)
+}
+
 /// Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
-fn without_cut_thinking(blocks: &[String]) -> &[String] {
-    let is_cut = |json: &String| {
-        json::kind(json) == "thinking"
-            && Object::of(json).escaped("signature").is_none_or(str::is_empty)
+fn without_cut_thinking(blocks: &[Block]) -> &[Block] {
+    let is_cut = |block: &Block| {
+        block.kind() == BlockKind::Thinking
+            && block.members().escaped("signature").is_none_or(str::is_empty)
     };
     if !blocks.last().is_some_and(is_cut) {
         return blocks;
     }
-    let run = blocks.iter().rev().take_while(|json| is_thinking(json)).count();
+    let run = blocks.iter().rev().take_while(|block| block.kind().is_thinking()).count();
     &blocks[..blocks.len() - run]
 }
 
-/// The last compaction block that holds a summary.
-pub(super) fn summary_in(blocks: &[String]) -> Option<Object<'_>> {
-    of_kind(blocks, |kind| kind == "compaction")
-        .filter(|block| block.string("content").is_some_and(|summary| !is_blank(&summary)))
-        .last()
+/// The last block that holds a summary, and its text.
+pub(super) fn summary_in(blocks: &[Block]) -> Option<(&Block, String)> {
+    blocks.iter().rev().find_map(|block| Some((block, block.summary()?)))
 }
 
 /// The ids of the server's calls that have no result behind `blocks`.
-pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[String]) -> Vec<String> {
-    let calls = of_kind(blocks, |kind| matches!(kind, "server_tool_use" | "mcp_tool_use"));
-    open.extend(calls.filter_map(|call| call.string("id")));
+pub(super) fn open_server_calls(mut open: Vec<String>, blocks: &[Block]) -> Vec<String> {
+    open.extend(blocks.iter().filter(|it| it.kind() == BlockKind::ServerToolUse).filter_map(id));
     if !open.is_empty() {
-        let results = of_kind(blocks, |_| true).filter_map(|block| block.string("tool_use_id"));
+        let results = blocks.iter().filter_map(|block| block.members().string("tool_use_id"));
         let answered: HashSet<String> = results.collect();
         open.retain(|id| !answered.contains(id));
     }
     open
 }
 
-fn of_kind(blocks: &[String], wanted: fn(&str) -> bool) -> impl Iterator<Item = Object<'_>> {
-    blocks.iter().filter(move |block| wanted(json::kind(block))).map(|block| Object::of(block))
+fn id(block: &Block) -> Option<String> {
+    block.members().string("id")
 }

@@ -8,11 +8,11 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use super::error::{api_error, excerpt};
-use super::message;
+use super::response;
+use crate::agent::declaration::{Declaration, Thinking};
+use crate::api::{BYTES_PER_TOKEN, Block, INVALID_INPUT, Response};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
-use crate::model::BYTES_PER_TOKEN;
-use crate::turn::{Event, INVALID_INPUT, Response};
 
 /// No larger reply could be sent back.
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -22,13 +22,29 @@ pub(crate) struct Fold {
     /// The message as it started; empty until then.
     message: String,
     /// The `message_delta` events.
-    deltas: Vec<String>,
+    updates: Vec<String>,
     blocks: Vec<Partial>,
     bytes: usize,
     /// How to present thinking; `None` if nobody is watching.
-    voice: Option<ThinkingDisplay>,
+    display: Option<ThinkingDisplay>,
     /// What there is to show.
-    pub events: Vec<Event>,
+    pub deltas: Vec<Delta>,
+}
+
+/// A piece of a reply, for people to see.
+#[derive(Debug)]
+pub(crate) enum Delta {
+    Text(String),
+    Thinking(String),
+    Progress(String),
+}
+
+/// A request that did not get its whole response.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub error: Error,
+    /// What had arrived, and may be billed.
+    pub partial: Option<Box<Response>>,
 }
 
 /// What the text of thinking blocks is.
@@ -39,6 +55,18 @@ pub(crate) enum ThinkingDisplay {
     Updates,
     /// Each delta is one.
     Titles,
+}
+
+impl ThinkingDisplay {
+    pub(super) fn of(declaration: &Declaration) -> Self {
+        match declaration.display {
+            Some("updates") => Self::Updates,
+            Some("titles") => Self::Titles,
+            // With thinking off, the only thinking blocks are progress updates.
+            _ if declaration.thinking == Thinking::Off => Self::Updates,
+            _ => Self::Thinking,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,8 +101,8 @@ enum Shape {
 }
 
 impl Fold {
-    pub fn new(voice: Option<ThinkingDisplay>) -> Self {
-        Self { voice, ..Self::default() }
+    pub fn new(display: Option<ThinkingDisplay>) -> Self {
+        Self { display, ..Self::default() }
     }
 
     /// Takes one event, by its name and data.
@@ -122,7 +150,7 @@ impl Fold {
                 self.blocks.truncate(index);
             }
             "content_block_stop" => self.show(self.index(&event)?, true),
-            "message_delta" => self.deltas.push(data.to_owned()),
+            "message_delta" => self.updates.push(data.to_owned()),
             "message_stop" => return Ok(Flow::Complete),
             _ => return Ok(Flow::Idle),
         }
@@ -147,34 +175,26 @@ impl Fold {
         Some(())
     }
 
-    pub fn has_started(&self) -> bool {
+    fn has_started(&self) -> bool {
         !self.message.is_empty()
     }
 
     /// The message so far.
-    pub fn answer(&self) -> Response {
-        message::answer(
-            &self.message,
-            &self.deltas,
-            self.blocks.iter().map(Partial::json).collect(),
-        )
+    pub fn response(&self) -> Response {
+        let blocks = self.blocks.iter().map(|block| Block::new(block.json()));
+        response::parse(&self.message, &self.updates, blocks.collect())
     }
 
-    /// The message of a stream that broke off. Its output is counted only at its end, so until then
-    /// it is estimated from what has arrived.
-    pub fn broken_answer(&self) -> Response {
-        let mut answer = self.answer();
-        if let Some(step) = answer.steps.last_mut().filter(|_| self.deltas.is_empty()) {
+    /// The stream has broken off. Output is counted only at its end, so until then it is estimated
+    /// from what has arrived.
+    pub fn failure(&self, error: Error) -> Failure {
+        let mut partial = self.has_started().then(|| Box::new(self.response()));
+        let step = partial.as_mut().and_then(|partial| partial.steps.last_mut());
+        if let Some(step) = step.filter(|_| self.updates.is_empty()) {
             let bytes: usize = self.blocks.iter().map(|block| block.escaped.len()).sum();
             step.tokens.output = step.tokens.output.max(bytes as u64 / BYTES_PER_TOKEN);
         }
-        answer
-    }
-
-    /// The text so far.
-    pub fn text(&self) -> String {
-        let texts = self.blocks.iter().filter(|block| block.shape == Shape::Text);
-        texts.map(|block| json::unescape(&block.escaped)).collect()
+        Failure { error, partial }
     }
 
     /// A message can start with all its content.
@@ -210,12 +230,14 @@ impl Fold {
     }
 
     fn show(&mut self, index: usize, complete: bool) {
-        let (Some(voice), Some(block)) = (self.voice, self.blocks.get_mut(index)) else { return };
-        let event = match (block.shape, voice) {
-            (Shape::Text, _) => Event::Text,
-            (Shape::Thinking, ThinkingDisplay::Thinking) => Event::Thinking,
-            (Shape::Thinking, ThinkingDisplay::Titles) => Event::Progress,
-            (Shape::Thinking, ThinkingDisplay::Updates) if complete => Event::Progress,
+        let (Some(display), Some(block)) = (self.display, self.blocks.get_mut(index)) else {
+            return;
+        };
+        let delta = match (block.shape, display) {
+            (Shape::Text, _) => Delta::Text,
+            (Shape::Thinking, ThinkingDisplay::Thinking) => Delta::Thinking,
+            (Shape::Thinking, ThinkingDisplay::Titles) => Delta::Progress,
+            (Shape::Thinking, ThinkingDisplay::Updates) if complete => Delta::Progress,
             _ => return,
         };
         let mut new = &block.escaped[block.shown..];
@@ -223,7 +245,7 @@ impl Fold {
             new = json::without_open_surrogate(new);
         }
         if !new.is_empty() {
-            self.events.push(event(json::unescape(new)));
+            self.deltas.push(delta(json::unescape(new)));
             block.shown += new.len();
         }
     }

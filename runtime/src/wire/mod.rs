@@ -2,12 +2,18 @@
 
 mod error;
 mod fold;
-mod message;
 mod request;
+mod response;
+mod retry;
 mod settings;
+mod spec;
 mod thread;
 
 pub(crate) use error::{api_error, excerpt};
-pub(crate) use fold::{Flow, Fold, ThinkingDisplay};
-pub(crate) use request::{Abilities, Request};
-pub(crate) use thread::Threads;
+#[cfg(fuzzing)]
+pub(crate) use fold::ThinkingDisplay;
+pub(crate) use fold::{Delta, Failure, Flow, Fold};
+pub(crate) use request::{Request, encode};
+pub(crate) use retry::Retries;
+pub(crate) use spec::{Purpose, RequestSpec};
+pub(crate) use thread::ThreadUse;

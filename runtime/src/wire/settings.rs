@@ -2,17 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::request::Abilities;
+use super::spec::{Purpose, RequestSpec};
 use crate::agent::declaration::{
     Cache, ClearInputs, ClearThinking, ClearToolUses, Fallback, Thinking,
 };
+use crate::agent::plan::Plan;
+use crate::api::beta;
 use crate::json::{self, Writer, quote};
 use crate::model::{Feature, Model};
-use crate::transcript::beta;
-use crate::turn::{Draft, Machine, Plan, Purpose};
-
-/// A summary needs room however short the agent's own replies are.
-const MIN_SUMMARY_TOKENS: u32 = 16_000;
+use crate::state::State;
 
 /// Members of the body, each behind a comma.
 #[derive(Debug)]
@@ -27,57 +25,58 @@ pub(super) struct Settings {
 
 /// Writing a member and noting its beta happen in one place, so neither is forgotten.
 struct Builder<'a> {
-    machine: &'a Machine,
-    draft: &'a Draft,
+    plan: &'a Plan,
+    state: &'a State,
+    spec: &'a RequestSpec,
     betas: BTreeSet<&'a str>,
 }
 
 impl Settings {
-    pub fn new(machine: &Machine, draft: &Draft, abilities: Abilities) -> Self {
-        let (plan, state) = (&machine.plan, &machine.state);
-        let history = draft.history.as_deref().unwrap_or(&state.history);
+    pub fn new(plan: &Plan, state: &State, spec: &RequestSpec) -> Self {
+        let (history, features) = (spec.history(state), plan.features(&spec.model));
         let stored =
             history.betas().iter().chain(&history.prefix().betas).chain(&plan.prefix.betas);
-        let betas = stored.map(String::as_str).chain(draft.tail.betas.iter().copied()).collect();
-        let mut builder = Builder { machine, draft, betas };
+        let betas = stored.map(String::as_str).chain(spec.tail.betas.iter().copied()).collect();
+        let mut builder = Builder { plan, state, spec, betas };
 
-        let (counting, in_turn) =
-            (matches!(draft.purpose, Purpose::Count), matches!(draft.purpose, Purpose::Turn));
-        let signing = matches!(&draft.purpose, Purpose::Summary(summary) if summary.signed);
-        let has_tools = !history.announced().tools.is_empty() || !draft.tail.system.is_empty();
-        let has_betas = draft.model.has(Feature::Betas);
-        // What a plain server can write is not known, so there the declared limit holds.
-        let summarizing = !counting && !in_turn;
-        let least = if summarizing && has_betas { MIN_SUMMARY_TOKENS } else { 0 };
-        let max_tokens = plan.declaration.max_tokens().max(least).min(draft.model.max_output);
-        let fallback = if in_turn { builder.fallback(abilities) } else { Fallback::None };
+        let (counting, in_turn) = (spec.purpose == Purpose::Count, spec.purpose == Purpose::Turn);
+        let signing = spec.purpose == Purpose::SignedSummary;
+        let has_tools = !history.announced().tools.is_empty() || !spec.tail.system.is_empty();
+        let has_betas = features.has(Feature::Betas);
+        let max_tokens =
+            if in_turn { plan.declaration.max_tokens() } else { plan.summary_tokens(&spec.model) };
+        let max_tokens = max_tokens.min(spec.model.max_output);
+        let fallback = if in_turn { builder.fallback() } else { Fallback::None };
         let compaction = if signing { Some(builder.compaction()) } else { None };
         let steady = Writer::default()
             .value("max_tokens", (!counting).then_some(max_tokens))
             .maybe("thinking", builder.thinking())
             .maybe("output_config", builder.output_config(counting))
-            .maybe("tool_choice", (draft.no_tools && has_tools).then_some(r#"{"type":"none"}"#))
+            .maybe("tool_choice", (spec.no_tools && has_tools).then_some(r#"{"type":"none"}"#))
             .maybe("speed", builder.speed())
             .maybe("compaction", compaction)
             .maybe("context_management", if signing { None } else { builder.context_management() })
             .maybe("fallbacks", matches!(fallback, Fallback::Default).then_some(r#""default""#));
 
         let diagnosed =
-            abilities.cache_diagnostics && has_betas && plan.declaration.cache != Cache::Off;
+            features.has(Feature::CacheDiagnostics) && plan.declaration.cache != Cache::Off;
         let diagnostics = (diagnosed && in_turn).then(|| {
-            let previous = state.gauge.message_id.as_deref().map_or("null".into(), quote);
+            let previous = state.size.message_id.as_deref().map_or("null".into(), quote);
             Writer::default().raw("previous_message_id", previous).finish()
         });
-        let credit = draft.detour.as_ref().and_then(|detour| detour.credit.as_deref());
+        let credit = spec.credit.as_deref();
         let varying = Writer::default()
-            .maybe("container", state.choices.container.as_deref().filter(|_| in_turn).map(quote))
+            .maybe(
+                "container",
+                state.loop_state.container.as_deref().filter(|_| in_turn).map(quote),
+            )
             .maybe("diagnostics", diagnostics)
             .maybe("fallback_credit_token", credit.map(quote));
 
         let betas = builder.betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
-        let extra = match draft.purpose {
+        let extra = match spec.purpose {
             Purpose::Turn => &plan.extra,
-            Purpose::Summary(_) => &plan.summary_extra,
+            Purpose::Summary | Purpose::SignedSummary => &plan.summary_extra,
             Purpose::Count => "",
         };
         let fallbacks = if let Fallback::To(models) = fallback { models } else { &[] };
@@ -87,15 +86,17 @@ impl Settings {
 
 impl Builder<'_> {
     fn thinking(&mut self) -> Option<String> {
-        let (plan, model) = (&self.machine.plan, &self.draft.shaped_for);
+        let (plan, model) = (self.plan, &self.spec.shaped_for);
         let thinking = match plan.declaration.thinking {
             // A plain server may not know the field, and has thinking off without it.
-            Thinking::Off if !model.has(Feature::Betas) => return None,
+            Thinking::Off if !plan.features(model).has(Feature::Betas) => return None,
             Thinking::Off => return model.thinking_off.map(|kind| Writer::typed(kind).finish()),
             Thinking::Budget(tokens) => {
                 Writer::typed("enabled").value("budget_tokens", Some(tokens))
             }
-            Thinking::Default if model.has(Feature::AdaptiveThinking) => Writer::typed("adaptive"),
+            Thinking::Default if plan.features(model).has(Feature::AdaptiveThinking) => {
+                Writer::typed("adaptive")
+            }
             Thinking::Default => return None,
         };
         let display = plan.declaration.display;
@@ -107,39 +108,43 @@ impl Builder<'_> {
         // Left unset, some accounts show stale thinking to the model without a word.
         let binding = plan.binds_thinking(model).then(|| {
             self.betas.insert(beta::BINDING);
-            let behavior = if self.draft.drop_block { "drop_block" } else { "error" };
+            let behavior = if self.spec.drop_block { "drop_block" } else { "error" };
             Writer::default().text("prefix_mismatch_behavior", behavior).finish()
         });
         Some(thinking.maybe("display", display.map(quote)).maybe("block_binding", binding).finish())
     }
 
     fn output_config(&mut self, counting: bool) -> Option<String> {
-        let (draft, state) = (self.draft, &self.machine.state);
-        let total = self.machine.plan.declaration.task_budget;
-        let total = total.filter(|_| !counting && draft.shaped_for.has(Feature::TaskBudget));
+        let (spec, state) = (self.spec, self.state);
+        let total = self.plan.declaration.task_budget;
+        let total = total
+            .filter(|_| !counting && self.plan.features(&spec.shaped_for).has(Feature::TaskBudget));
         let budget = total.map(|total| {
             self.betas.insert(beta::TASK_BUDGET);
-            let used =
-                state.choices.budget_used.filter(|_| !self.betas.contains(beta::SIGNED_COMPACTION));
+            let used = state
+                .loop_state
+                .budget_used
+                .filter(|_| !self.betas.contains(beta::SIGNED_COMPACTION));
             let remaining = used.map(|used| u64::from(total).saturating_sub(used));
             Writer::typed("tokens")
                 .value("total", Some(total))
                 .value("remaining", remaining)
                 .finish()
         });
-        let format = draft.format.as_ref().filter(|_| draft.model.has(Feature::Betas));
+        let format =
+            spec.format.as_ref().filter(|_| self.plan.features(&spec.model).has(Feature::Betas));
         let format = format
             .map(|output| Writer::typed("json_schema").raw("schema", &output.fitted.json).finish());
         Writer::default()
-            .maybe("effort", draft.effort.map(|level| quote(level.name())))
+            .maybe("effort", spec.effort.map(|level| quote(level.name())))
             .maybe("task_budget", budget)
             .maybe("format", format)
             .finish_any()
     }
 
     fn speed(&mut self) -> Option<&'static str> {
-        self.draft.fast.then(|| {
-            self.betas.extend(self.draft.model.fast_is_beta.then_some(beta::FAST));
+        self.spec.fast.then(|| {
+            self.betas.extend(self.spec.model.fast_is_beta.then_some(beta::FAST));
             r#""fast""#
         })
     }
@@ -150,20 +155,20 @@ impl Builder<'_> {
     }
 
     fn summary_instructions(&self) -> Option<String> {
-        self.machine.plan.summary_instructions().as_deref().map(quote)
+        self.plan.summary_instructions().as_deref().map(quote)
     }
 
     /// The API wants the clearing of thinking first.
     fn context_management(&mut self) -> Option<String> {
-        let plan = &self.machine.plan;
+        let plan = self.plan;
         let thinking =
-            plan.declaration.clear_thinking.filter(|_| plan.binds_thinking(&self.draft.shaped_for));
+            plan.declaration.clear_thinking.filter(|_| plan.binds_thinking(&self.spec.shaped_for));
         let mut edits = Vec::from_iter(thinking.map(clear_thinking));
         edits.extend(plan.declaration.clear_tool_uses.map(|edit| clear_tool_uses(&edit, plan)));
         if !edits.is_empty() {
             self.betas.insert(beta::CONTEXT_EDITING);
         }
-        if let Some(tokens) = self.draft.threshold {
+        if let Some(tokens) = self.spec.threshold {
             self.betas.insert(beta::THRESHOLD_COMPACTION);
             // The pause is where the session's settings are restated.
             let edit = Writer::typed("compact_20260112")
@@ -176,12 +181,14 @@ impl Builder<'_> {
     }
 
     /// What the server is to do about a refusal.
-    fn fallback(&mut self, abilities: Abilities) -> Fallback {
-        let declaration = self.machine.plan.declaration;
+    fn fallback(&mut self) -> Fallback {
+        let declaration = self.plan.declaration;
         match declaration.fallback {
             Fallback::None => {}
-            _ if !abilities.server_fallback => _ = self.betas.insert(beta::FALLBACK_CREDIT),
-            _ if self.draft.model != declaration.model => {}
+            _ if !self.plan.features(&self.spec.model).has(Feature::ServerFallback) => {
+                _ = self.betas.insert(beta::FALLBACK_CREDIT)
+            }
+            _ if self.spec.model != self.plan.model => {}
             declared => {
                 self.betas.insert(beta::SERVER_FALLBACK);
                 return declared;

@@ -1,71 +1,70 @@
 //! Sending only what is new, while the server holds the rest.
 //!
-//! This is purely a matter of transport: the transcript and the journal know nothing of it, and
-//! whenever there is doubt about what the server holds, the whole history goes again.
+//! The transcript knows nothing of this, and whenever there is doubt about what the server holds,
+//! the whole history goes again.
 
-use super::request::{Abilities, Request, Thread};
 use super::settings::Settings;
+use super::spec::{Purpose, RequestSpec};
+use crate::agent::plan::Plan;
+use crate::api::beta;
 use crate::error::Error;
-use crate::transcript::beta;
-use crate::turn::{Draft, Machine, Purpose};
+use crate::json::Writer;
+use crate::model::Feature;
+use crate::state::{State, Thread};
 
-#[derive(Debug, Default)]
-pub(crate) struct Threads {
-    /// The settings of the thread that ends where the transcript does.
-    held: Option<Fingerprint>,
-    /// The settings of the request in flight, and whether it continues a thread.
-    sent: Option<(Fingerprint, bool)>,
-    unsupported: bool,
+/// How one request uses a thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ThreadUse {
+    /// A checksum of what has to stay the same from one request of a thread to the next.
+    settings: u32,
+    /// The id of the reply that it continues; `None` if it creates the thread.
+    pub(super) previous: Option<String>,
 }
 
-/// What has to stay the same from one request of a thread to the next.
-#[derive(Debug, PartialEq, Eq)]
-struct Fingerprint {
-    epoch: u64,
-    model: &'static str,
-    members: String,
-    betas: Vec<String>,
-}
-
-impl Threads {
-    /// One attempt at `draft`. It uses up the thread, as each reply can be continued only once.
-    pub fn request(&mut self, machine: &Machine, draft: &Draft, abilities: Abilities) -> Request {
-        let mut settings = Settings::new(machine, draft, abilities);
-        let wanted = machine.plan.declaration.threads && abilities.threads && !self.unsupported;
+impl ThreadUse {
+    /// `None` if the request goes without a thread. Otherwise `settings` gain the beta.
+    pub(super) fn of(
+        plan: &Plan,
+        state: &State,
+        spec: &RequestSpec,
+        thread: Thread,
+        settings: &mut Settings,
+    ) -> Option<Self> {
+        let wanted = plan.declaration.threads && plan.features(&spec.model).has(Feature::Threads);
         // A fallback credit is good only for repeating the very request that was refused.
-        let may_redeem = settings.betas.iter().any(|beta| beta == beta::FALLBACK_CREDIT);
-        self.sent = None;
-        if !wanted || may_redeem || !matches!(draft.purpose, Purpose::Turn) {
-            return Request::assemble(machine, draft, settings, Thread::None);
+        let may_redeem = || settings.betas.iter().any(|beta| beta == beta::FALLBACK_CREDIT);
+        if !wanted || thread == Thread::Unsupported || spec.purpose != Purpose::Turn || may_redeem()
+        {
+            return None;
         }
         settings.betas.push(beta::THREADS.into());
-        let fingerprint = Fingerprint {
-            epoch: machine.state.epoch,
-            model: draft.model.id(),
-            members: settings.steady.clone(),
-            betas: settings.betas.clone(),
-        };
-        let held = self.held.take().is_some_and(|held| held == fingerprint);
-        let previous = machine.state.gauge.message_id.as_deref().filter(|_| held);
-        self.sent = Some((fingerprint, previous.is_some()));
-        Request::assemble(
-            machine,
-            draft,
-            settings,
-            previous.map_or(Thread::Create, Thread::Continue),
-        )
+        let mut checksum = crc32fast::Hasher::new();
+        let parts = [spec.model.id(), &settings.steady].into_iter();
+        parts
+            .chain(settings.betas.iter().map(String::as_str))
+            .for_each(|part| checksum.update(part.as_bytes()));
+        let settings = checksum.finalize();
+        // A new epoch has no last reply.
+        let previous = state.size.message_id.clone().filter(|_| thread == Thread::Held(settings));
+        Some(Self { settings, previous })
     }
 
-    /// The reply to the last request was sealed just as the server holds it.
-    pub fn sealed(&mut self) {
-        self.held = self.sent.take().map(|(fingerprint, _)| fingerprint);
+    pub(super) fn json(&self) -> String {
+        match &self.previous {
+            Some(id) => Writer::typed("continue").text("previous_message_id", id).finish(),
+            None => Writer::typed("create").finish(),
+        }
     }
 
-    /// Whether `error` is about the thread, so that the next attempt will do without it.
-    pub fn recovers_from(&mut self, error: &Error) -> bool {
-        let code = error.code().filter(|code| code.starts_with("thread_"));
-        let Some((code, (_, continued))) = code.zip(self.sent.take()) else { return false };
-        self.unsupported = !continued || code == "thread_unsupported_request";
-        true
+    /// What the server holds once the reply has been sealed just as it came.
+    pub fn held(&self) -> Thread {
+        Thread::Held(self.settings)
+    }
+
+    /// What to go on with, if `error` is about the thread.
+    pub fn after(&self, error: &Error) -> Option<Thread> {
+        let code = error.code().filter(|code| code.starts_with("thread_"))?;
+        let hopeless = self.previous.is_none() || code == "thread_unsupported_request";
+        Some(if hopeless { Thread::Unsupported } else { Thread::None })
     }
 }

@@ -5,7 +5,7 @@ const MAX_OPTIONAL: usize = 24;
 const MAX_UNIONS: usize = 16;
 
 /// A schema that is ready to send.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fitted {
     /// One line, with its keys in an order that no cargo feature changes.
     pub json: String,

@@ -11,7 +11,6 @@ mod strict;
 
 pub(crate) use fitted::{Fitted, MAX_STRICT_TOOLS, within_limits};
 pub(crate) use generate::generator;
-use node::{has_type, members};
 pub(crate) use output::{Output, decode_recased, output_schema};
 use serde_json::Value;
 

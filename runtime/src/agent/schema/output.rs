@@ -5,16 +5,17 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Fitted, clean, generator, members, strict};
+use super::node::{has_type, members};
+use super::{Fitted, clean, generator, strict};
 
 /// How to ask for a typed answer, and how to read it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Output {
     pub fitted: Fitted,
     schema: Value,
     /// Whether the answer is the field `value` of an object, because it is not an object itself.
-    wrapped: bool,
-    name: String,
+    pub wrapped: bool,
+    pub name: String,
 }
 
 /// The format that asks for a `T`.
@@ -38,6 +39,13 @@ impl Output {
             });
         }
         Self { fitted: strict::count(&schema), schema, wrapped, name }
+    }
+
+    /// Rebuilds one from its parts. `json` is the schema as it is sent.
+    pub fn restore(name: String, json: &str, wrapped: bool) -> serde_json::Result<Self> {
+        let schema = serde_json::from_str(json)?;
+        let fitted = Fitted { json: json.to_owned(), ..strict::count(&schema) };
+        Ok(Self { fitted, schema, wrapped, name })
     }
 
     /// Reads the text of an answer.
@@ -97,7 +105,7 @@ fn recase(value: &mut Value, mut forms: Vec<&Value>) {
             let allowed =
                 nodes.iter().flat_map(|node| members(node, "enum").iter().chain(node.get("const")));
             let allowed: Vec<&str> = allowed.filter_map(Value::as_str).collect();
-            let is_free_text = nodes.iter().any(|node| super::has_type(node, "string"));
+            let is_free_text = nodes.iter().any(|node| has_type(node, "string"));
             if !is_free_text && !allowed.contains(&text.as_str()) {
                 let lower = text.to_lowercase();
                 if let Some(meant) = allowed.iter().find(|name| name.to_lowercase() == lower) {

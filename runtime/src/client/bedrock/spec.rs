@@ -2,7 +2,7 @@
 
 use crate::client::platform::{CLAUDE_API, MEGABYTE, PlatformSpec, label};
 use crate::error::Error;
-use crate::wire::Abilities;
+use crate::model::Abilities;
 
 pub(super) const BEDROCK: PlatformSpec = PlatformSpec {
     name: "Amazon Bedrock",

@@ -22,8 +22,8 @@ pub(super) async fn blocking<T: Send + 'static>(
         work(&owned)
     });
     result.await.unwrap_or_else(|stopped| Err(stopped.into())).map_err(|error| {
-        let message = format!("{}: {error}; once that is put right, try again", path.display());
-        Error::new(ErrorKind::Store, message).with_source(error)
+        let failure = Error::new(ErrorKind::Store, format!("{}: {error}", path.display()));
+        failure.with_way_on(Some("once that is put right, try again")).with_source(error)
     })
 }
 

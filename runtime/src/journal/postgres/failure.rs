@@ -76,15 +76,16 @@ pub(super) fn failed(source: impl StdError + Send + Sync + 'static) -> Error {
     } else {
         "once that is put right, try again"
     };
-    let mut error = Error::new(ErrorKind::Store, format!("PostgreSQL: {cause}; {way_on}"));
+    let mut error =
+        Error::new(ErrorKind::Store, format!("PostgreSQL: {cause}")).with_way_on(Some(way_on));
     error.0.retryable =
         successors(Some(&source as &dyn StdError), |it| (*it).source()).any(is_transient);
     error.with_source(source)
 }
 
 pub(super) fn silent(time: Duration) -> Error {
-    let message = format!("PostgreSQL did not answer within {time:?}; try again");
-    let mut error = Error::new(ErrorKind::Store, message);
+    let message = format!("PostgreSQL did not answer within {time:?}");
+    let mut error = Error::new(ErrorKind::Store, message).with_way_on(Some("try again"));
     error.0.retryable = true;
     error
 }

@@ -9,7 +9,7 @@ use super::header::{self, FORMAT};
 use super::schema::{Checkpoint, Record};
 use super::{decode, encode};
 use crate::error::{Error, ErrorKind};
-use crate::turn::Fact;
+use crate::state::Fact;
 
 const OUT_OF_DAMAGE: &str = "restore a backup or, if the journal is a file, cut it there with \
     `indelible repair`, which keeps a copy";

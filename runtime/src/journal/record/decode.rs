@@ -3,11 +3,17 @@
 use std::sync::Arc;
 
 use super::schema::{self, Raw, Record};
-use crate::model::{Level, Tokens};
-use crate::transcript::{
-    Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, UserPart,
+use crate::agent::schema::Output;
+use crate::agent::tool::DynamicTool;
+use crate::api::{Block, Tokens};
+use crate::model::Level;
+use crate::state::{
+    Answer, Build, ContextSize, Controls, Deadline, Fact, LoopState, Phase, Seal, Summary, Thread,
+    TurnOptions, TurnedDown, WaitingSummary,
 };
-use crate::turn::{Build, ContextSize, Controls, Fact, LoopState, Seal};
+use crate::transcript::{
+    Cut, Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, UserPart,
+};
 use crate::usage::{Counts, Line, Usage};
 
 /// What is wrong with a record.
@@ -35,7 +41,7 @@ pub fn fact(record: Record) -> Result<Fact> {
                 keep: keep.from..keep.to,
                 strip,
                 betas,
-                end: last.map(end),
+                position: last.map(end),
             })
         }
         Record::Controls { mode, effort, tools } => Fact::Controls(Arc::new(Controls {
@@ -58,23 +64,50 @@ pub fn fact(record: Record) -> Result<Fact> {
             container,
             cost_cap,
             compact,
-            resting,
+            awaits_measurement: resting,
             baseline,
             budget_used,
         }),
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
         Record::InstructionsKept(kept) => Fact::InstructionsKept(kept),
-        Record::Input(blocks) => {
-            Fact::Input(blocks.into_iter().map(object).collect::<Result<_>>()?)
-        }
+        Record::Input(blocks) => Fact::Input(blocks.into_iter().map(block).collect::<Result<_>>()?),
         Record::InputDropped(blocks) => Fact::InputDropped(blocks),
         Record::Approved(id) => Fact::Approved(id),
         Record::Started(id) => Fact::Started(id),
-        Record::Finished(call) => Fact::Finished { id: call.id, block: object(call.result)? },
+        Record::Finished(call) => Fact::Finished { id: call.id, result: block(call.result)? },
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
         Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
         Record::Spent(record) => Fact::Spent(usage(record)),
+        Record::Listed { slot, tools } => {
+            let tools =
+                tools.into_iter().map(|it| DynamicTool::new(it.name, it.description, it.schema));
+            Fact::Listed { slot, tools: tools.collect() }
+        }
+        Record::Options { no_tools, format: stored } => {
+            Fact::Options(TurnOptions { no_tools, format: stored.map(format).transpose()? })
+        }
+        Record::Phase(phase) => Fact::Phase(match phase {
+            schema::Phase::Unknown => Phase::Unknown,
+            schema::Phase::Running => Phase::Running,
+            schema::Phase::AwaitingApproval => Phase::AwaitingApproval,
+            schema::Phase::Finished => Phase::Finished,
+            schema::Phase::Failed => Phase::Failed,
+            schema::Phase::Cancelled => Phase::Cancelled,
+            schema::Phase::CancelledWhileWaiting => Phase::CancelledWhileWaiting,
+        }),
+        Record::NotStarted(id) => Fact::NotStarted(id),
+        Record::TurnedDown(how) => Fact::TurnedDown(how.map(|how| match how {
+            schema::TurnedDown::Refused => TurnedDown::Refused,
+            schema::TurnedDown::Rejected => TurnedDown::Rejected,
+        })),
+        Record::Undelivered(stored) => Fact::Undelivered(stored.map(answer).transpose()?),
+        Record::Summarized(stored) => Fact::Summarized(stored.map(waiting).transpose()?),
+        Record::Thread(thread) => Fact::Thread(match thread {
+            schema::Thread::None => Thread::None,
+            schema::Thread::Held(settings) => Thread::Held(settings),
+            schema::Thread::Unsupported => Thread::Unsupported,
+        }),
         Record::Checkpoint(checkpoint) => Fact::Checkpoint(facts(checkpoint.records)?),
     })
 }
@@ -94,7 +127,7 @@ fn reason(error: serde_json::Error) -> String {
 
 fn seal(record: schema::Sealed) -> Result<Seal> {
     let user = record.user.map(|user| -> Result<UserPart> {
-        let extra = user.extra.into_iter().map(object).collect::<Result<_>>()?;
+        let extra = user.extra.into_iter().map(block).collect::<Result<_>>()?;
         Ok(UserPart {
             inputs: user.inputs,
             extra,
@@ -102,16 +135,16 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
             marked: user.marked,
         })
     });
-    let void = record.void.into_iter().map(|call| Ok((call.id, object(call.result)?)));
+    let void = record.void.into_iter().map(|call| Ok((call.id, block(call.result)?)));
     Ok(Seal {
         user: user.transpose()?,
         messages: record.messages.into_iter().map(message).collect::<Result<_>>()?,
         betas: record.betas,
         reminders: record.reminders,
-        end: end(record.end),
+        position: end(record.end),
         void: void.collect::<Result<_>>()?,
         restart: record.restart,
-        gauge: ContextSize {
+        size: ContextSize {
             message_id: record.message_id,
             context: record.context_tokens,
             task: record.task_tokens,
@@ -173,7 +206,7 @@ fn end(record: schema::End) -> Position {
         schema::Then::Cut => Next::Cut,
         schema::Then::Interrupted => Next::Interrupted,
     };
-    Position { then, turns: record.turns as usize, open: record.open }
+    Position { next: then, turns: record.turns as usize, open: record.open }
 }
 
 fn usage(record: schema::Spent) -> Usage {
@@ -195,6 +228,35 @@ fn usage(record: schema::Spent) -> Usage {
     });
     let counts = Counts { requests, refusals, fallbacks, thinking_dropped, compactions };
     Usage { models: models.collect(), counts }
+}
+
+fn format(record: schema::Format) -> Result<Arc<Output>> {
+    Output::restore(record.name, record.schema.get(), record.wrapped).map(Arc::new).map_err(reason)
+}
+
+fn answer(record: schema::Answer) -> Result<Arc<Answer>> {
+    Ok(Arc::new(Answer {
+        blocks: record.blocks.into_iter().map(block).collect::<Result<_>>()?,
+        model: record.model,
+        request_id: record.request_id,
+        format: record.format.map(format).transpose()?,
+    }))
+}
+
+fn waiting(record: schema::WaitingSummary) -> Result<Arc<WaitingSummary>> {
+    let deadline = Deadline { replies: record.due_replies, context: record.due_tokens };
+    Ok(Arc::new(WaitingSummary { summary: record.summary.map(summary).transpose()?, deadline }))
+}
+
+fn summary(record: schema::Summary) -> Result<Summary> {
+    let schema::Summary { message: head, text, signed, cut } = record;
+    let cut =
+        cut.map(|cut| Cut { at: cut.at, starts_turn: cut.starts_turn, turns: cut.turns as usize });
+    Ok(Summary { head: message(head)?, text, signed, cut })
+}
+
+fn block(json: Raw) -> Result<Block> {
+    object(json).map(Block::new)
 }
 
 fn level(name: String) -> Result<Level> {

@@ -7,9 +7,14 @@ use serde_json::{Error, Result};
 use super::checksum::Checksum;
 use super::header::FORMAT;
 use super::schema::{self, Raw, Record};
-use crate::model::{Level, Tokens};
-use crate::transcript::{Message, ModeText, Next, Notice, Position, Prefix, UserPart};
-use crate::turn::{Fact, LoopState, Seal};
+use crate::agent::schema::Output;
+use crate::agent::tool::DynamicTool;
+use crate::api::{Block, Tokens};
+use crate::model::Level;
+use crate::state::{
+    Answer, Fact, LoopState, Phase, Seal, Summary, Thread, TurnedDown, WaitingSummary,
+};
+use crate::transcript::{Cut, Message, ModeText, Next, Notice, Position, Prefix, UserPart};
 use crate::usage::{Counts, Usage};
 
 /// The record of `fact`, to be stored under `number` and behind the checksum `follows`.
@@ -28,7 +33,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             keep: schema::Span { from: epoch.keep.start, to: epoch.keep.end },
             strip: epoch.strip,
             betas: epoch.betas.clone(),
-            end: epoch.end.as_ref().map(end).transpose()?,
+            end: epoch.position.as_ref().map(end).transpose()?,
         },
         Fact::Controls(controls) => Record::Controls {
             mode: controls.mode.clone(),
@@ -42,7 +47,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
                 container,
                 cost_cap,
                 compact,
-                resting,
+                awaits_measurement: resting,
                 baseline,
                 budget_used,
             } = choices.clone();
@@ -60,14 +65,43 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
         Fact::InstructionsKept(kept) => Record::InstructionsKept(*kept),
-        Fact::Input(blocks) => Record::Input(each(blocks, |json| raw(json))?),
+        Fact::Input(blocks) => Record::Input(each(blocks, block)?),
         Fact::InputDropped(blocks) => Record::InputDropped(*blocks),
         Fact::Approved(id) => Record::Approved(id.clone()),
         Fact::Started(id) => Record::Started(id.clone()),
-        Fact::Finished { id, block } => Record::Finished(finished(id, block)?),
+        Fact::Finished { id, result } => Record::Finished(finished(id, result)?),
         Fact::Sealed(seal) => Record::Sealed(sealed(seal)?),
         Fact::ThinkingDropped(paths) => Record::ThinkingDropped(paths.clone()),
         Fact::Spent(usage) => Record::Spent(spent(usage)),
+        Fact::Listed { slot, tools } => Record::Listed {
+            slot: slot.clone(),
+            tools: tools.iter().cloned().map(listed).collect(),
+        },
+        Fact::Options(options) => Record::Options {
+            no_tools: options.no_tools,
+            format: options.format.as_deref().map(format).transpose()?,
+        },
+        Fact::Phase(phase) => Record::Phase(match phase {
+            Phase::Unknown => schema::Phase::Unknown,
+            Phase::Running => schema::Phase::Running,
+            Phase::AwaitingApproval => schema::Phase::AwaitingApproval,
+            Phase::Finished => schema::Phase::Finished,
+            Phase::Failed => schema::Phase::Failed,
+            Phase::Cancelled => schema::Phase::Cancelled,
+            Phase::CancelledWhileWaiting => schema::Phase::CancelledWhileWaiting,
+        }),
+        Fact::NotStarted(id) => Record::NotStarted(id.clone()),
+        Fact::TurnedDown(how) => Record::TurnedDown(how.map(|how| match how {
+            TurnedDown::Refused => schema::TurnedDown::Refused,
+            TurnedDown::Rejected => schema::TurnedDown::Rejected,
+        })),
+        Fact::Undelivered(said) => Record::Undelivered(said.as_deref().map(answer).transpose()?),
+        Fact::Summarized(it) => Record::Summarized(it.as_deref().map(waiting).transpose()?),
+        Fact::Thread(thread) => Record::Thread(match *thread {
+            Thread::None => schema::Thread::None,
+            Thread::Held(settings) => schema::Thread::Held(settings),
+            Thread::Unsupported => schema::Thread::Unsupported,
+        }),
         Fact::Checkpoint(facts) => Record::Checkpoint(schema::Checkpoint {
             format: FORMAT,
             number,
@@ -83,19 +117,19 @@ fn sealed(seal: &Seal) -> Result<schema::Sealed> {
         messages: each(&seal.messages, message)?,
         betas: seal.betas.clone(),
         reminders: seal.reminders,
-        end: end(&seal.end)?,
+        end: end(&seal.position)?,
         void: each(&seal.void, |(id, block)| finished(id, block))?,
         restart: seal.restart,
-        message_id: seal.gauge.message_id.clone(),
-        context_tokens: seal.gauge.context,
-        task_tokens: seal.gauge.task,
+        message_id: seal.size.message_id.clone(),
+        context_tokens: seal.size.context,
+        task_tokens: seal.size.task,
     })
 }
 
 fn user(user: &UserPart) -> Result<schema::User> {
     Ok(schema::User {
         inputs: user.inputs,
-        extra: each(&user.extra, |json| raw(json))?,
+        extra: each(&user.extra, block)?,
         notices: each(&user.notices, notice)?,
         marked: user.marked,
     })
@@ -140,7 +174,7 @@ fn notice(notice: &Notice) -> Result<schema::Notice> {
 }
 
 fn end(end: &Position) -> Result<schema::End> {
-    let then = match end.then {
+    let then = match end.next {
         Next::Rest => schema::Then::Rest,
         Next::Calls => schema::Then::Calls,
         Next::Paused => schema::Then::Paused,
@@ -180,8 +214,53 @@ fn spent(usage: &Usage) -> schema::Spent {
     }
 }
 
-fn finished(id: &str, block: &str) -> Result<schema::Finished> {
-    Ok(schema::Finished { id: id.to_owned(), result: raw(block)? })
+fn finished(id: &str, result: &Block) -> Result<schema::Finished> {
+    Ok(schema::Finished { id: id.to_owned(), result: block(result)? })
+}
+
+fn listed(DynamicTool { name, description, schema }: DynamicTool) -> schema::ListedTool {
+    schema::ListedTool { name, description, schema }
+}
+
+fn format(output: &Output) -> Result<schema::Format> {
+    Ok(schema::Format {
+        name: output.name.clone(),
+        schema: raw(&output.fitted.json)?,
+        wrapped: output.wrapped,
+    })
+}
+
+fn answer(answer: &Answer) -> Result<schema::Answer> {
+    Ok(schema::Answer {
+        blocks: each(&answer.blocks, block)?,
+        model: answer.model.clone(),
+        request_id: answer.request_id.clone(),
+        format: answer.format.as_deref().map(format).transpose()?,
+    })
+}
+
+fn waiting(waiting: &WaitingSummary) -> Result<schema::WaitingSummary> {
+    Ok(schema::WaitingSummary {
+        summary: waiting.summary.as_ref().map(summary).transpose()?,
+        due_replies: waiting.deadline.replies,
+        due_tokens: waiting.deadline.context,
+    })
+}
+
+fn summary(summary: &Summary) -> Result<schema::Summary> {
+    let cut = summary.cut.map(|Cut { at, starts_turn, turns }| {
+        Ok(schema::Cut { at, starts_turn, turns: turns.try_into().map_err(Error::custom)? })
+    });
+    Ok(schema::Summary {
+        message: message(&summary.head)?,
+        text: summary.text.clone(),
+        signed: summary.signed,
+        cut: cut.transpose()?,
+    })
+}
+
+fn block(block: &Block) -> Result<Raw> {
+    raw(block.json())
 }
 
 fn level(level: Level) -> String {

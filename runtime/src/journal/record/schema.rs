@@ -61,6 +61,20 @@ pub enum Record {
     ThinkingDropped(Vec<String>),
     Spent(Spent),
     Checkpoint(Checkpoint),
+    Listed {
+        slot: String,
+        tools: Vec<ListedTool>,
+    },
+    Options {
+        no_tools: bool,
+        format: Option<Format>,
+    },
+    Phase(Phase),
+    NotStarted(String),
+    TurnedDown(Option<TurnedDown>),
+    Undelivered(Option<Answer>),
+    Summarized(Option<WaitingSummary>),
+    Thread(Thread),
 }
 
 impl Record {
@@ -241,4 +255,81 @@ pub struct Line {
     pub cache_write_1h: u64,
     pub web_searches: u64,
     pub cost: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListedTool {
+    pub name: String,
+    pub description: String,
+    pub schema: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Format {
+    pub name: String,
+    pub schema: Raw,
+    pub wrapped: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Unknown,
+    Running,
+    AwaitingApproval,
+    Finished,
+    Failed,
+    Cancelled,
+    CancelledWhileWaiting,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnedDown {
+    Refused,
+    Rejected,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub blocks: Vec<Raw>,
+    pub model: String,
+    pub request_id: Option<String>,
+    pub format: Option<Format>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Summary {
+    pub message: Message,
+    pub text: String,
+    pub signed: bool,
+    pub cut: Option<Cut>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaitingSummary {
+    pub summary: Option<Summary>,
+    pub due_replies: usize,
+    pub due_tokens: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cut {
+    pub at: usize,
+    pub starts_turn: bool,
+    pub turns: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Thread {
+    None,
+    Held(u32),
+    Unsupported,
 }

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::machine::Machine;
-use super::plan::{Plan, tidy};
-use crate::error::{Error, ErrorKind};
-use crate::json::{self, Object, Writer};
-use crate::model::{Feature, Level, Model};
-use crate::transcript::{Role, Tail, ToolStatus, beta};
+use crate::agent::declaration::tidy;
+use crate::agent::plan::Plan;
+use crate::json::{self, Writer};
+use crate::model::Level;
 
 /// One way in which the running declaration differs from the one that last ran a session.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,7 +78,7 @@ impl Build {
         });
         let tools = plan.tools.iter().map(|tool| (tool.name.clone(), Arc::clone(&tool.definition)));
         Self {
-            model: plan.declaration.model.id().to_owned(),
+            model: plan.model.id().to_owned(),
             system: Arc::clone(&plan.system),
             tools: tools.collect(),
             modes: json::array(modes),
@@ -105,62 +103,5 @@ impl Build {
         drift.extend((self.modes != new.modes).then_some(Drift::Modes));
         drift.extend((self.effort != new.effort).then_some(Drift::Effort));
         drift
-    }
-}
-
-impl Machine {
-    /// Fails where the running model cannot read the history, or cannot be told a difference by
-    /// appending.
-    pub(super) fn check_fit(&self) -> Result<(), Error> {
-        self.obstacle().map_or(Ok(()), |obstacle| {
-            let model = self.model().id();
-            let message = format!(
-                "`{model}` cannot continue this session: {obstacle}; open it with the earlier \
-                 declaration, or `retract()` and `compact()` to carry a summary over to this one"
-            );
-            Err(Error::new(ErrorKind::Drift, message))
-        })
-    }
-
-    /// What `model` could not read in the history, with `tail` behind it.
-    pub(super) fn unreadable(&self, model: &Model, tail: &Tail) -> Option<&'static str> {
-        let history = &self.state.history;
-        let lacks = |feature| !self.plan.can_use(model, feature);
-        let holds = |beta| history.betas().contains(beta) || tail.betas.contains(&beta);
-        let has_system =
-            || !tail.system.is_empty() || history.entries().iter().any(|e| e.role == Role::System);
-        let kinds = [
-            (!self.plan.moves_effort(model) && holds(beta::MESSAGE_EFFORT), "changes of effort"),
-            (lacks(Feature::ToolChanges) && holds(beta::TOOL_CHANGES), "tool changes"),
-            (lacks(Feature::SignedCompaction) && holds(beta::SIGNED_COMPACTION), "summaries"),
-            (lacks(Feature::ThresholdCompaction) && holds(beta::THRESHOLD_COMPACTION), "summaries"),
-            (lacks(Feature::SystemMessages) && has_system(), "system messages"),
-        ];
-        kinds.into_iter().find_map(|(unreadable, what)| unreadable.then_some(what))
-    }
-
-    fn obstacle(&self) -> Option<String> {
-        let (model, history) = (self.model(), &self.state.history);
-        if let Some(what) = self.unreadable(&model, &Tail::default()) {
-            return Some(format!("its history holds {what}, which it or a fallback does not take"));
-        }
-        let changes_tools = self.plan.can_use(&model, Feature::ToolChanges);
-        if history.is_unbound() {
-            return None;
-        }
-        self.plan.tools.iter().find_map(|tool| {
-            let (name, known) = (&tool.name, history.announced().tools.get(&tool.name));
-            let same = known.is_some_and(|known| known.definition == tool.definition);
-            let hidden = known.is_some_and(|known| known.status == ToolStatus::Hidden);
-            let kind = |definition| Object::of(definition).kind();
-            if !changes_tools && (!same || hidden && !tool.listed.searchable) {
-                Some(format!("the tool `{name}` is new to it, and the model takes no tool changes"))
-            } else if !same && known.is_some_and(|k| kind(&k.definition) != kind(&tool.definition))
-            {
-                Some(format!("the tool `{name}` has become a tool of another type"))
-            } else {
-                None
-            }
-        })
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::api::Tokens;
 use crate::error::{Error, ErrorKind};
-use crate::model::{Model, Tokens};
-use crate::turn::State;
+use crate::model::Model;
 use crate::usage::{PER_DOLLAR, Usage};
 
 #[derive(Debug)]
-pub(super) struct CostMeter {
+pub(crate) struct CostMeter {
     parent: Option<Arc<CostMeter>>,
     account: Mutex<Account>,
 }
@@ -23,8 +23,11 @@ struct Account {
 }
 
 impl CostMeter {
-    pub fn new(state: &State, parent: Option<Arc<Self>>) -> Arc<Self> {
-        let (cap, spent) = (state.choices.cost_cap, state.usage.exact_cost());
+    pub(super) fn new(
+        cap: Option<u64>,
+        spent: Option<u64>,
+        parent: Option<Arc<Self>>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             parent,
             account: Account { cap, spent, uncollected: Usage::default() }.into(),
@@ -35,14 +38,14 @@ impl CostMeter {
         self.parent.clone()
     }
 
-    pub fn set_cap(&self, cap: Option<u64>) {
+    pub(super) fn set_cap(&self, cap: Option<u64>) {
         self.account().cap = cap;
     }
 
     /// Counts what this session has spent against it and all above it.
-    pub fn charge(&self, usage: &Usage) {
-        for (depth, cost_meter) in self.lineage().enumerate().filter(|_| !usage.is_empty()) {
-            let mut account = cost_meter.account();
+    pub(super) fn charge(&self, usage: &Usage) {
+        for (depth, meter) in self.lineage().enumerate().filter(|_| !usage.is_empty()) {
+            let mut account = meter.account();
             account.spent = account.spent.zip(usage.exact_cost()).map(|(a, b)| a.saturating_add(b));
             if depth > 0 {
                 account.uncollected.add(usage);
@@ -50,14 +53,16 @@ impl CostMeter {
         }
     }
 
-    pub fn collect(&self) -> Usage {
-        std::mem::take(&mut self.account().uncollected)
+    /// What subagents have spent since this was last asked.
+    pub fn collect(&self) -> Option<Usage> {
+        let uncollected = &mut self.account().uncollected;
+        (!uncollected.is_empty()).then(|| std::mem::take(uncollected))
     }
 
     /// Whether every cap above allows one more request.
     pub fn check(&self, model: &Model, fast: bool) -> Result<(), Error> {
-        for cost_meter in self.lineage() {
-            let Account { cap: Some(cap), spent, .. } = *cost_meter.account() else { continue };
+        for meter in self.lineage() {
+            let Account { cap: Some(cap), spent, .. } = *meter.account() else { continue };
             check_priced(model, fast)?;
             let dollars = |amount: u64| amount as f64 / PER_DOLLAR;
             let message = match spent {
@@ -76,8 +81,17 @@ impl CostMeter {
         Ok(())
     }
 
+    /// Whether every cap above would still allow a request after `cost`, which may be unknown.
+    pub fn has_room_for(&self, cost: Option<u64>) -> bool {
+        self.lineage().all(|meter| {
+            let Account { cap, spent, .. } = *meter.account();
+            let total = spent.zip(cost).map(|(spent, cost)| spent.saturating_add(cost));
+            cap.is_none_or(|cap| total.is_some_and(|total| total < cap))
+        })
+    }
+
     fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |cost_meter| cost_meter.parent.as_deref())
+        std::iter::successors(Some(self), |meter| meter.parent.as_deref())
     }
 
     fn account(&self) -> MutexGuard<'_, Account> {
@@ -85,7 +99,7 @@ impl CostMeter {
     }
 }
 
-pub(super) fn check_priced(model: &Model, fast: bool) -> Result<(), Error> {
+pub(crate) fn check_priced(model: &Model, fast: bool) -> Result<(), Error> {
     if model.prices.and_then(|prices| prices.cost(&Tokens::default(), fast, false)).is_some() {
         return Ok(());
     }

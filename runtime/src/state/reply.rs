@@ -6,55 +6,55 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::answer::Response;
 use crate::agent::schema::Output;
+use crate::api::{self, joined_text};
 use crate::error::{Error, ErrorKind};
-use crate::json::{self, Object};
-use crate::transcript::{Block, text_of};
+use crate::json::Object;
+use crate::transcript::Block;
 use crate::usage::Usage;
 
 /// The answer that the model ended a turn with.
 #[derive(Clone, Debug)]
 pub struct Reply {
-    pub(super) usage: Usage,
-    pub(super) content: Arc<Said>,
+    usage: Usage,
+    text: Arc<str>,
+    answer: Arc<Answer>,
 }
 
+/// What the model said at the end of a turn, across its pauses.
 #[derive(Debug)]
-pub(super) struct Said {
-    text: String,
-    blocks: Vec<String>,
-    model: String,
-    request_id: Option<String>,
-    format: Option<Arc<Output>>,
+pub(crate) struct Answer {
+    pub blocks: Vec<api::Block>,
+    pub model: String,
+    pub request_id: Option<String>,
+    /// The schema that it was asked to follow.
+    pub format: Option<Arc<Output>>,
 }
 
 impl Reply {
-    pub(super) fn new(blocks: Vec<String>, answer: &Response, format: Option<Arc<Output>>) -> Self {
-        let (model, request_id) = (answer.model.clone(), answer.request_id.clone());
-        let said = Said { text: text(&blocks), blocks, model, request_id, format };
-        Self { usage: Usage::default(), content: Arc::new(said) }
+    pub(crate) fn new(answer: Arc<Answer>, usage: Usage) -> Self {
+        Self { usage, text: joined_text(&answer.blocks).into(), answer }
     }
 
     /// Its text, which can be empty. What the model wrote ahead of tool calls is not part of it.
     #[must_use]
     pub fn text(&self) -> &str {
-        &self.content.text
+        &self.text
     }
 
     /// Its content blocks, with the results of server tools.
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
-        self.content.blocks.iter().map(|json| Block(json))
+        self.answer.blocks.iter().map(|block| Block(block.json()))
     }
 
     /// The sources that its text cites, in order.
     #[must_use]
     pub fn citations(&self) -> Vec<Citation> {
         let (mut citations, mut start) = (Vec::new(), 0);
-        for block in self.content.blocks.iter().map(|json| Object::of(json)) {
-            let span = start..start + text_of(&block).map_or(0, |text| text.len());
+        for block in &self.answer.blocks {
+            let span = start..start + block.text().map_or(0, |text| text.len());
             start = span.end;
-            let cited = block.array("citations").into_iter().map(str::to_owned);
+            let cited = block.members().array("citations").into_iter().map(str::to_owned);
             citations.extend(cited.map(|json| Citation { span: span.clone(), json }));
         }
         citations
@@ -63,7 +63,7 @@ impl Reply {
     /// The model that wrote it, which after a fallback is not the declared one.
     #[must_use]
     pub fn model(&self) -> &str {
-        &self.content.model
+        &self.answer.model
     }
 
     /// What the whole turn consumed.
@@ -75,7 +75,7 @@ impl Reply {
     /// The id of the turn's last request.
     #[must_use]
     pub fn request_id(&self) -> Option<&str> {
-        self.content.request_id.as_deref()
+        self.answer.request_id.as_deref()
     }
 
     /// The value of a streamed turn that asked for one with [`Turn::parse`](crate::Turn::parse).
@@ -84,15 +84,15 @@ impl Reply {
     ///
     /// [`ErrorKind::Parse`], with the text as [`Error::partial_text`], if it is not a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let parse = |json: &str| match &self.content.format {
+        let parse = |json: &str| match &self.answer.format {
             Some(output) => output.parse(json),
             None => serde_json::from_str(json).map_err(|error| error.to_string()),
         };
         // Words may stand ahead of a server tool's call, and a fallback continues in a new block.
-        let blocks = &self.content.blocks;
-        let start = blocks.iter().rposition(|block| json::kind(block).ends_with("_result"));
+        let blocks = &self.answer.blocks;
+        let start = blocks.iter().rposition(|block| block.kind().is_server_result());
         let last = self.blocks().filter_map(Block::text).last().unwrap_or_default();
-        let value = parse(&text(&blocks[start.unwrap_or(0)..])).or_else(|_| parse(&last));
+        let value = parse(&joined_text(&blocks[start.unwrap_or(0)..])).or_else(|_| parse(&last));
         value.map_err(|why| {
             Error::new(ErrorKind::Parse, format!("the answer is not of the type asked for: {why}"))
                 .with_partial(self.text().to_owned())
@@ -105,10 +105,6 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.text())
     }
-}
-
-pub(super) fn text(blocks: &[String]) -> String {
-    blocks.iter().filter_map(|json| text_of(&Object::of(json))).collect()
 }
 
 /// A passage of a document or a web page that a [`Reply`] rests on.

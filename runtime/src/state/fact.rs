@@ -1,11 +1,15 @@
 //! Everything that can happen to a session. Each fact leaves a valid state by itself, because a
 //! crash can fall between any two.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::drift::Build;
-use crate::model::Level;
+use super::build::Build;
+use super::controls::Controls;
+use super::reply::Answer;
+use super::summary::WaitingSummary;
+use crate::agent::schema::Output;
+use crate::agent::tool::DynamicTool;
+use crate::api::Block;
 use crate::transcript::{Epoch, Message, Position, UserPart};
 use crate::usage::Usage;
 
@@ -16,22 +20,35 @@ pub(crate) enum Fact {
     Epoch(Epoch),
     Controls(Arc<Controls>),
     LoopState(LoopState),
+    /// The usable tools of a dynamic slot, which hold until it is listed again.
+    Listed {
+        slot: String,
+        tools: Arc<[DynamicTool]>,
+    },
     Instructed(Arc<str>),
     Reminded(String),
     /// The waiting reminders are given up, and all lasting instructions but this many.
     InstructionsKept(usize),
-    /// Content blocks of input.
-    Input(Vec<String>),
+    Input(Vec<Block>),
     /// This many blocks of input, the oldest, are given up.
     InputDropped(usize),
+    Options(TurnOptions),
+    Phase(Phase),
     Approved(String),
     Started(String),
-    /// A call's `tool_result` block. Until it is sealed, a later one may take its place.
+    /// A call whose start was recorded did not get to run after all.
+    NotStarted(String),
+    /// A call's result. Until it is sealed, a later one may take its place.
     Finished {
         id: String,
-        block: String,
+        result: Block,
     },
     Sealed(Seal),
+    TurnedDown(Option<TurnedDown>),
+    /// A finished answer that the caller did not receive.
+    Undelivered(Option<Arc<Answer>>),
+    Summarized(Option<Arc<WaitingSummary>>),
+    Thread(Thread),
     /// The paths of thinking blocks that the API has newly kept from the model.
     ThinkingDropped(Vec<String>),
     Spent(Usage),
@@ -48,12 +65,12 @@ pub(crate) struct Seal {
     pub betas: Vec<String>,
     /// How many reminders went with it.
     pub reminders: usize,
-    pub end: Position,
-    /// The ids and result blocks of the reply's calls, where they must not run.
-    pub void: Vec<(String, String)>,
+    pub position: Position,
+    /// The ids and results of the reply's calls, where they must not run.
+    pub void: Vec<(String, Block)>,
     /// Whether the reply holds a summary, so that the next epoch starts with it.
     pub restart: bool,
-    pub gauge: ContextSize,
+    pub size: ContextSize,
 }
 
 /// What the last reply measured.
@@ -64,16 +81,6 @@ pub(crate) struct ContextSize {
     pub context: u64,
     /// Tokens that the current turn has added to it.
     pub task: u64,
-}
-
-/// What the application has chosen, to be read against the running declaration.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Controls {
-    pub mode: Option<String>,
-    /// A level set by hand.
-    pub effort: Option<Level>,
-    /// Tools offered or withdrawn since the mode was entered, by wire name or slot.
-    pub tools: BTreeMap<String, bool>,
 }
 
 /// What the loop has settled on for the rest of the session.
@@ -88,10 +95,54 @@ pub(crate) struct LoopState {
     pub cost_cap: Option<u64>,
     /// Whether a compaction was asked for and has yet to happen.
     pub compact: bool,
-    /// Set by any attempt at a summary, until a reply has measured the context again.
-    pub resting: bool,
+    /// Set by an attempt at a summary, until a reply has measured the context again.
+    pub awaits_measurement: bool,
     /// That measurement. The context has to outgrow it before the next attempt, so none loops.
     pub baseline: u64,
     /// What the current turn had used of its budget when its history was rewritten.
     pub budget_used: Option<u64>,
+}
+
+/// What was asked of one turn. It lasts until that turn is finished.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct TurnOptions {
+    pub no_tools: bool,
+    /// The schema of a typed answer.
+    pub format: Option<Arc<Output>>,
+}
+
+/// How the latest turn stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// No turn has said so, as in a journal of format 1.
+    #[default]
+    Unknown,
+    /// It is running, or was when it was dropped or its process died.
+    Running,
+    AwaitingApproval,
+    Finished,
+    Failed,
+    Cancelled,
+    /// It was cancelled between an approval and `proceed`, which has yet to report that.
+    CancelledWhileWaiting,
+}
+
+/// How the API turned down the last request, until it answers one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TurnedDown {
+    /// The model declined.
+    Refused,
+    /// The request itself was unacceptable, perhaps for something in the history.
+    Rejected,
+}
+
+/// The conversation that the server holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Thread {
+    #[default]
+    None,
+    /// One that ends where the transcript does, with a checksum of the settings that it has.
+    Held(u32),
+    /// The server keeps none for this session.
+    Unsupported,
 }

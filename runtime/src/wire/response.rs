@@ -1,12 +1,13 @@
 //! The members of a response other than its content.
 
-use crate::error::Refusal;
-use crate::json::{self, Object, REPLACEMENT};
-use crate::model::Tokens;
-use crate::turn::{INVALID_INPUT, Response, Step};
+use crate::api::{
+    Block, BlockKind, ContextEdit, Credit, INVALID_INPUT, Refusal, Response, Step, StepKind,
+    StopReason, Tokens,
+};
+use crate::json::{Object, REPLACEMENT};
 
-/// The answer that `message` has become after its `message_delta` events.
-pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> Response {
+/// The response that `message` has become after its `message_delta` events.
+pub(super) fn parse(message: &str, deltas: &[String], blocks: Vec<Block>) -> Response {
     let mut message = Object::of(message);
     let mut usage = message.object("usage");
     deltas.iter().for_each(|event| update(&mut message, &mut usage, &Object::of(event)));
@@ -14,19 +15,16 @@ pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> R
     let text = |object: &Object<'_>, key| object.string(key).unwrap_or_default();
 
     // After a handover in mid-stream, the message still names the model that was asked.
-    let handover = blocks.iter().rfind(|block| json::kind(block) == "fallback");
-    let model = handover.and_then(|block| Object::of(block).object("to").string("model"));
+    let handover = blocks.iter().rfind(|block| block.kind() == BlockKind::Fallback);
+    let model = handover.and_then(|block| block.members().object("to").string("model"));
     let (handed_over, model) = (model.is_some(), model.unwrap_or_else(|| text(&message, "model")));
 
     let transformed =
         |kind| message.objects("input_transformations").filter(move |it| it.kind() == kind);
     let edits = message.object("context_management").objects("applied_edits").map(|edit| {
         let cleared = edit.number("cleared_tool_uses").or(edit.number("cleared_thinking_turns"));
-        (
-            text(&edit, "type"),
-            cleared.unwrap_or(0),
-            edit.number("cleared_input_tokens").unwrap_or(0),
-        )
+        let tokens = edit.number("cleared_input_tokens").unwrap_or(0);
+        ContextEdit { name: text(&edit, "type"), cleared: cleared.unwrap_or(0), tokens }
     });
     let miss = message.object("diagnostics").object("cache_miss_reason");
     let credit = usage.object("fallback_credit").object("status");
@@ -36,14 +34,16 @@ pub(super) fn answer(message: &str, deltas: &[String], blocks: Vec<String>) -> R
         request_id: None,
         mended: blocks
             .iter()
+            .map(Block::json)
             .any(|json| json.contains(REPLACEMENT) || json.contains(INVALID_INPUT)),
-        stop: text(&message, "stop_reason"),
+        stop: StopReason::parse(message.escaped("stop_reason").unwrap_or_default()),
         refusal: Refusal {
             category: details.string("category"),
             explanation: details.string("explanation"),
             recommended_model: details.string("recommended_model"),
         },
-        credit: token.map(|token| (token, details.flag("fallback_has_prefill_claim"))),
+        credit: token
+            .map(|token| Credit { token, continues: details.flag("fallback_has_prefill_claim") }),
         credit_status: credit.string("reason").or(credit.string("type")),
         container: message.object("container").string("id"),
         steps: steps(&usage, &model, handed_over),
@@ -79,7 +79,11 @@ fn update<'a>(message: &mut Object<'a>, usage: &mut Object<'a>, event: &Object<'
 /// The top-level counts leave out compactions and declined attempts, so iterations come first.
 fn steps(usage: &Object<'_>, model: &str, handed_over: bool) -> Vec<Step> {
     let step = |step: &Object<'_>, kind: &str| Step {
-        kind: kind.to_owned(),
+        kind: match kind {
+            "message" => StepKind::Message,
+            "fallback_message" => StepKind::FallbackMessage,
+            _ => StepKind::Other,
+        },
         model: step.string("model"),
         tokens: tokens(step, usage),
     };
@@ -87,7 +91,7 @@ fn steps(usage: &Object<'_>, model: &str, handed_over: bool) -> Vec<Step> {
     if steps.is_empty() {
         steps.push(step(usage, "message"));
     }
-    let fell_back = handed_over || steps.iter().any(|step| step.kind == "fallback_message");
+    let fell_back = handed_over || steps.iter().any(|step| step.kind == StepKind::FallbackMessage);
     let mut next = fell_back.then(|| model.to_owned());
     for step in steps.iter_mut().rev().filter(|step| step.is_message()) {
         step.model = step.model.take().or(next);

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::reply::Reply;
+use crate::api::Refusal;
 use crate::content::Content;
-use crate::error::{Error, Refusal};
+use crate::error::Error;
 
 /// Something that happened during a turn.
 #[derive(Clone, Debug)]

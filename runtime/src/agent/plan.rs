@@ -1,0 +1,194 @@
+//! The running build's declaration, worked out into what requests are made from.
+
+use std::sync::Arc;
+
+use super::check::suits;
+use super::declaration::{Declaration, Fallback, Kind, Signature, Thinking, ToolDecl, tidy};
+use super::schema::{self, Fitted};
+use super::tool::ToolSpec;
+use crate::error::{Error, ErrorKind};
+use crate::json::{self, Object, Writer};
+use crate::model::{Abilities, Feature, Features, Model};
+use crate::transcript::{Availability, Prefix, PrefixTool};
+
+const MIN_SUMMARY_TOKENS: u32 = 16_000;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    /// The settings that are used as they were declared.
+    pub declaration: &'static Declaration,
+    pub model: Model,
+    pub system: Arc<str>,
+    /// Function and server tools, in wire order.
+    pub tools: Vec<Arc<ToolSpec>>,
+    /// The prefix of a session that this build starts.
+    pub prefix: Arc<Prefix>,
+    /// The members of `extra`, each behind a comma.
+    pub extra: String,
+    /// The same without `stop_sequences`, which could cut a summary short.
+    pub summary_extra: String,
+    platform: Abilities,
+    /// What is wrong with the declaration that only an instance could show. `start` cannot fail,
+    /// so this fails every turn instead, before any request.
+    fault: Option<Error>,
+}
+
+impl Plan {
+    pub fn new(
+        declaration: &'static Declaration,
+        signature: &dyn Fn(&str) -> Option<Signature>,
+        platform: Abilities,
+    ) -> Self {
+        let (tools, fault) = match plan_tools(declaration, signature) {
+            Ok(tools) => (tools, None),
+            Err(why) => (Vec::new(), Some(Error::new(ErrorKind::Config, why))),
+        };
+        let extra = json::mend(declaration.extra.unwrap_or("{}").trim_start_matches('\u{feff}'));
+        let members = |without: &str| {
+            let extra = Object::of(&extra);
+            let kept = extra.members().filter(|(key, _)| *key != without);
+            kept.fold(Writer::default(), |writer, (key, json)| writer.raw(key, json)).members()
+        };
+        let plan = Self {
+            declaration,
+            model: declaration.model,
+            system: tidy(declaration.system).into(),
+            tools,
+            prefix: Arc::default(),
+            extra: members(""),
+            summary_extra: members("stop_sequences"),
+            platform,
+            fault,
+        };
+        Self { prefix: Arc::new(plan.new_prefix()), ..plan }
+    }
+
+    fn new_prefix(&self) -> Prefix {
+        let (declaration, first) = (self.declaration, self.declaration.modes.first());
+        let held_back = |tool: &ToolSpec, mode| tool.availability_in(mode) != Availability::Offered;
+        // Where the first mode's set cannot be had by deferring, the first request withdraws the rest.
+        let by_mode = self.shared_features(&self.model).has(Feature::ToolChanges)
+            && !self.tools.iter().all(|tool| held_back(tool, first));
+        let entries = self.tools.iter().map(|tool| PrefixTool {
+            name: tool.name.clone(),
+            definition: Arc::clone(&tool.definition),
+            deferred: held_back(tool, first.filter(|_| by_mode)),
+        });
+        let mut betas = declaration.betas.to_vec();
+        for decl in declaration.tools {
+            if let Kind::Server(server) = &decl.kind {
+                betas.extend(server.betas());
+            }
+        }
+        Prefix {
+            system: Arc::clone(&self.system),
+            tools: entries.collect(),
+            effort: first.and_then(|mode| mode.effort).or(declaration.effort),
+            betas: betas.into_iter().map(str::to_owned).collect(),
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &'static ToolDecl> + use<> {
+        self.declaration.tools.iter().filter(|decl| matches!(decl.kind, Kind::Dynamic))
+    }
+
+    /// The name under which the controls know the entry `key`: its wire name, or the slot's key.
+    pub fn control_name<'a>(&'a self, key: &'a str) -> &'a str {
+        self.tools.iter().find(|tool| tool.key == key).map_or(key, |tool| &tool.name)
+    }
+
+    /// Whether a message can change the effort of `model` under this declaration.
+    pub fn moves_effort(&self, model: &Model) -> bool {
+        let off = self.declaration.thinking == Thinking::Off;
+        self.shared_features(model).has(Feature::MessageEffort) && !(off && model.off_fixes_effort)
+    }
+
+    /// What a request to `model` can use.
+    pub fn features(&self, model: &Model) -> Features {
+        Features::of(model, self.platform)
+    }
+
+    /// What the history can hold under `model`: each named fallback has to read it too.
+    pub fn shared_features(&self, model: &Model) -> Features {
+        let named = if let Fallback::To(models) = self.declaration.fallback { models } else { &[] };
+        named
+            .iter()
+            .map(|named| self.features(named))
+            .fold(self.features(model), Features::shared_with)
+    }
+
+    /// Whether requests to `model` have thinking on, and can say what a mismatch should do.
+    pub fn binds_thinking(&self, model: &Model) -> bool {
+        let features = self.features(model);
+        features.has(Feature::Betas)
+            && match self.declaration.thinking {
+                Thinking::Default => features.has(Feature::AdaptiveThinking),
+                Thinking::Budget(_) => true,
+                Thinking::Off => false,
+            }
+    }
+
+    /// The output limit of a request for a summary, which needs room however short the agent's own
+    /// replies are. What a plain server can write is not known, so there the declared limit holds.
+    pub fn summary_tokens(&self, model: &Model) -> u32 {
+        let least = if self.features(model).has(Feature::Betas) { MIN_SUMMARY_TOKENS } else { 0 };
+        self.declaration.max_tokens().max(least)
+    }
+
+    pub fn summary_instructions(&self) -> Option<String> {
+        self.declaration.compact?.instructions.map(tidy)
+    }
+
+    /// The models to try after a refusal, in order.
+    pub fn fallbacks(&self) -> Vec<Model> {
+        match self.declaration.fallback {
+            Fallback::None => Vec::new(),
+            Fallback::To(models) => models.to_vec(),
+            Fallback::Default => {
+                let known = self.model.fallbacks.iter().rev();
+                known.filter_map(|id| self.fallback(id)).collect()
+            }
+        }
+    }
+
+    /// The model `id`, if this declaration may fall back to it.
+    pub fn fallback(&self, id: &str) -> Option<Model> {
+        match self.declaration.fallback {
+            Fallback::None => None,
+            Fallback::To(models) => models.iter().find(|model| model.id() == id).copied(),
+            Fallback::Default => Model::find(id).filter(|model| suits(self.declaration, model)),
+        }
+    }
+}
+
+fn plan_tools(
+    declaration: &Declaration,
+    signature: &dyn Fn(&str) -> Option<Signature>,
+) -> Result<Vec<Arc<ToolSpec>>, String> {
+    let mut tools: Vec<Arc<ToolSpec>> = Vec::new();
+    for decl in declaration.tools {
+        let tool = match &decl.kind {
+            Kind::Dynamic => continue,
+            Kind::Function { renamed } => {
+                let Some(found) = signature(decl.key) else { continue };
+                ToolSpec::function(decl, if *renamed { decl.key } else { found.name }, found)
+            }
+            Kind::Server(server) => ToolSpec::server(decl, server),
+        };
+        let tool = tool.map_err(|why| format!("the tool `{}` is unusable: {why}", decl.key))?;
+        if let Some(twin) = tools.iter().find(|other| other.name == tool.name) {
+            let (first, second, name) = (twin.key, decl.key, &tool.name);
+            return Err(format!(
+                "the tools `{first}` and `{second}` are both named `{name}`; rename one with `as`"
+            ));
+        }
+        tools.push(Arc::new(tool));
+    }
+    let strict: Vec<&Fitted> = tools.iter().filter_map(|tool| tool.strict.as_ref()).collect();
+    schema::within_limits(&strict, None)?;
+    Ok(tools)
+}

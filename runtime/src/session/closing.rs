@@ -1,0 +1,90 @@
+//! The end of a durable session: storing what is left, and giving up the lease.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{RwLock, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::flight::Flight;
+use super::lingering::CLOSING;
+use crate::error::{Error, ErrorKind};
+use crate::journal::Journal;
+use crate::turn::{Input, Lane, Machine, Output};
+
+/// How long a store that fails is tried for.
+const PATIENCE: Duration = Duration::from_secs(60);
+const STILL_TRYING: &str =
+    "the session is closed, and storing it is tried again in the background for a minute";
+const FIRST_WAIT: Duration = Duration::from_millis(20);
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+pub(super) struct Closing {
+    pub machine: Machine,
+    pub journal: Journal,
+    /// A summary in the background. It is paid for, so it is waited for.
+    pub summary: Option<Flight>,
+}
+
+type Report = Option<oneshot::Sender<Result<(), Error>>>;
+
+impl Closing {
+    /// Goes on as a task. The receiver gets the first failure, or else the end of the lease.
+    pub fn spawn(self, id: String) -> oneshot::Receiver<Result<(), Error>> {
+        let (report, receiver) = oneshot::channel();
+        let lock = Arc::new(RwLock::new(()));
+        CLOSING.leave(&id, &lock);
+        let held = lock.try_read_owned();
+        self.journal.runtime().clone().spawn(async move {
+            let (mut report, _held) = (Some(report), held);
+            let closed = self.run(&mut report).await;
+            if let Err(error) = &closed {
+                tracing::warn!(session = id, %error, "a session was not closed properly");
+            }
+            report.map(|report| report.send(closed));
+        });
+        receiver
+    }
+
+    async fn run(mut self, report: &mut Report) -> Result<(), Error> {
+        self.store(report).await?;
+        if let Some(summary) = self.summary.take() {
+            self.machine.handle(Input::Response(Lane::Background, summary.finish().await));
+            self.store(report).await?;
+        }
+        let released = self.journal.release().await;
+        released
+            .map_err(|error| error.with_way_on(Some("all is stored, and the lease will run out")))
+    }
+
+    async fn store(&mut self, report: &mut Report) -> Result<(), Error> {
+        let (since, mut wait) = (Instant::now(), FIRST_WAIT);
+        loop {
+            let Err(error) = save(&mut self.machine, &mut self.journal).await else {
+                return Ok(());
+            };
+            let is_final = matches!(error.kind(), ErrorKind::LeaseLost | ErrorKind::Journal);
+            if is_final || since.elapsed() >= PATIENCE && report.is_none() {
+                return Err(error);
+            }
+            report.take().map(|report| report.send(Err(error.with_way_on(Some(STILL_TRYING)))));
+            sleep(wait).await;
+            wait = (wait * 2).min(LONGEST_WAIT);
+        }
+    }
+}
+
+/// Stores the facts of a machine that is between runs.
+pub(super) async fn save(machine: &mut Machine, journal: &mut Journal) -> Result<(), Error> {
+    let Some(Output::Store(facts)) = machine.poll() else { return Ok(()) };
+    let stored = journal.write(facts).await;
+    machine.handle(Input::Stored(stored.clone()));
+    stored
+}
+
+/// Waits, within reason, until this process has finished closing the session `id`.
+pub(super) async fn finished(id: &str) {
+    for lock in CLOSING.find(id) {
+        let _ = timeout(PATIENCE, lock.write()).await;
+    }
+}

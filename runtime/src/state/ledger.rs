@@ -1,0 +1,142 @@
+//! The only way to change a live state, and the queue of what the world has yet to learn of it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::controls::Controls;
+use super::cost_meter::CostMeter;
+use super::event::Event;
+use super::fact::{Fact, LoopState, TurnedDown};
+use super::session::State;
+use crate::content::Content;
+use crate::usage::Usage;
+
+#[derive(Debug)]
+pub(crate) struct Ledger {
+    state: State,
+    meter: Arc<CostMeter>,
+    /// Facts that the journal has yet to get; `None` for a session in memory.
+    unsaved: Option<Vec<Fact>>,
+    /// Whether the journal has facts that it has not confirmed.
+    unconfirmed: bool,
+    events: VecDeque<Event>,
+    turn_usage: Usage,
+}
+
+impl Ledger {
+    /// A ledger in memory. A subagent's spending also counts against its `parent`.
+    pub fn new(state: State, parent: Option<Arc<CostMeter>>) -> Self {
+        let meter = CostMeter::new(state.loop_state.cost_cap, state.usage.exact_cost(), parent);
+        let (events, turn_usage) = Default::default();
+        Self { state, meter, unsaved: None, unconfirmed: false, events, turn_usage }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn meter(&self) -> &Arc<CostMeter> {
+        &self.meter
+    }
+
+    pub fn commit(&mut self, fact: Fact) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.push(fact.clone());
+        }
+        self.state.apply(fact);
+    }
+
+    pub fn emit(&mut self, event: Event) {
+        self.events.push_back(event);
+    }
+}
+
+/// The queue.
+impl Ledger {
+    /// From here on, facts are kept for a journal, which has all earlier ones.
+    pub fn make_durable(&mut self) {
+        self.unsaved = Some(Vec::new());
+    }
+
+    /// The facts to write. Until a write is confirmed there is always one to make, if only to
+    /// repeat the last.
+    pub fn take_facts(&mut self) -> Option<Vec<Fact>> {
+        let unsaved = self.unsaved.as_mut()?;
+        self.unconfirmed |= !unsaved.is_empty();
+        self.unconfirmed.then(|| std::mem::take(unsaved))
+    }
+
+    pub fn confirm(&mut self) {
+        self.unconfirmed = false;
+    }
+
+    pub fn take_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    /// Gives up the events that report what is not stored. Taking back a reply claims nothing.
+    pub fn forget_news(&mut self) {
+        self.events.retain(|event| matches!(event, Event::Discard));
+    }
+
+    /// What happened between turns is reported to none of them.
+    pub fn begin_turn(&mut self) {
+        self.events.clear();
+        self.turn_usage = Usage::default();
+    }
+
+    pub fn turn_usage(&self) -> &Usage {
+        &self.turn_usage
+    }
+}
+
+/// Changes that are recorded only if they change something.
+impl Ledger {
+    pub fn edit_controls(&mut self, edit: impl FnOnce(&mut Controls)) {
+        let mut controls = Controls::clone(&self.state.controls);
+        edit(&mut controls);
+        if controls != *self.state.controls {
+            self.commit(Fact::Controls(Arc::new(controls)));
+        }
+    }
+
+    pub fn edit_loop_state(&mut self, edit: impl FnOnce(&mut LoopState)) {
+        let mut loop_state = self.state.loop_state.clone();
+        edit(&mut loop_state);
+        if loop_state != self.state.loop_state {
+            self.meter.set_cap(loop_state.cost_cap);
+            self.commit(Fact::LoopState(loop_state));
+        }
+    }
+
+    pub fn set_turned_down(&mut self, how: Option<TurnedDown>) {
+        if how != self.state.turned_down {
+            self.commit(Fact::TurnedDown(how));
+        }
+    }
+
+    /// Records what this session has spent, and counts it against every cap above.
+    pub fn bill(&mut self, usage: Usage) {
+        self.meter.charge(&usage);
+        self.record_usage(usage);
+    }
+
+    /// Records what the meter has counted already.
+    pub fn record_usage(&mut self, usage: Usage) {
+        if !usage.is_empty() {
+            self.turn_usage.add(&usage);
+            self.commit(Fact::Spent(usage));
+        }
+    }
+
+    /// Gives up the oldest blocks of waiting input, and returns them.
+    pub fn drop_input(&mut self, blocks: usize) -> Option<Content> {
+        let input = self.state.outbox.inputs.get(..blocks).filter(|input| !input.is_empty());
+        let input = Content::from_blocks(input?);
+        self.commit(Fact::InputDropped(blocks));
+        if self.unsaved.is_some() && self.state.wants_checkpoint() {
+            self.commit(Fact::Checkpoint(self.state.facts()));
+        }
+        Some(input)
+    }
+}

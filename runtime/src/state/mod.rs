@@ -1,0 +1,29 @@
+//! What a session is: the sum of its facts.
+//!
+//! [`State`] changes only by applying a [`Fact`], live and on replay alike. Whatever affects a
+//! later decision is in here, so that reopening a session changes nothing.
+
+mod build;
+mod calls;
+mod controls;
+mod cost_meter;
+mod event;
+mod fact;
+mod ledger;
+mod reply;
+mod session;
+mod snapshot;
+mod summary;
+
+pub(crate) use build::Build;
+pub use build::Drift;
+pub(crate) use calls::OpenCall;
+pub(crate) use controls::Controls;
+pub(crate) use cost_meter::{CostMeter, check_priced};
+pub use event::Event;
+pub(crate) use fact::{ContextSize, Fact, LoopState, Phase, Seal, Thread, TurnOptions, TurnedDown};
+pub(crate) use ledger::Ledger;
+pub(crate) use reply::Answer;
+pub use reply::{Citation, Reply};
+pub(crate) use session::State;
+pub(crate) use summary::{Deadline, Summary, WaitingSummary};

@@ -1,0 +1,148 @@
+//! Copies of a state: as a fork in memory, or as the facts that rebuild it in a store.
+
+use std::sync::Arc;
+
+use super::controls::Controls;
+use super::fact::{Fact, LoopState, Phase, Seal, Thread, TurnOptions};
+use super::session::State;
+use crate::api::Block;
+use crate::transcript::{Epoch, Next, Outbox};
+
+impl State {
+    /// A branch. What can be used only once stays with the original: an approval, an answer that
+    /// was not received, the server's thread. So does a summary from the background, since whether
+    /// that has arrived yet is a matter of time.
+    pub fn fork(&self) -> Self {
+        let mut fork = Self { undelivered: None, summary: None, ..self.clone() };
+        fork.calls.revoke_approvals();
+        if let Thread::Held(_) = fork.thread {
+            fork.thread = Thread::None;
+        }
+        fork
+    }
+
+    /// A branch as it was after `turns` turns, unless a summary has swallowed that point.
+    pub fn fork_at(&self, turns: usize) -> Option<Self> {
+        let mut positions = self.history.entries().iter().map(|entry| entry.position.as_ref());
+        let messages = match turns {
+            0 => 0,
+            _ => {
+                1 + positions.position(|it| {
+                    it.is_some_and(|it| it.next == Next::Rest && it.turns == turns)
+                })?
+            }
+        };
+        let (controls, instructions) = self.turn_settings.get(&turns)?.clone();
+        let mut fork =
+            Self { outbox: Outbox::default(), controls, turned_down: None, ..self.fork() };
+        fork.instructions.truncate(instructions);
+        fork.turn_settings.retain(|turn, _| *turn <= turns);
+        let LoopState { drop_block, model, container, cost_cap, .. } = fork.loop_state;
+        fork.loop_state =
+            LoopState { drop_block, model, container, cost_cap, ..LoopState::default() };
+        fork.apply(Fact::Phase(Phase::Finished));
+        fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
+        Some(fork)
+    }
+
+    /// Whether opening would read more input that was given up than a checkpoint would hold.
+    pub(super) fn wants_checkpoint(&self) -> bool {
+        let prefix = self.history.prefix();
+        let tools = prefix.tools.iter().map(|tool| &*tool.definition);
+        let waiting = self.calls.results().chain(&self.outbox.inputs).map(Block::json);
+        let reminders = self.outbox.reminders.iter().map(String::as_str);
+        let texts = self.instructions.iter().chain([&prefix.system]).map(|text| &**text);
+        let rest: usize = tools.chain(waiting).chain(reminders).chain(texts).map(str::len).sum();
+        self.dropped_bytes > (self.history.bytes(0..self.history.len()) + rest).max(64 * 1024)
+    }
+
+    /// Facts that lead from nothing to this state.
+    pub fn facts(&self) -> Vec<Fact> {
+        // Every field is named, so that a new one cannot be forgotten here.
+        let Self {
+            history: _,
+            rewrites: _,
+            fresh: _,
+            size: _,
+            controls: _,
+            instructions: _,
+            turn_settings: _,
+            dropped_bytes: _,
+            build,
+            calls,
+            outbox,
+            loop_state,
+            listings,
+            options,
+            phase,
+            turned_down,
+            undelivered,
+            summary,
+            thread,
+            usage,
+            dropped_thinking,
+        } = self;
+        let mut facts = Vec::from_iter(build.clone().map(Fact::Build));
+        self.history_facts(&mut facts);
+        for call in calls.all() {
+            let id = || call.id().to_owned();
+            facts.extend(call.is_approved().then(|| Fact::Approved(id())));
+            facts.extend(call.has_started().then(|| Fact::Started(id())));
+            facts.extend(call.result().cloned().map(|result| Fact::Finished { id: id(), result }));
+        }
+        facts.extend(outbox.reminders.iter().cloned().map(Fact::Reminded));
+        let listed = listings.clone().into_iter().map(|(slot, tools)| Fact::Listed { slot, tools });
+        facts.extend(listed);
+        let unless_default = [
+            (!outbox.inputs.is_empty()).then(|| Fact::Input(outbox.inputs.clone())),
+            (!dropped_thinking.is_empty())
+                .then(|| Fact::ThinkingDropped(dropped_thinking.iter().cloned().collect())),
+            (self.has_begun() || *phase != Phase::Unknown).then_some(Fact::Phase(*phase)),
+            (*options != TurnOptions::default()).then(|| Fact::Options(options.clone())),
+            turned_down.is_some().then_some(Fact::TurnedDown(*turned_down)),
+            undelivered.is_some().then(|| Fact::Undelivered(undelivered.clone())),
+            summary.is_some().then(|| Fact::Summarized(summary.clone())),
+            (*thread != Thread::None).then_some(Fact::Thread(*thread)),
+        ];
+        facts.extend(unless_default.into_iter().flatten());
+        facts.extend([Fact::LoopState(loop_state.clone()), Fact::Spent(usage.clone())]);
+        facts
+    }
+
+    /// The messages, with the settings that each turn ended under, and then the present ones.
+    fn history_facts(&self, facts: &mut Vec<Fact>) {
+        let prefix = Some(Arc::clone(self.history.prefix()));
+        let betas = self.history.betas().iter().cloned().collect();
+        facts.push(Fact::Epoch(Epoch { prefix, betas, ..Epoch::default() }));
+
+        let mut stated = (Arc::<Controls>::default(), 0);
+        let mut state = |facts: &mut Vec<Fact>, settings: Option<&(Arc<Controls>, usize)>| {
+            let Some((controls, instructions)) = settings else { return };
+            if stated.0 != *controls {
+                facts.push(Fact::Controls(Arc::clone(controls)));
+            }
+            let new = self.instructions.get(stated.1..*instructions).unwrap_or_default();
+            facts.extend(new.iter().cloned().map(Fact::Instructed));
+            stated = (Arc::clone(controls), stated.1.max(*instructions));
+        };
+        state(facts, self.turn_settings.get(&0));
+        // Whatever is set from here on does not belong ahead of the first turn.
+        facts.extend(self.has_begun().then_some(Fact::Phase(Phase::Running)));
+
+        let mut messages = Vec::new();
+        for entry in self.history.entries() {
+            messages.push(self.history.message(entry));
+            let Some(position) = entry.position.clone() else { continue };
+            state(
+                facts,
+                self.turn_settings.get(&position.turns).filter(|_| position.next == Next::Rest),
+            );
+            let (messages, size) = (std::mem::take(&mut messages), self.size.clone());
+            facts.push(Fact::Sealed(Seal { messages, position, size, ..Seal::default() }));
+        }
+        state(facts, Some(&(Arc::clone(&self.controls), self.instructions.len())));
+        if self.fresh && self.history.len() > 0 {
+            facts.push(Fact::Epoch(self.history.keeping(0..self.history.len())));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The tools that a session has: those of its declaration, and those that its slots have listed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::agent::declaration::ToolDecl;
+use crate::agent::plan::Plan;
+use crate::agent::schema::{self, Fitted};
+use crate::agent::tool::{DynamicTool, Executor, Key, ToolSpec};
+use crate::json::Object;
+use crate::state::{Controls, Event, Fact, Ledger, State};
+use crate::transcript::Availability;
+
+#[derive(Clone, Debug)]
+pub(super) struct Catalog {
+    plan: Arc<Plan>,
+    /// The listings of the state, worked out for the running declaration.
+    slots: BTreeMap<Key, Vec<Arc<ToolSpec>>>,
+    /// The slots to list before the turn goes on, the next one last.
+    stale: Vec<Key>,
+    /// Whether that one has been asked.
+    listing: bool,
+    /// Why the latest listing of a slot failed.
+    outages: BTreeMap<Key, String>,
+}
+
+/// What to do about listing.
+pub(super) enum Refresh {
+    List(Key),
+    Wait,
+}
+
+impl Catalog {
+    pub fn new(plan: Arc<Plan>, state: &State) -> Self {
+        let (slots, stale, outages) = Default::default();
+        let mut catalog = Self { plan, slots, stale, listing: false, outages };
+        for slot in catalog.plan.slots() {
+            if let Some(tools) = state.listings.get(slot.key) {
+                catalog.fill(state, slot, tools.to_vec(), |_, _| {});
+            }
+        }
+        catalog
+    }
+
+    /// The declared tools, then those of the dynamic slots.
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<ToolSpec>> {
+        self.plan.tools.iter().chain(self.slots.values().flatten())
+    }
+
+    /// The tool of this name that the client runs.
+    pub fn callable(&self, name: &str) -> Option<&Arc<ToolSpec>> {
+        self.tools().find(|tool| tool.name == name && !matches!(tool.executor, Executor::Server))
+    }
+
+    /// A restriction binds at once, and a grant once the model has been told of it.
+    pub fn is_usable(&self, state: &State, tool: &ToolSpec) -> bool {
+        state.history.announced().offers(&tool.name)
+            && state.controls.availability(&self.plan, tool) != Availability::Withheld
+    }
+
+    /// The names of the tools that the model may call under `controls`, once it has been told.
+    pub fn offered(&self, state: &State, controls: &Controls) -> Vec<&str> {
+        let offered = self.tools().filter(|tool| match controls.availability(&self.plan, tool) {
+            Availability::Searchable => state.history.announced().offers(&tool.name),
+            availability => availability == Availability::Offered,
+        });
+        offered.map(|tool| tool.name.as_str()).collect()
+    }
+
+    pub fn strict_schemas(&self) -> impl Iterator<Item = &Fitted> {
+        self.tools().filter_map(|tool| tool.strict.as_ref())
+    }
+
+    /// A slot that has never been listed, and that the unknown tool `name` may belong to. A journal
+    /// of format 1 holds calls without the listing behind them.
+    pub fn unlisted_home_of(&self, state: &State, name: &str) -> Option<Key> {
+        let was_listed = state.history.announced().offers(name)
+            && !state.history.prefix().tools.iter().any(|tool| tool.name == name);
+        let mut slots = self.plan.slots().map(|slot| slot.key);
+        slots.find(|key| was_listed && !self.slots.contains_key(key))
+    }
+
+    pub fn outage(&self, slot: Key) -> Option<&str> {
+        self.outages.get(slot).map(String::as_str)
+    }
+
+    /// Has every slot listed again.
+    pub fn expire(&mut self) {
+        self.stale = self.plan.slots().map(|slot| slot.key).collect();
+        self.stale.reverse();
+        self.listing = false;
+    }
+
+    pub fn refresh(&self) -> Option<Refresh> {
+        self.stale.last().map(|key| if self.listing { Refresh::Wait } else { Refresh::List(key) })
+    }
+
+    pub fn listing_began(&mut self) {
+        self.listing = true;
+    }
+
+    /// Takes what a slot has listed. After a failure, its last list holds.
+    pub fn listed(
+        &mut self,
+        ledger: &mut Ledger,
+        key: Key,
+        listing: Result<Vec<DynamicTool>, String>,
+    ) {
+        self.stale.retain(|stale| *stale != key);
+        self.listing = false;
+        let Some(slot) = self.plan.slots().find(|slot| slot.key == key) else { return };
+        let tools = match listing {
+            Ok(tools) => tools,
+            Err(reason) => {
+                self.outages.insert(key, reason.clone());
+                return ledger.emit(Event::ToolUnavailable { name: key.to_owned(), reason });
+            }
+        };
+        self.outages.remove(key);
+        let mut events = Vec::new();
+        let report = |name, reason| events.push(Event::ToolUnavailable { name, reason });
+        let usable = self.fill(ledger.state(), slot, tools, report);
+        if ledger.state().listings.get(key).is_none_or(|stored| **stored != usable) {
+            ledger.commit(Fact::Listed { slot: key.to_owned(), tools: usable.into() });
+        }
+        events.into_iter().for_each(|event| ledger.emit(event));
+    }
+
+    /// Makes the usable ones of `tools` the slot's, and returns them. One unusable tool does not
+    /// stop the others, and the order of the list does not matter.
+    fn fill(
+        &mut self,
+        state: &State,
+        slot: &ToolDecl,
+        mut tools: Vec<DynamicTool>,
+        mut unusable: impl FnMut(String, String),
+    ) -> Vec<DynamicTool> {
+        tools.sort_unstable_by(|a, b| a.parts().cmp(&b.parts()));
+        self.slots.remove(slot.key);
+        let mut specs = Vec::new();
+        tools.retain(|tool| {
+            let spec =
+                ToolSpec::listed(slot, tool).and_then(|spec| self.admit(state, spec, &specs));
+            let added = spec.map(|spec| specs.push(Arc::new(spec)));
+            added.map_err(|reason| unusable(tool.name.clone(), reason)).is_ok()
+        });
+        self.slots.insert(slot.key, specs);
+        tools
+    }
+
+    /// `siblings` are the slot's tools so far, sorted by name.
+    fn admit(
+        &self,
+        state: &State,
+        tool: ToolSpec,
+        siblings: &[Arc<ToolSpec>],
+    ) -> Result<ToolSpec, String> {
+        let known = state.history.announced().tools.get(&tool.name);
+        if self.tools().chain(siblings.last()).any(|other| other.name == tool.name)
+            || known.is_some_and(|known| !Object::of(&known.definition).kind().is_empty())
+        {
+            return Err("another tool has that name".into());
+        }
+        if let Some(own) = &tool.strict {
+            let others = siblings.iter().filter_map(|tool| tool.strict.as_ref());
+            let strict: Vec<&Fitted> = self.strict_schemas().chain(others).chain([own]).collect();
+            schema::within_limits(&strict, None)?;
+        }
+        Ok(tool)
+    }
+}

@@ -1,0 +1,218 @@
+//! What follows from a response, by its stop reason, its content and where the conversation stands.
+
+use std::collections::HashSet;
+
+use super::sanitize::{fit_to_send, open_server_calls, summary_in};
+use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, joined_text};
+use crate::error::{Error, ErrorKind};
+use crate::state::{ContextSize, Seal, State};
+use crate::transcript::{Message, Next, Notice, Position, Role};
+use crate::wire::RequestSpec;
+
+#[derive(Debug)]
+pub(super) enum Verdict {
+    Seal(Box<Kept>),
+    /// The reply is left out, and asking again may do better.
+    Again(Why),
+    Refused,
+    /// The reply is left out, and the turn ends.
+    Discard(Flaw, Error),
+}
+
+#[derive(Debug)]
+pub(super) struct Kept {
+    pub seal: Seal,
+    pub ending: Ending,
+    /// The text of the summary that the reply holds.
+    pub summary: Option<String>,
+    /// Whether it is sealed just as the server holds it.
+    pub intact: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Ending {
+    Continues,
+    /// With the blocks of the whole answer.
+    Finished(Vec<Block>),
+    /// A limit cut the reply short.
+    Limit(Error),
+}
+
+#[derive(Debug)]
+pub(super) enum Why {
+    NoSummary,
+    /// With the error that stands if it keeps happening.
+    SchemaFailed(Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flaw {
+    /// A limit was reached inside a call.
+    CutCall,
+    /// The server has not finished a call of its own.
+    ServerCallOpen,
+    Unusable,
+}
+
+pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdict {
+    let blocks = fit_to_send(&got.blocks);
+    let error = |kind, message: &str| {
+        let error = Error::new(kind, message).with_request_id(got.request_id.as_deref());
+        error.with_partial(joined_text(&blocks))
+    };
+    let kinds = || got.blocks.iter().map(Block::kind);
+    let compacts = got.stop == StopReason::Compaction || kinds().eq([BlockKind::Compaction]);
+    let limit = match &got.stop {
+        _ if compacts && summary_in(&blocks).is_none() => return Verdict::Again(Why::NoSummary),
+        StopReason::EndTurn
+        | StopReason::StopSequence
+        | StopReason::ToolUse
+        | StopReason::PauseTurn
+        | StopReason::Compaction => None,
+        StopReason::MaxTokens => {
+            Some(error(ErrorKind::TokenLimit, "the reply reached `max_tokens`"))
+        }
+        StopReason::ContextWindowExceeded => {
+            Some(error(ErrorKind::TooLarge, "the reply filled the context window"))
+        }
+        StopReason::Refusal => return Verdict::Refused,
+        StopReason::SchemaEnforcementFailed => {
+            let failed = error(ErrorKind::Parse, "the model's output did not fit the schema");
+            return Verdict::Again(Why::SchemaFailed(failed));
+        }
+        StopReason::Other(name) => {
+            let message = format!("the model stopped for the reason {name:?}");
+            return Verdict::Discard(Flaw::Unusable, error(ErrorKind::UnexpectedStop, &message));
+        }
+    };
+    let limit = match limit {
+        Some(limit) if kinds().next_back().is_some_and(BlockKind::is_call) => {
+            return Verdict::Discard(Flaw::CutCall, limit);
+        }
+        limit => limit,
+    };
+    if blocks.is_empty() && !state.history.position().open.is_empty() {
+        let empty = error(ErrorKind::Protocol, "the server did not finish its own tool call");
+        return Verdict::Discard(Flaw::ServerCallOpen, empty);
+    }
+    let calls: Vec<ToolUse> = blocks.iter().filter_map(|block| ToolUse::of(block.json())).collect();
+    let mut ids = HashSet::from([""]);
+    if !calls.iter().all(|call| ids.insert(&call.id)) {
+        let twins = error(ErrorKind::Protocol, "the reply's tool calls do not have distinct ids");
+        return Verdict::Discard(Flaw::Unusable, twins);
+    }
+
+    let reply = Reply { state, sent, got, blocks: &blocks, calls: &calls, is_cut: limit.is_some() };
+    let (seal, summary) = (reply.seal(), summary_in(&blocks).map(|(_, text)| text));
+    let intact = !blocks.is_empty()
+        && blocks.len() == got.blocks.len()
+        && !(got.mended || seal.restart || sent.is_fallback || got.is_from_fallback());
+    let finished = match seal.position.next {
+        Next::Rest => true,
+        Next::Calls => matches!(got.stop, StopReason::EndTurn | StopReason::StopSequence),
+        _ => false,
+    };
+    let ending = match limit {
+        Some(limit) => Ending::Limit(limit),
+        None if finished => Ending::Finished(
+            [state.history.paused_blocks(), sent.continued.clone(), blocks].concat(),
+        ),
+        None => Ending::Continues,
+    };
+    Verdict::Seal(Box::new(Kept { seal, ending, summary, intact }))
+}
+
+/// A reply that is to be kept.
+struct Reply<'a> {
+    state: &'a State,
+    sent: &'a RequestSpec,
+    got: &'a Response,
+    /// Those of its blocks that can go back.
+    blocks: &'a [Block],
+    calls: &'a [ToolUse],
+    is_cut: bool,
+}
+
+impl Reply<'_> {
+    fn seal(&self) -> Seal {
+        let (tail, prefill) = (&self.sent.tail, self.sent.prefill());
+        let mut seal = Seal {
+            user: tail.user.clone(),
+            position: self.position(),
+            void: self.void_results(),
+            restart: summary_in(self.blocks).is_some(),
+            size: self.size(),
+            ..Seal::default()
+        };
+        // Without a reply behind them, system messages would stand ahead of the next user
+        // message, where they are illegal. They wait and go again.
+        if self.blocks.is_empty() && prefill.is_none() {
+            if !tail.system.is_empty() {
+                return seal;
+            }
+        } else {
+            seal.messages = tail.system.iter().cloned().chain(prefill).collect();
+            seal.betas = tail.betas.iter().map(ToString::to_string).collect();
+        }
+        // A summary is not the reply that the reminders were meant for.
+        seal.reminders = if seal.position.next == Next::Interrupted { 0 } else { tail.reminders };
+        seal.messages.extend((!self.blocks.is_empty()).then(|| self.message()));
+        if self.blocks.iter().any(|block| block.kind() == BlockKind::Compaction) {
+            seal.betas.push(beta::THRESHOLD_COMPACTION.into());
+        }
+        seal
+    }
+
+    fn position(&self) -> Position {
+        let before = self.state.history.position();
+        let open = open_server_calls(before.open.clone(), &self.sent.continued);
+        let open = open_server_calls(open, self.blocks);
+        let next = match &self.got.stop {
+            _ if !self.calls.is_empty() => Next::Calls,
+            StopReason::Compaction => Next::Interrupted,
+            _ if self.blocks.is_empty() && self.is_cut => Next::Cut,
+            _ if self.blocks.is_empty() => Next::Rest,
+            stop if *stop == StopReason::PauseTurn || !open.is_empty() => Next::Paused,
+            _ if self.is_cut => Next::Cut,
+            _ => Next::Rest,
+        };
+        let open = if matches!(next, Next::Calls | Next::Paused) { open } else { Vec::new() };
+        Position { next, turns: before.turns + usize::from(next == Next::Rest), open }
+    }
+
+    /// The results of calls that must not run.
+    fn void_results(&self) -> Vec<(String, Block)> {
+        let because = match self.got.stop {
+            _ if self.is_cut => "the reply was cut off by the output limit",
+            StopReason::ToolUse if self.sent.no_tools => "tools are switched off for this turn",
+            StopReason::ToolUse => return Vec::new(),
+            _ => "the reply did not stop for it",
+        };
+        let why = || [Block::from_text(&format!("The call was not run, because {because}."))];
+        self.calls.iter().map(|call| (call.id.clone(), call.result(&why(), true))).collect()
+    }
+
+    fn size(&self) -> ContextSize {
+        let ((context, output), last) = (self.got.context(), &self.state.size);
+        let task = match self.state.history.position().next {
+            Next::Rest => output,
+            Next::Cut if self.sent.inputs() > 0 => output,
+            _ if self.state.fresh => last.task.saturating_add(output),
+            _ => last.task.saturating_add(context.saturating_sub(last.context)),
+        };
+        ContextSize { message_id: self.got.id.clone(), context, task }
+    }
+
+    fn message(&self) -> Message {
+        let mut message = Message::new(Role::Assistant, self.blocks);
+        if summary_in(self.blocks).is_some_and(|(block, _)| block.carries_tool_changes()) {
+            let history = &self.state.history;
+            let sent = self.sent.tail.system.iter().flat_map(|message| &message.notices);
+            message.notices = history.tool_notices(history.len());
+            message.notices.extend(sent.filter(|notice| notice.is_tool_change()).cloned());
+        }
+        let found = self.sent.continued.iter().chain(self.blocks).flat_map(Block::found_tools);
+        message.notices.extend(found.map(Notice::Add));
+        message
+    }
+}

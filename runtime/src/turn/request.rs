@@ -1,0 +1,97 @@
+//! Deciding what a request holds.
+
+use super::catalog::Catalog;
+use super::trigger;
+use crate::agent::declaration::{OnMismatch, Speed, tidy};
+use crate::agent::plan::Plan;
+use crate::model::{Feature, Model};
+use crate::state::State;
+use crate::transcript::{Channels, Desired, DesiredTool, ModeText, Tail};
+use crate::wire::{Purpose, RequestSpec};
+
+/// The whole history, with what waits behind it. Every call must have its result.
+///
+/// `opens_run` is whether no reply has been sealed since the turn was begun or taken up again.
+pub(super) fn next(
+    plan: &Plan,
+    state: &State,
+    catalog: &Catalog,
+    purpose: Purpose,
+    opens_run: bool,
+) -> RequestSpec {
+    let channels = Channels {
+        system_messages: plan.shared_features(&state.model(plan)).has(Feature::SystemMessages),
+        restating: state.fresh,
+        results_only: state.calls.all().iter().any(|call| call.tool_use.programmatic),
+    };
+    let passing = schema_reminder(plan, state)
+        .filter(|_| purpose == Purpose::Turn && (opens_run || state.fresh));
+    let desired = desired(plan, state, catalog, passing);
+    with_tail(plan, state, purpose, state.outbox.place(&state.history, &desired, channels))
+}
+
+/// The whole history under the session's settings, with `tail` behind it.
+pub(super) fn with_tail(plan: &Plan, state: &State, purpose: Purpose, tail: Tail) -> RequestSpec {
+    let (model, in_turn) = (state.model(plan), purpose == Purpose::Turn);
+    // Where messages can move the effort, the top level stays put for the sake of the cache.
+    let (stored, desired) = (state.history.prefix().effort, state.controls.effort(plan));
+    let stays = plan.moves_effort(&model) && desired.is_some();
+    RequestSpec {
+        purpose,
+        model,
+        shaped_for: model,
+        history: None,
+        messages: state.history.len(),
+        results: true,
+        tail,
+        effort: if stays { stored } else { desired },
+        drop_block: match plan.declaration.on_mismatch {
+            OnMismatch::Recover => state.loop_state.drop_block,
+            choice => choice == OnMismatch::DropBlock,
+        },
+        no_tools: in_turn && state.options.no_tools,
+        format: state.options.format.clone().filter(|_| in_turn),
+        fast: is_fast(plan, &model),
+        threshold: trigger::for_server(plan, state, in_turn),
+        is_fallback: false,
+        credit: None,
+        continued: Vec::new(),
+    }
+}
+
+pub(super) fn is_fast(plan: &Plan, model: &Model) -> bool {
+    plan.declaration.speed != Speed::Standard && plan.features(model).has(Feature::Fast)
+}
+
+fn desired<'a>(
+    plan: &'a Plan,
+    state: &'a State,
+    catalog: &'a Catalog,
+    passing: Option<String>,
+) -> Desired<'a> {
+    let (controls, mode) = (&state.controls, state.controls.mode(plan));
+    let tools = catalog.tools().map(|tool| DesiredTool {
+        name: &tool.name,
+        definition: &tool.definition,
+        availability: controls.availability(plan, tool),
+    });
+    let reminders = plan.declaration.remind.into_iter().chain(mode.and_then(|mode| mode.remind));
+    Desired {
+        system: &plan.system,
+        tools: tools.collect(),
+        effort: controls.effort(plan).filter(|_| plan.moves_effort(&state.model(plan))),
+        mode: mode.and_then(|mode| {
+            Some(ModeText { name: mode.name.to_owned(), instruct: tidy(mode.instruct?) })
+        }),
+        instructions: &state.instructions,
+        reminders: reminders.map(tidy).collect(),
+        passing,
+    }
+}
+
+/// A plain server cannot enforce a schema, so the model is asked to keep to it.
+fn schema_reminder(plan: &Plan, state: &State) -> Option<String> {
+    let schema = &state.options.format.as_ref()?.fitted.json;
+    let enforces = plan.features(&state.model(plan)).has(Feature::Betas);
+    (!enforces).then(|| format!("Give your final answer as JSON alone, in this schema: {schema}"))
+}

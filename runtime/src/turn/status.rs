@@ -1,0 +1,32 @@
+//! What a session is waiting for.
+
+use crate::state::{Phase, State};
+
+/// What a session needs next: see [`Session::status`](crate::Session::status).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// The last turn is over, and nothing is due.
+    Idle,
+    /// A call waits for a person.
+    AwaitingApproval,
+    /// The last turn was cancelled or has failed. It should not be resumed unasked.
+    Stopped,
+    /// Work is due, and `proceed()` does it: after a crash, a dropped turn, a decision on a call,
+    /// or input that was steered in between turns.
+    Interrupted,
+}
+
+impl Status {
+    /// The status of a session in which no call waits for a person.
+    pub(super) fn of(state: &State) -> Self {
+        match state.phase {
+            _ if state.is_idle() => Self::Idle,
+            Phase::Finished if state.outbox.inputs.is_empty() => Self::Idle,
+            Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
+            Phase::Unknown | Phase::Running | Phase::AwaitingApproval | Phase::Finished => {
+                Self::Interrupted
+            }
+        }
+    }
+}

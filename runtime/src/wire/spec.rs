@@ -1,0 +1,63 @@
+//! A request that has been decided, and is not yet written.
+
+use std::sync::Arc;
+
+use crate::agent::schema::Output;
+use crate::api::Block;
+use crate::model::{Level, Model};
+use crate::state::State;
+use crate::transcript::{History, Message, Role, Tail};
+
+#[derive(Clone, Debug)]
+pub(crate) struct RequestSpec {
+    pub purpose: Purpose,
+    pub model: Model,
+    /// The model whose abilities shape the settings. It differs from `model` while a fallback
+    /// redeems a credit, for which the refused request has to be repeated.
+    pub shaped_for: Model,
+    /// A history to send in place of the session's.
+    pub history: Option<Arc<History>>,
+    /// How many sealed messages go with it.
+    pub messages: usize,
+    /// Whether the results that wait go with it, in the user message of `tail`.
+    pub results: bool,
+    pub tail: Tail,
+    /// The top-level effort.
+    pub effort: Option<Level>,
+    pub drop_block: bool,
+    pub no_tools: bool,
+    pub format: Option<Arc<Output>>,
+    pub fast: bool,
+    /// The context size at which the server is to compact.
+    pub threshold: Option<u64>,
+    /// Whether the client sends it because another model has declined.
+    pub is_fallback: bool,
+    /// The token that came with that refusal.
+    pub credit: Option<String>,
+    /// The refused content that the model is to continue.
+    pub continued: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Turn,
+    Count,
+    /// A summary that is asked for like any reply.
+    Summary,
+    SignedSummary,
+}
+
+impl RequestSpec {
+    pub fn prefill(&self) -> Option<Message> {
+        (!self.continued.is_empty()).then(|| Message::new(Role::Assistant, &self.continued))
+    }
+
+    /// How many blocks of the waiting input go with it.
+    pub fn inputs(&self) -> usize {
+        self.tail.user.as_ref().map_or(0, |user| user.inputs)
+    }
+
+    pub(super) fn history<'a>(&'a self, state: &'a State) -> &'a History {
+        self.history.as_deref().unwrap_or(&state.history)
+    }
+}
