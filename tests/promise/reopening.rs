@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use indelible::sim::Simulator;
-use indelible::{Client, Error, Event, Reply, StoredSession};
+use indelible::{Client, Error, ErrorKind, Event, Reply, StoredSession};
 
 use crate::builds::{BUILDS, Build};
 use crate::chat::{Change, Chat};
@@ -199,6 +199,13 @@ impl Player {
         };
         drop(events);
         self.store.disk().fails_at = None;
+        if ending
+            .as_ref()
+            .is_some_and(|it| it.as_ref().is_err_and(|it| it.kind() == ErrorKind::Store))
+        {
+            // Otherwise the next failure would hit these records in one of the two sessions.
+            chat.save().await.unwrap();
+        }
         format!("turn {:?} -> {}", asks.then_some(name), self.describe(ending))
     }
 
