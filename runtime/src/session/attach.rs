@@ -36,8 +36,7 @@ impl Core {
         self.calls = lingering::CALLS.find(id).pop().unwrap_or_default();
         self.keep(Journal::new(lease, stored.end), id);
         // Whether a call waits for approval is for its tool to say, and format 1 stores no listing.
-        let state = self.machine.state();
-        if !state.calls.is_answered() && state.listings.is_empty() {
+        if self.machine.has_unlisted_calls() {
             self.list_all().await;
         }
         Ok(())
