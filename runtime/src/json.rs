@@ -257,3 +257,15 @@ pub(crate) fn without_open_surrogate(escaped: &str) -> &str {
 fn code_unit(json: &str, at: usize) -> Option<u16> {
     u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{quote, quoted_len};
+
+    #[test]
+    fn the_length_of_quoted_text_is_known_without_quoting_it() {
+        for text in ('\0'..='\u{ff}').chain(['\u{2028}', '🦀']).map(|it| format!("a{it}{it}")) {
+            assert_eq!(quoted_len(&text), quote(&text).len(), "{text:?}");
+        }
+    }
+}

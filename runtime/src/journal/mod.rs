@@ -9,12 +9,14 @@ mod store;
 mod writer;
 
 pub use file::FileStore;
+#[cfg(fuzzing)]
+pub(crate) use file::records_of;
 #[cfg(feature = "cli")]
 pub(crate) use file::{Repair, read_file, repair};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub(crate) use reader::{JournalEnd, Replay, Replayed};
+#[cfg(any(fuzzing, test))]
+pub(crate) use record::Cursor;
 pub use store::{Lease, Store, Visit};
 pub(crate) use writer::Journal;
-#[cfg(fuzzing)]
-pub(crate) use {file::records_of, record::Cursor};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::attempt::Stage;
-use super::calls::{self, PendingCall};
+use super::calls::{self, PendingCall, Permit};
 use super::catalog::Catalog;
 use super::change::Change;
 use super::compactor::Compactor;
@@ -164,6 +164,13 @@ impl Machine {
     /// Whether a person can approve or deny the call `id`.
     pub fn can_decide(&self, id: &str) -> bool {
         calls::is_gated(self.state(), &self.parts.catalog, id)
+    }
+
+    /// Whether a call is open whose tool may be in a slot that has never been listed.
+    pub fn has_unlisted_calls(&self) -> bool {
+        let (state, catalog) = (self.state(), &self.parts.catalog);
+        let permit = |call| calls::permit(state, catalog, call, false);
+        state.calls.unanswered().map(permit).any(|it| matches!(it, Permit::Unlisted(_)))
     }
 
     /// The status, unless a call waits for a person.

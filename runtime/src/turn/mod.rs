@@ -34,6 +34,9 @@ mod trigger;
 mod deploy;
 mod status;
 
+#[cfg(test)]
+mod tests;
+
 pub use calls::PendingCall;
 pub(crate) use change::Change;
 pub(crate) use machine::Machine;

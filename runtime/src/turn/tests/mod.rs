@@ -1,0 +1,9 @@
+//! The loop's rules, without a socket, a store or a clock.
+
+mod attempts;
+mod order;
+mod replay;
+mod rig;
+mod rounds;
+mod summaries;
+mod verdicts;
