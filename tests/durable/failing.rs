@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use indelible::prelude::*;
+use indelible::sim::Simulator;
 use indelible::{BoxFuture, Error, ErrorKind, FileStore, Lease, Store, StoredSession, Visit};
+use tokio::time::sleep;
 
 use crate::contract::kind;
-use crate::harness::{Clerk, Disk, messages, obliging};
+use crate::harness::{Clerk, Disk, last, messages, obliging};
 
 /// Files that take only so many appends.
 #[derive(Clone)]
@@ -93,33 +96,92 @@ async fn a_failed_write_stops_the_turn_and_proceed_finishes_it_once_the_store_is
 }
 
 #[tokio::test]
-async fn a_session_given_up_after_a_failed_write_resumes_without_repeating_a_call() {
-    for leaks in [0, 1, 2, usize::MAX] {
+async fn a_session_given_up_while_the_store_is_down_loses_nothing_once_that_is_back() {
+    for (closes, leaks) in [(true, 0), (true, 1), (true, usize::MAX), (false, 0), (false, 2)] {
         for appends in 0..WRITES.len() {
             let (disk, sim, clerk) = (Disk::new(), obliging(), Clerk::default());
             let store = Failing::new(&disk, leaks);
             let mut chat = clerk.clone().open(&sim.client(), &store, "a").await.unwrap();
             store.allow(appends);
-            chat.ask("Call email").await.unwrap_err();
-            assert_eq!(kind(chat.close().await), Some(ErrorKind::Store));
+            chat.ask("Call track").await.unwrap_err();
+            if closes {
+                let error = chat.close().await.unwrap_err();
+                assert_eq!(error.kind(), ErrorKind::Store);
+                assert!(error.to_string().ends_with("in the background for a minute"), "{error}");
+            } else {
+                drop(chat);
+                sleep(Duration::from_millis(30)).await;
+            }
 
+            store.allow(usize::MAX);
             let mut chat = clerk.clone().resume(&sim.client(), &*disk, "a").await.unwrap();
-            if chat.is_idle() { chat.ask("Well?") } else { chat.proceed() }.await.unwrap();
-            assert!(clerk.ran().len() <= 1, "write {appends} with {leaks} stored");
+            assert_eq!(chat.proceed().await.unwrap().text(), "Done.", "write {appends}");
+            assert_eq!((sim.requests().len(), clerk.ran()), (2, vec!["track"]), "write {appends}");
+            assert!(last(&sim).tool_results()[0].text().starts_with("größe"), "write {appends}");
+            assert_eq!(chat.usage().requests(), 2);
         }
     }
 }
 
 #[tokio::test]
-async fn an_approval_that_was_not_stored_runs_nothing() {
+async fn a_store_that_stays_down_is_given_up_on_after_a_minute_as_if_by_a_crash() {
     let (disk, sim, clerk) = (Disk::new(), obliging(), Clerk::default());
     let store = Failing::new(&disk, 0);
-    let mut chat = clerk.clone().open(&sim.client(), &store, "a").await.unwrap();
+    let mut chat = clerk.clone().open(&sim.client(), &store, "gone").await.unwrap();
+    store.allow(2);
+    chat.ask("Call email").await.unwrap_err();
+    tokio::time::pause();
+    chat.close().await.unwrap_err();
+    sleep(Duration::from_secs(58)).await;
+    assert_eq!(kind(disk.lease("gone").await), Some(ErrorKind::Busy));
+    sleep(Duration::from_secs(6)).await;
+    tokio::time::resume();
+
+    clerk.clone().resume(&sim.client(), &*disk, "gone").await.unwrap().proceed().await.unwrap();
+    assert!(last(&sim).tool_results()[0].text().contains("outcome is unknown"));
+    assert_eq!(clerk.ran(), ["email"]);
+}
+
+/// A session whose `approve` has failed, with the id of the call.
+async fn approved_in_vain(sim: &Simulator, store: &Failing) -> (Session<Clerk>, String) {
+    let mut chat = Clerk::default().open(&sim.client(), store, "a").await.unwrap();
     chat.ask("Call refund").await.unwrap_err();
+    let id = chat.pending()[0].id().to_owned();
     store.allow(0);
-    assert_eq!(kind(chat.approve(chat.pending()[0].clone().id()).await), Some(ErrorKind::Store));
-    assert_eq!(kind(chat.proceed().await), Some(ErrorKind::Store));
-    assert!(clerk.ran().is_empty());
+    let error = chat.approve(&id).await.unwrap_err();
+    assert_eq!(error.to_string(), "no space left; the decision stands, and `save()` stores it");
+    (chat, id)
+}
+
+#[tokio::test]
+async fn an_approval_that_was_not_stored_stands_and_runs_nothing_until_it_is() {
+    for reopens in [false, true] {
+        let (disk, sim) = (Disk::new(), obliging());
+        let store = Failing::new(&disk, 0);
+        let (mut chat, _) = approved_in_vain(&sim, &store).await;
+        let clerk = chat.agent().clone();
+        assert_eq!(kind(chat.proceed().await), Some(ErrorKind::Store));
+        assert_eq!((chat.pending().len(), clerk.ran().len()), (0, 0));
+
+        store.allow(usize::MAX);
+        if reopens {
+            chat.close().await.unwrap();
+            chat = clerk.clone().resume(&sim.client(), &store, "a").await.unwrap();
+        }
+        chat.proceed().await.unwrap();
+        assert_eq!(clerk.ran(), ["refund"]);
+    }
+}
+
+#[tokio::test]
+async fn an_approval_that_was_not_stored_is_taken_back_by_a_denial() {
+    let (disk, sim) = (Disk::new(), obliging());
+    let store = Failing::new(&disk, 0);
+    let (mut chat, id) = approved_in_vain(&sim, &store).await;
+    assert_eq!(kind(chat.deny(&id, "No.").await), Some(ErrorKind::Store));
+    store.allow(usize::MAX);
+    chat.proceed().await.unwrap();
+    assert!(chat.agent().ran().is_empty() && last(&sim).tool_results()[0].is_error());
 }
 
 #[tokio::test]

@@ -214,6 +214,46 @@ async fn the_client_skips_a_model_that_fails() {
 }
 
 #[tokio::test]
+async fn a_fallback_that_cannot_be_asked_ends_the_turn_with_that_cause() {
+    let causes = [
+        (529, ErrorKind::Server, true),
+        (429, ErrorKind::RateLimit, true),
+        (401, ErrorKind::Auth, false),
+        (404, ErrorKind::NotFound, false),
+    ];
+    for (status, kind, retryable) in causes {
+        // The model behind it declines, but the first one might yet accept.
+        let sim = Simulator::with(move |request| match request.model() {
+            FIRST => Fault::status(status).header("retry-after", "0").into(),
+            _ => Answer::refusal().category("cyber"),
+        });
+        let mut chat = Backed::default().start(&client_side(&sim));
+        let error = chat.ask("Go.").await.unwrap_err();
+        assert_eq!((error.kind(), error.is_retryable()), (kind, retryable));
+        assert_eq!(
+            (error.status(), error.refusal().unwrap().category()),
+            (Some(status), Some("cyber"))
+        );
+        assert!(error.message().contains(&format!("the fallback `{FIRST}` failed")), "{error}");
+
+        sim.push(Answer::refusal()).push(done());
+        assert_eq!(chat.proceed().await.unwrap().model(), FIRST);
+        assert_eq!(last(&sim).user_text(), "Go.");
+    }
+}
+
+#[tokio::test]
+async fn where_every_fallback_rejects_the_request_the_refusal_stands_and_says_so() {
+    let sim = Simulator::with(|request| match request.model() {
+        FABLE => Answer::refusal(),
+        _ => Fault::status(400).error("invalid_request_error", "Not here.").into(),
+    });
+    let error = Backed::default().start(&client_side(&sim)).ask("Go.").await.unwrap_err();
+    assert_eq!((error.kind(), error.input().unwrap().text()), (ErrorKind::Refusal, "Go.".into()));
+    assert!(error.message().ends_with("failed: Not here."), "{error}");
+}
+
+#[tokio::test]
 async fn by_default_the_client_picks_a_model_that_can_read_the_history() {
     let sim = Simulator::start([done(), Answer::refusal().credit(false), done(), done()]);
     let agent = session! {

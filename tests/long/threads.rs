@@ -80,6 +80,18 @@ async fn an_expired_thread_is_made_anew_without_using_up_a_retry() {
 }
 
 #[tokio::test]
+async fn a_thread_that_is_made_anew_takes_back_only_what_was_shown_ahead_of_it() {
+    let (sim, mut chat) = opened().await;
+    sim.expire_threads();
+    let seen = watch(chat.ask("Two.")).await;
+    assert_eq!((seen.screen().as_str(), pick!(seen, Event::Discard => ()).len()), ("Done.", 0));
+
+    let midway = Fault::error_after(7).code("thread_not_found");
+    sim.push(Answer::text("Lost.").fault(midway));
+    assert_eq!(watch(chat.ask("Three.")).await.screen(), "Done.");
+}
+
+#[tokio::test]
 async fn each_complaint_about_a_thread_is_met_with_the_whole_history() {
     let complaints = [
         (404, "thread_not_found", "NcNc"),

@@ -9,6 +9,7 @@ use indelible::{
 };
 use serde_json::json;
 
+use crate::disk::{Disk, in_format_1};
 use crate::harness::{
     Log, assert_grows, assert_has, blocks, call, cancel_when, done, last, offered, results, script,
     unavailable,
@@ -302,6 +303,54 @@ async fn after_a_restart_tools_are_rebound_by_name_and_only_the_difference_is_ap
     assert_eq!(offered(&sim), ["deploy", "new"]);
     assert_eq!(blocks(&last(&sim), "tool_addition").len(), 3);
     assert_grows(&sim);
+}
+
+#[tokio::test]
+async fn an_approved_call_waits_while_its_source_is_down() {
+    for format_1 in [false, true] {
+        let (sim, disk) = (script([call("deploy").id("d"), done()]), Disk::new());
+        let (client, plugins) = (sim.client(), Plugins::of(&["deploy"]));
+        let agent = || host!(plugins, tools(dynamic(self.plugins, approve)));
+        let mut chat = agent().open(&client, &*disk, "a").await.unwrap();
+        chat.ask("Ship it.").await.unwrap_err();
+        chat.approve("d").await.unwrap();
+        chat.close().await.unwrap();
+        if format_1 {
+            disk.put("a", in_format_1(&disk.journal("a")));
+        }
+
+        plugins.set(Listing::Fails);
+        for _ in 0..2 {
+            let mut chat = agent().resume(&client, &*disk, "a").await.unwrap();
+            let error = chat.proceed().await.unwrap_err();
+            assert_eq!((error.kind(), error.is_retryable()), (ErrorKind::ToolUnavailable, true));
+            assert_has(error.message(), "the registry is down");
+            assert_eq!(chat.ask("Well?").await.unwrap_err().kind(), ErrorKind::ApprovalNeeded);
+            chat.close().await.unwrap();
+        }
+        assert_eq!((sim.requests().len(), plugins.log.count("deploy")), (1, 0));
+
+        plugins.name(&["deploy"]);
+        agent().resume(&client, &*disk, "a").await.unwrap().proceed().await.unwrap();
+        assert_eq!(results(&sim), ["deploy {}"]);
+    }
+}
+
+#[tokio::test]
+async fn while_a_source_is_down_its_tools_stay_offered_and_its_calls_can_be_decided() {
+    let (sim, disk) = (script([call("deploy").id("d"), done()]), Disk::new());
+    let (client, plugins) = (sim.client(), Plugins::of(&["deploy"]));
+    let agent = || host!(plugins, tools(dynamic(self.plugins, approve)));
+    let mut chat = agent().open(&client, &*disk, "a").await.unwrap();
+    chat.ask("Ship it.").await.unwrap_err();
+    chat.close().await.unwrap();
+
+    plugins.set(Listing::Fails);
+    let mut chat = agent().resume(&client, &*disk, "a").await.unwrap();
+    assert_eq!(chat.pending()[0].name(), "deploy");
+    chat.deny("d", "Not today.").await.unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(offered(&sim), ["deploy"]);
 }
 
 #[tokio::test]

@@ -4,6 +4,10 @@
 //! test here also shows that all of its requests were valid.
 
 mod answers;
+// Shared with `durable`, which uses all of it.
+#[allow(dead_code)]
+#[path = "../durable/harness.rs"]
+mod disk;
 mod dynamic;
 mod harness;
 mod hosted;

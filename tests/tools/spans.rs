@@ -11,7 +11,7 @@ use crate::recorder::{Entry, Recorder};
 #[agent(
     model = "claude-opus-5-5",
     system = "A private prompt.",
-    tools(self.look_up, self.fail, self.delegate, self.wait),
+    tools(self.look_up, self.fail, self.delegate, self.wait, self.wait as ask(approve)),
 )]
 #[derive(Default)]
 struct Librarian {
@@ -184,6 +184,16 @@ async fn each_attempt_has_a_span_and_a_failure_has_its_kind_and_request_id() {
         let id = ("anthropic.request_id", sent[1].id());
         assert_fields(span, &[("error.type", "Auth"), ("otel.status_code", "ERROR"), id]);
     }
+}
+
+#[tokio::test]
+async fn waiting_for_a_person_is_no_error() {
+    let (recorder, sim) = (Recorder::start(), script([call("ask")]));
+    let error = Librarian::default().start(&sim.client()).ask("Go.").await.unwrap_err();
+    assert_eq!(error.kind(), indelible::ErrorKind::ApprovalNeeded);
+
+    let [turn] = &recorder.spans("turn")[..] else { panic!("one turn") };
+    assert_eq!((turn.get("error.type"), turn.get("otel.status_code")), (None, None));
 }
 
 #[tokio::test]
