@@ -27,7 +27,7 @@ struct Driver<'a> {
     runner: Runner,
     request: Option<Flight>,
     /// A timer or a listing.
-    errand: Option<BoxFuture<'static, Input>>,
+    side_task: Option<BoxFuture<'static, Input>>,
 }
 
 pub(super) async fn run(
@@ -40,7 +40,7 @@ pub(super) async fn run(
     core.drain_inbox().begin(goal, options);
     let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls));
     let mut driver =
-        Driver { core, sink, cancel, cancelled: false, runner, request: None, errand: None };
+        Driver { core, sink, cancel, cancelled: false, runner, request: None, side_task: None };
     driver.drive().await
 }
 
@@ -66,12 +66,12 @@ impl Driver<'_> {
                     self.core.summary = Some(Flight::spawn(client, request));
                 }
                 Some(Output::Sleep(delay)) => {
-                    self.errand = Some(Box::pin(async move {
+                    self.side_task = Some(Box::pin(async move {
                         tokio::time::sleep(delay).await;
                         Input::Timer
                     }));
                 }
-                Some(Output::List(slot)) => self.errand = Some(self.core.list(slot)),
+                Some(Output::List(slot)) => self.side_task = Some(self.core.list(slot)),
                 Some(Output::Check(calls)) => {
                     for Launch { id, input, tool } in calls {
                         machine.handle(Input::Checked(id, runner::check(&tool, &input)));
@@ -99,7 +99,8 @@ impl Driver<'_> {
     /// Waits until something happens, and tells the machine.
     async fn wait(&mut self) {
         let Core { machine, inbox, summary, .. } = &mut *self.core;
-        let (request, errand, runner) = (&mut self.request, &mut self.errand, &mut self.runner);
+        let (request, side_task, runner) =
+            (&mut self.request, &mut self.side_task, &mut self.runner);
         let progress = poll_fn(|context| {
             for (lane, flight) in
                 [(Lane::Foreground, &mut *request), (Lane::Background, &mut *summary)]
@@ -118,8 +119,9 @@ impl Driver<'_> {
                 }
                 return Poll::Ready(());
             }
-            if let Some(Poll::Ready(input)) = errand.as_mut().map(|it| it.as_mut().poll(context)) {
-                *errand = None;
+            if let Some(Poll::Ready(input)) = side_task.as_mut().map(|it| it.as_mut().poll(context))
+            {
+                *side_task = None;
                 return Poll::Ready(machine.handle(input));
             }
             runner.poll(context).map(|(id, result)| machine.handle(Input::CallEnded(id, result)))
@@ -143,7 +145,7 @@ impl Driver<'_> {
     }
 
     fn abandon_request(&mut self) {
-        self.errand = None;
+        self.side_task = None;
         if let Some(request) = self.request.take() {
             self.core.machine.handle(Input::Response(Lane::Foreground, request.abandon()));
         }

@@ -37,7 +37,7 @@ const BLOCKED: &str = "The call was not started, because an earlier one is still
 static THREADS: Semaphore = Semaphore::const_new(512);
 
 /// `Err` is the text of an error result.
-type Output = Result<Content, String>;
+type ToolOutput = Result<Content, String>;
 
 /// The running calls. Dropping this stops them.
 pub(super) struct Runner {
@@ -142,7 +142,7 @@ async fn supervise(
     output.map_or(CallResult::Interrupted, |output| CallResult::Returned(admitted(&client, output)))
 }
 
-async fn invoke(agent: &dyn Dispatch, launch: &Launch, call: &Call) -> Output {
+async fn invoke(agent: &dyn Dispatch, launch: &Launch, call: &Call) -> ToolOutput {
     let Launch { input, tool, .. } = launch;
     if let Some(source) = agent.__source(tool.key) {
         return source.call(&tool.name, input, call).await.map_err(|error| error.to_string());
@@ -157,8 +157,8 @@ async fn invoke(agent: &dyn Dispatch, launch: &Launch, call: &Call) -> Output {
 async fn within(
     limit: Option<Duration>,
     cancel: &CancellationToken,
-    work: impl Future<Output = Output>,
-) -> Option<Output> {
+    work: impl Future<Output = ToolOutput>,
+) -> Option<ToolOutput> {
     let mut work = pin!(work);
     let timed_out = tokio::select! {
         biased;
@@ -186,8 +186,8 @@ async fn within(
 /// The future of a function that is not `async` is ready at once. It is polled outside the
 /// runtime's own threads, which leaves the function free to block on the runtime.
 async fn on_a_thread(
-    work: impl Future<Output = Output> + Send + 'static,
-) -> impl Future<Output = Output> {
+    work: impl Future<Output = ToolOutput> + Send + 'static,
+) -> impl Future<Output = ToolOutput> {
     let ((begin, began), (end, ended)) = (oneshot::channel(), oneshot::channel());
     let (runtime, span) = (tokio::runtime::Handle::current(), Span::current());
     let thread = std::thread::Builder::new().name("indelible-tool".into()).spawn(move || {
@@ -210,7 +210,7 @@ async fn on_a_thread(
 }
 
 /// A result that the platform would reject becomes an error that the model can act on.
-fn admitted(client: &Client, output: Output) -> Output {
+fn admitted(client: &Client, output: ToolOutput) -> ToolOutput {
     let content = output?;
     client.admit(&content).map(|()| content).map_err(|error| {
         format!("The call succeeded, but its result cannot be sent: {}.", error.message())

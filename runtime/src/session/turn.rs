@@ -59,7 +59,7 @@ impl<A: Agent> Session<A> {
     ///
     /// [`ErrorKind::Compaction`] if no summary could be made. The history is then unchanged.
     pub async fn compact(&mut self) -> Result<bool, Error> {
-        let outcome = Order::new(&self.core, Goal::Compact).run(&mut self.core, None).await;
+        let outcome = TurnSpec::new(&self.core, Goal::Compact).run(&mut self.core, None).await;
         Ok(matches!(outcome?, Outcome::Compacted(true)))
     }
 }
@@ -76,12 +76,12 @@ impl<A: Agent> Session<A> {
 #[must_use = "a turn does nothing until it is awaited or streamed"]
 pub struct Turn<'a, T = Reply> {
     core: &'a mut Core,
-    order: Order,
+    spec: TurnSpec,
     finish: fn(Reply) -> Result<T, Error>,
 }
 
 /// What a turn is to do.
-struct Order {
+struct TurnSpec {
     goal: Goal,
     options: TurnOptions,
     /// Why the type of a typed answer has no schema.
@@ -89,7 +89,7 @@ struct Order {
     cancel: CancellationToken,
 }
 
-impl Order {
+impl TurnSpec {
     fn new(core: &Core, goal: Goal) -> Self {
         Self { goal, options: TurnOptions::default(), fault: None, cancel: core.arm() }
     }
@@ -143,7 +143,7 @@ impl Order {
 
 impl<'a> Turn<'a> {
     pub(super) fn new(core: &'a mut Core, goal: Goal) -> Self {
-        Self { order: Order::new(core, goal), core, finish: Ok }
+        Self { spec: TurnSpec::new(core, goal), core, finish: Ok }
     }
 
     /// Asks for the answer as a `T`. Tools work as usual until then.
@@ -151,8 +151,8 @@ impl<'a> Turn<'a> {
     /// A type that the API cannot express fails the turn before any request. The cache is missed
     /// whenever the type differs from that of the last request.
     pub fn parse<T: DeserializeOwned + JsonSchema>(mut self) -> Turn<'a, T> {
-        self.order.ask_for::<T>();
-        Turn { core: self.core, order: self.order, finish: |reply| reply.parse() }
+        self.spec.ask_for::<T>();
+        Turn { core: self.core, spec: self.spec, finish: |reply| reply.parse() }
     }
 }
 
@@ -160,14 +160,14 @@ impl<'a, T> Turn<'a, T> {
     /// Has the model answer without calling a tool. The tools stay declared, so its thinking
     /// stays valid, but the cached messages are missed. Calls that are already open still run.
     pub fn no_tools(mut self) -> Self {
-        self.order.options.no_tools = true;
+        self.spec.options.no_tools = true;
         self
     }
 
     /// Runs the turn as a stream of events, which ends with [`Event::Done`](crate::Event::Done)
     /// or an error. The turn advances only while the stream is polled.
     pub fn stream(self) -> Events<'a> {
-        Events::new(|sink| self.order.reply(self.core, Some(sink)))
+        Events::new(|sink| self.spec.reply(self.core, Some(sink)))
     }
 }
 
@@ -176,7 +176,7 @@ impl<'a, T: 'a> IntoFuture for Turn<'a, T> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (reply, finish) = (self.order.reply(self.core, None), self.finish);
+        let (reply, finish) = (self.spec.reply(self.core, None), self.finish);
         Box::pin(async move { reply.await.and_then(finish) })
     }
 }
@@ -191,31 +191,31 @@ impl<T> fmt::Debug for Turn<'_, T> {
 #[must_use = "a turn does nothing until it is streamed"]
 pub struct OwnedTurn<A> {
     session: Session<A>,
-    order: Order,
+    spec: TurnSpec,
 }
 
 impl<A: Agent> OwnedTurn<A> {
     pub(super) fn new(session: Session<A>, goal: Goal) -> Self {
-        Self { order: Order::new(&session.core, goal), session }
+        Self { spec: TurnSpec::new(&session.core, goal), session }
     }
 
     /// See [`Turn::parse`]. The value is read with [`Reply::parse`].
     pub fn parse<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
-        self.order.ask_for::<T>();
+        self.spec.ask_for::<T>();
         self
     }
 
     /// See [`Turn::no_tools`].
     pub fn no_tools(mut self) -> Self {
-        self.order.options.no_tools = true;
+        self.spec.options.no_tools = true;
         self
     }
 
     /// See [`Turn::stream`].
     pub fn stream(self) -> OwnedEvents<A> {
-        let Self { mut session, order } = self;
-        OwnedEvents::new(order.cancel.clone(), |sink| {
-            Box::pin(async move { (order.reply(&mut session.core, Some(sink)).await, session) })
+        let Self { mut session, spec } = self;
+        OwnedEvents::new(spec.cancel.clone(), |sink| {
+            Box::pin(async move { (spec.reply(&mut session.core, Some(sink)).await, session) })
         })
     }
 }

@@ -7,7 +7,7 @@ use super::build::Build;
 use super::controls::Controls;
 use super::reply::Answer;
 use super::summary::WaitingSummary;
-use crate::agent::schema::Output;
+use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
 use crate::api::Block;
 use crate::transcript::{Epoch, Message, Position, UserPart};
@@ -108,7 +108,7 @@ pub(crate) struct LoopState {
 pub(crate) struct TurnOptions {
     pub no_tools: bool,
     /// The schema of a typed answer.
-    pub format: Option<Arc<Output>>,
+    pub format: Option<Arc<AnswerFormat>>,
 }
 
 /// How the latest turn stands.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use crate::agent::schema::Output;
+use crate::agent::schema::AnswerFormat;
 use crate::api::{self, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
@@ -28,7 +28,7 @@ pub(crate) struct Answer {
     pub model: String,
     pub request_id: Option<String>,
     /// The schema that it was asked to follow.
-    pub format: Option<Arc<Output>>,
+    pub format: Option<Arc<AnswerFormat>>,
 }
 
 impl Reply {

@@ -13,7 +13,7 @@ use crate::wire::{self, Delta, Failure, Purpose, Request, RequestSpec, Retries, 
 
 /// What one request of a turn hands on to the next.
 #[derive(Debug)]
-pub(super) struct Link {
+pub(super) struct Carryover {
     pub retries: Retries,
     pub thread: Thread,
     /// Whether a rate limit has ended fast mode.
@@ -41,8 +41,8 @@ pub(super) enum Stage {
 }
 
 impl Attempt {
-    pub fn new(mut spec: RequestSpec, link: &Link) -> Box<Self> {
-        spec.fast &= !link.stepped_down;
+    pub fn new(mut spec: RequestSpec, carryover: &Carryover) -> Box<Self> {
+        spec.fast &= !carryover.stepped_down;
         Box::new(Self {
             spec,
             stage: Stage::ToSend,
@@ -53,11 +53,11 @@ impl Attempt {
         })
     }
 
-    pub fn send(&mut self, plan: &Plan, state: &State, link: &mut Link) -> Request {
-        let request = wire::encode(plan, state, &self.spec, link.thread);
+    pub fn send(&mut self, plan: &Plan, state: &State, carryover: &mut Carryover) -> Request {
+        let request = wire::encode(plan, state, &self.spec, carryover.thread);
         if request.thread.is_some() {
             // Each reply can be continued only once.
-            link.thread = Thread::None;
+            carryover.thread = Thread::None;
         }
         (self.stage, self.thread) = (Stage::InFlight, request.thread.clone());
         request
@@ -115,21 +115,21 @@ impl Attempt {
         &mut self,
         ledger: &mut Ledger,
         plan: &Plan,
-        link: &mut Link,
+        carryover: &mut Carryover,
         error: Error,
     ) -> Result<(), Error> {
         if let Some(thread) = self.thread.take().and_then(|thread| thread.after(&error)) {
-            link.thread = thread;
+            carryover.thread = thread;
             return Ok(());
         }
         let may_step_down = self.spec.fast && plan.declaration.speed == Speed::FastOrStandard;
         if may_step_down && error.kind() == ErrorKind::RateLimit {
-            (link.stepped_down, self.spec.fast, self.failures) = (true, false, 0);
+            (carryover.stepped_down, self.spec.fast, self.failures) = (true, false, 0);
             ledger.emit(Event::SteppedDown);
             return Ok(());
         }
         self.failures += 1;
-        if let Some(delay) = link.retries.delay(self.failures, &error) {
+        if let Some(delay) = carryover.retries.delay(self.failures, &error) {
             let cause = error.with_partial(String::new());
             ledger.emit(Event::Retrying { attempt: self.failures, delay, cause });
             self.stage = Stage::ToSleep(delay);
@@ -158,9 +158,15 @@ impl Attempt {
     }
 
     /// The reply has been sealed; `intact` is whether just as the server holds it.
-    pub fn sealed(&self, ledger: &mut Ledger, link: &mut Link, got: &Response, intact: bool) {
+    pub fn sealed(
+        &self,
+        ledger: &mut Ledger,
+        carryover: &mut Carryover,
+        got: &Response,
+        intact: bool,
+    ) {
         if let Some(thread) = self.thread.as_ref().filter(|_| intact) {
-            link.thread = thread.held();
+            carryover.thread = thread.held();
         }
         if let Some(fallback) = &self.fallback {
             fallback.accepted(ledger, &self.spec.model, got);

@@ -13,7 +13,7 @@ use crate::wire::RequestSpec;
 pub(super) enum Verdict {
     Seal(Box<Kept>),
     /// The reply is left out, and asking again may do better.
-    Again(Why),
+    Again(Setback),
     Refused,
     /// The reply is left out, and the turn ends.
     Discard(Flaw, Error),
@@ -39,7 +39,7 @@ pub(super) enum Ending {
 }
 
 #[derive(Debug)]
-pub(super) enum Why {
+pub(super) enum Setback {
     NoSummary,
     /// With the error that stands if it keeps happening.
     SchemaFailed(Error),
@@ -63,7 +63,9 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
     let kinds = || got.blocks.iter().map(Block::kind);
     let compacts = got.stop == StopReason::Compaction || kinds().eq([BlockKind::Compaction]);
     let limit = match &got.stop {
-        _ if compacts && summary_in(&blocks).is_none() => return Verdict::Again(Why::NoSummary),
+        _ if compacts && summary_in(&blocks).is_none() => {
+            return Verdict::Again(Setback::NoSummary);
+        }
         StopReason::EndTurn
         | StopReason::StopSequence
         | StopReason::ToolUse
@@ -78,7 +80,7 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
         StopReason::Refusal => return Verdict::Refused,
         StopReason::SchemaEnforcementFailed => {
             let failed = error(ErrorKind::Parse, "the model's output did not fit the schema");
-            return Verdict::Again(Why::SchemaFailed(failed));
+            return Verdict::Again(Setback::SchemaFailed(failed));
         }
         StopReason::Other(name) => {
             let message = format!("the model stopped for the reason {name:?}");

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Link};
+use super::attempt::{Attempt, Carryover};
 use super::failure::{self, OUT_OF_SERVER_CALL};
-use super::judge::{Ending, Flaw, Kept, Verdict, Why, judge};
+use super::judge::{Ending, Flaw, Kept, Setback, Verdict, judge};
 use super::{compactor, trigger};
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason};
@@ -28,7 +28,7 @@ pub(super) struct Replies {
 
 /// What has become of a reply that did not end the turn with an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Taken {
+pub(super) enum Disposition {
     Sealed,
     LeftOut,
     /// Its attempt goes on, with another model.
@@ -52,9 +52,9 @@ impl Replies {
         ledger: &mut Ledger,
         plan: &Plan,
         attempt: &mut Attempt,
-        link: &mut Link,
+        carryover: &mut Carryover,
         got: &Response,
-    ) -> Result<Taken, Error> {
+    ) -> Result<Disposition, Error> {
         self.count += 1;
         ledger.set_turned_down(
             (got.stop == StopReason::ContextWindowExceeded).then_some(TurnedDown::Rejected),
@@ -63,18 +63,17 @@ impl Replies {
             ledger.edit_loop_state(|it| it.container = Some(container.clone()));
         }
         match judge(ledger.state(), &attempt.spec, got) {
-            Verdict::Seal(kept) => {
-                self.seal(ledger, plan, attempt, link, got, *kept).map(|()| Taken::Sealed)
-            }
+            Verdict::Seal(kept) => self
+                .seal(ledger, plan, attempt, carryover, got, *kept)
+                .map(|()| Disposition::Sealed),
             Verdict::Refused => match attempt.refused(ledger, plan, got) {
-                Ok(()) => Ok(Taken::PassedOn),
-                Err(error) => {
-                    failure::recover(ledger, plan, &attempt.spec, error).map(|()| Taken::LeftOut)
-                }
+                Ok(()) => Ok(Disposition::PassedOn),
+                Err(error) => failure::recover(ledger, plan, &attempt.spec, error)
+                    .map(|()| Disposition::LeftOut),
             },
             Verdict::Again(why) => {
                 attempt.discard(ledger);
-                self.again(ledger, why).map(|()| Taken::LeftOut)
+                self.again(ledger, why).map(|()| Disposition::LeftOut)
             }
             Verdict::Discard(flaw, error) => {
                 attempt.discard(ledger);
@@ -88,7 +87,7 @@ impl Replies {
         ledger: &mut Ledger,
         plan: &Plan,
         attempt: &Attempt,
-        link: &mut Link,
+        carryover: &mut Carryover,
         got: &Response,
         kept: Kept,
     ) -> Result<(), Error> {
@@ -99,7 +98,7 @@ impl Replies {
             Some(summary) => compactor::compacted(ledger, plan, summary),
             None => trigger::measured(ledger, context),
         }
-        attempt.sealed(ledger, link, got, kept.intact);
+        attempt.sealed(ledger, carryover, got, kept.intact);
         match kept.ending {
             Ending::Continues => {}
             Ending::Finished(blocks) => {
@@ -112,10 +111,10 @@ impl Replies {
         Ok(())
     }
 
-    fn again(&mut self, ledger: &mut Ledger, why: Why) -> Result<(), Error> {
+    fn again(&mut self, ledger: &mut Ledger, why: Setback) -> Result<(), Error> {
         match why {
-            Why::NoSummary => compactor::failed(ledger, "the server wrote no summary"),
-            Why::SchemaFailed(error) => {
+            Setback::NoSummary => compactor::failed(ledger, "the server wrote no summary"),
+            Setback::SchemaFailed(error) => {
                 self.schema_failures += 1;
                 if self.schema_failures >= SCHEMA_ATTEMPTS {
                     return Err(error);

@@ -7,11 +7,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::attempt::{Attempt, Link, Stage};
+use super::attempt::{Attempt, Carryover, Stage};
 use super::catalog::{Catalog, Refresh};
 use super::compactor::{Compaction, Compactor};
 use super::protocol::{Goal, Lane, Launch, Outcome, Output};
-use super::replies::{Replies, Taken};
+use super::replies::{Disposition, Replies};
 use super::round::{Round, Schedule};
 use super::summary::SummaryPlan;
 use super::{calls, deploy, failure, opening, request};
@@ -38,7 +38,7 @@ pub(super) struct Run {
     compact_only: bool,
     pub round: Round,
     pub attempt: Option<Box<Attempt>>,
-    link: Link,
+    carryover: Carryover,
     replies: Replies,
     halt: Option<Halt>,
     outcome: Option<Result<Outcome, Error>>,
@@ -73,12 +73,12 @@ impl Run {
         ledger.begin_turn();
         catalog.expire();
         compactor.set_demanded(compact_only);
-        let link = Link { retries, thread: ledger.state().thread, stepped_down: false };
+        let carryover = Carryover { retries, thread: ledger.state().thread, stepped_down: false };
         let refusal = opening::take_up(ledger, plan, catalog, goal, options).err();
         let mut replies = Replies::default();
         replies.answer = ledger.state().undelivered.clone();
         let (round, outcome) = (Round::resumed(), refusal.map(Err));
-        Self { compact_only, round, attempt: None, link, replies, halt: None, outcome }
+        Self { compact_only, round, attempt: None, carryover, replies, halt: None, outcome }
     }
 
     pub fn decide(&mut self, parts: &mut Parts) -> Step {
@@ -154,7 +154,7 @@ impl Run {
         let usual = ledger.state().model(plan);
         let (model, fast) = match &self.attempt {
             Some(attempt) => (attempt.spec.model, attempt.spec.fast),
-            None => (usual, request::is_fast(plan, &usual) && !self.link.stepped_down),
+            None => (usual, request::is_fast(plan, &usual) && !self.carryover.stepped_down),
         };
         ledger.meter().check(&model, fast)?;
         Ok(Some(if compactor.may_reach_cap(ledger, plan) { Step::Wait } else { step }))
@@ -191,7 +191,7 @@ impl Run {
             }
             Step::Summarize(summary) if summary.background => {
                 let mut spec = summary.request(plan, state);
-                spec.fast &= !self.link.stepped_down;
+                spec.fast &= !self.carryover.stepped_down;
                 let request = wire::encode(plan, state, &spec, Thread::None);
                 compactor.begin_in_background(plan, state, summary, spec);
                 return Some(Output::Send(Lane::Background, request));
@@ -203,9 +203,9 @@ impl Run {
             Step::Resend => None,
         };
         if let Some(spec) = spec {
-            self.attempt = Some(Attempt::new(spec, &self.link));
+            self.attempt = Some(Attempt::new(spec, &self.carryover));
         }
-        let request = self.attempt.as_mut()?.send(plan, state, &mut self.link);
+        let request = self.attempt.as_mut()?.send(plan, state, &mut self.carryover);
         Some(Output::Send(Lane::Foreground, request))
     }
 
@@ -227,7 +227,7 @@ impl Run {
                     // The run is being dropped.
                     return;
                 }
-                match attempt.retry(ledger, plan, &mut self.link, error) {
+                match attempt.retry(ledger, plan, &mut self.carryover, error) {
                     Ok(()) => return self.attempt = Some(attempt),
                     Err(error) => Err(error),
                 }
@@ -251,7 +251,9 @@ impl Run {
         if attempt.spec.purpose != Purpose::Turn {
             let got = got.as_deref().map_err(Error::clone);
             return match compactor.answered(ledger, plan, &attempt.spec, got) {
-                Ok(again) => Ok(self.attempt = again.map(|spec| Attempt::new(spec, &self.link))),
+                Ok(again) => {
+                    Ok(self.attempt = again.map(|spec| Attempt::new(spec, &self.carryover)))
+                }
                 // A turn goes on with the whole history.
                 Err(error) => {
                     if self.compact_only {
@@ -266,10 +268,10 @@ impl Run {
             Ok(got) => got,
             Err(error) => return failure::recover(ledger, plan, &attempt.spec, error),
         };
-        match self.replies.take(ledger, plan, &mut attempt, &mut self.link, &got)? {
-            Taken::Sealed => self.round = Round::default(),
-            Taken::LeftOut => {}
-            Taken::PassedOn => self.attempt = Some(attempt),
+        match self.replies.take(ledger, plan, &mut attempt, &mut self.carryover, &got)? {
+            Disposition::Sealed => self.round = Round::default(),
+            Disposition::LeftOut => {}
+            Disposition::PassedOn => self.attempt = Some(attempt),
         }
         Ok(())
     }
@@ -358,8 +360,8 @@ impl Run {
     /// Records what the next run is to find.
     fn hand_over(&mut self, ledger: &mut Ledger) {
         self.round.release(ledger);
-        if ledger.state().thread != self.link.thread {
-            ledger.commit(Fact::Thread(self.link.thread));
+        if ledger.state().thread != self.carryover.thread {
+            ledger.commit(Fact::Thread(self.carryover.thread));
         }
         let is_due = !matches!(self.outcome, Some(Ok(Outcome::Reply(_))));
         if is_due && self.replies.answer.is_some() && ledger.state().undelivered.is_none() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::agent::schema::Output;
+use crate::agent::schema::AnswerFormat;
 use crate::api::Block;
 use crate::model::{Level, Model};
 use crate::state::State;
@@ -26,7 +26,7 @@ pub(crate) struct RequestSpec {
     pub effort: Option<Level>,
     pub drop_block: bool,
     pub no_tools: bool,
-    pub format: Option<Arc<Output>>,
+    pub format: Option<Arc<AnswerFormat>>,
     pub fast: bool,
     /// The context size at which the server is to compact.
     pub threshold: Option<u64>,

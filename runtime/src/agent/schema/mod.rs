@@ -11,7 +11,7 @@ mod strict;
 
 pub(crate) use fitted::{Fitted, MAX_STRICT_TOOLS, within_limits};
 pub(crate) use generate::generator;
-pub(crate) use output::{Output, decode_recased, output_schema};
+pub(crate) use output::{AnswerFormat, decode_recased, output_schema};
 use serde_json::Value;
 
 /// Turns the schema of a tool's input, ours or a remote one, into an `input_schema`.

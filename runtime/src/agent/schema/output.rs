@@ -10,7 +10,7 @@ use super::{Fitted, clean, generator, strict};
 
 /// How to ask for a typed answer, and how to read it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Output {
+pub(crate) struct AnswerFormat {
     pub fitted: Fitted,
     schema: Value,
     /// Whether the answer is the field `value` of an object, because it is not an object itself.
@@ -19,15 +19,15 @@ pub(crate) struct Output {
 }
 
 /// The format that asks for a `T`.
-pub(crate) fn output_schema<T: JsonSchema>() -> Result<Output, String> {
+pub(crate) fn output_schema<T: JsonSchema>() -> Result<AnswerFormat, String> {
     let name = T::schema_name().into_owned();
     match fitted::<T>() {
-        Ok(schema) => Ok(Output::new(name, schema)),
+        Ok(schema) => Ok(AnswerFormat::new(name, schema)),
         Err(why) => Err(format!("`{name}` cannot be a typed answer: {why}")),
     }
 }
 
-impl Output {
+impl AnswerFormat {
     fn new(name: String, mut schema: Value) -> Self {
         let wrapped = schema["type"] != "object";
         if wrapped {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::schema::{self, Raw, Record};
-use crate::agent::schema::Output;
+use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
@@ -230,8 +230,10 @@ fn usage(record: schema::Spent) -> Usage {
     Usage { models: models.collect(), counts }
 }
 
-fn format(record: schema::Format) -> Result<Arc<Output>> {
-    Output::restore(record.name, record.schema.get(), record.wrapped).map(Arc::new).map_err(reason)
+fn format(record: schema::Format) -> Result<Arc<AnswerFormat>> {
+    AnswerFormat::restore(record.name, record.schema.get(), record.wrapped)
+        .map(Arc::new)
+        .map_err(reason)
 }
 
 fn answer(record: schema::Answer) -> Result<Arc<Answer>> {

@@ -7,7 +7,7 @@ use serde_json::{Error, Result};
 use super::checksum::Checksum;
 use super::header::FORMAT;
 use super::schema::{self, Raw, Record};
-use crate::agent::schema::Output;
+use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
@@ -222,7 +222,7 @@ fn listed(DynamicTool { name, description, schema }: DynamicTool) -> schema::Lis
     schema::ListedTool { name, description, schema }
 }
 
-fn format(output: &Output) -> Result<schema::Format> {
+fn format(output: &AnswerFormat) -> Result<schema::Format> {
     Ok(schema::Format {
         name: output.name.clone(),
         schema: raw(&output.fitted.json)?,

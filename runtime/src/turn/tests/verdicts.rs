@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::rig::{Rig, agent, calls, response};
 use crate::api::{Block, Response, StopReason};
 use crate::turn::catalog::Catalog;
-use crate::turn::judge::{Ending, Verdict, Why, judge};
+use crate::turn::judge::{Ending, Setback, Verdict, judge};
 use crate::turn::request;
 use crate::wire::Purpose;
 
@@ -76,8 +76,8 @@ fn cell(verdict: Verdict) -> String {
             let void = if kept.seal.void.is_empty() { "" } else { "v" };
             format!("{:?}{ending}{void}", kept.seal.position.next)
         }
-        Verdict::Again(Why::NoSummary) => "nosummary".into(),
-        Verdict::Again(Why::SchemaFailed(_)) => "schema".into(),
+        Verdict::Again(Setback::NoSummary) => "nosummary".into(),
+        Verdict::Again(Setback::SchemaFailed(_)) => "schema".into(),
         Verdict::Refused => "refused".into(),
         Verdict::Discard(flaw, _) => format!("{flaw:?}").to_lowercase(),
     }
