@@ -245,8 +245,9 @@ impl Error {
         self
     }
 
+    /// Hands `input` back, behind any that the error holds already.
     pub(crate) fn with_input(mut self, input: Content) -> Self {
-        self.0.input = Some(input);
+        self.0.input = Some(self.0.input.take().unwrap_or_default().with(input));
         self
     }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indelible::prelude::*;
-use indelible::sim::Simulator;
-use indelible::{ErrorKind, FileStore, Store, StoredSession};
+use indelible::sim::{Answer, Fault, Simulator};
+use indelible::{ErrorKind, FileStore, Instruction, Store, StoredSession};
 
 use crate::contract::{kind, records, records_from_mark, turn_down};
 use crate::harness::{Clerk, Disk, last, obliging};
@@ -51,6 +51,38 @@ async fn a_checkpoint_waits_until_the_dropped_input_outweighs_64_kib_and_the_sta
     for expected in [2, 3] {
         assert_eq!(drop_input(100_000).await, expected);
     }
+}
+
+/// Returns more than anyone can take.
+#[tool]
+async fn dump() -> String {
+    "bulk ".repeat(20_000)
+}
+
+#[agent(model = "claude-opus-5-5", system = "You read logs.", tools(dump))]
+struct Reader;
+
+#[tokio::test]
+async fn retracted_results_and_instructions_are_not_read_at_each_opening_either() {
+    let disk = Disk::new();
+    let sim = Simulator::start([Answer::call("dump", "{}"), Fault::status(413).into()]);
+    for expected in [1, 2] {
+        let mut chat = Reader.open(&sim.client(), &*disk, "a").await.unwrap();
+        if expected == 1 {
+            assert_eq!(kind(chat.ask("Look.").await), Some(ErrorKind::TooLarge));
+            chat.retract();
+        } else {
+            chat.instruct(Instruction::trusted(dump().await));
+            chat.retract_instructions();
+        }
+        chat.close().await.unwrap();
+        assert_eq!(checkpoints(&disk), expected);
+        assert!(records_from_mark(&*disk, "a").await.concat().len() < 10_000);
+    }
+    sim.push(Answer::text("It was too long."));
+    let mut chat = Reader.resume(&sim.client(), &*disk, "a").await.unwrap();
+    chat.proceed().await.unwrap();
+    assert!(last(&sim).tool_results()[0].is_error() && !last(&sim).body().contains("bulk"));
 }
 
 #[tokio::test]

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use indelible::Call;
 use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
+use indelible::{Call, Event, Events, FileStore};
 
 use crate::harness::*;
 use crate::site::sites;
@@ -71,6 +71,68 @@ async fn a_serial_call_waits_for_one_that_runs_on_from_an_earlier_request() {
         tokio::join!(chat.ask("Two."), freed).0.unwrap();
         assert_eq!(site.agent.desk.log(), ["printing", "printed", "write a"]);
     }
+}
+
+/// A call that hangs on, and then a serial one that has to queue behind it.
+fn queueing() -> Simulator {
+    Simulator::start([calls("hurry", 1), call("write", "a"), done()])
+}
+
+/// Reads a turn's events until the serial call is in the queue.
+async fn until_queued(events: &mut Events<'_>) {
+    while !matches!(events.next().await, Some(Ok(Event::ToolStarted { name, .. })) if name == "write")
+    {
+    }
+}
+
+#[tokio::test]
+async fn a_withdrawal_stops_a_call_that_is_still_in_the_queue() {
+    let site = sites::<Press>(queueing).next().unwrap();
+    let mut chat = site.open().await;
+    let handle = chat.handle();
+    let mut events = chat.ask("One.").stream();
+    until_queued(&mut events).await;
+    handle.withdraw(Press::TOOLS.write);
+    while events.next().await.transpose().unwrap().is_some() {}
+    site.agent.is_free.set(()).unwrap();
+    assert!(results(&last(&site.sim))[0].starts_with("error: The tool `write` is not available."));
+}
+
+#[tokio::test]
+async fn a_call_that_was_in_the_queue_when_its_turn_was_dropped_runs_later() {
+    for site in sites::<Press>(queueing) {
+        let mut chat = site.open().await;
+        until_queued(&mut chat.ask("One.").stream()).await;
+        chat = site.next(chat).await;
+        site.agent.is_free.set(()).unwrap();
+        chat.proceed().await.unwrap();
+        assert_eq!(results(&last(&site.sim)), ["wrote a"]);
+    }
+}
+
+#[tokio::test]
+async fn a_session_of_the_same_name_in_another_store_waits_for_nothing() {
+    let (press, folder) = (Press::default(), tempfile::tempdir().unwrap());
+    let [one, other] = ["one", "other"].map(|name| FileStore::new(folder.path().join(name)));
+    let sim = Simulator::start([done(), calls("hurry", 1), done(), call("write", "a"), done()]);
+    for (store, input) in [(&other, "Hello."), (&one, "Print."), (&other, "Write.")] {
+        let mut chat = press.clone().open(&sim.client(), store, "twin").await.unwrap();
+        chat.ask(input).await.unwrap();
+        chat.close().await.unwrap();
+    }
+    assert_eq!(press.desk.log(), ["printing", "write a"]);
+    press.is_free.set(()).unwrap();
+}
+
+#[tokio::test]
+async fn calls_that_are_stuck_beyond_their_timeouts_do_not_use_up_the_threads() {
+    let sim = Simulator::start([calls("hurry", 520), calls("stamp", 1), done()]);
+    let press = Press::default();
+    let mut chat = press.clone().start(&sim.client());
+    let turn = tokio::time::timeout(Duration::from_secs(60), chat.ask("Print.")).await;
+    press.is_free.set(()).unwrap();
+    turn.expect("every call gets a thread").unwrap();
+    assert_eq!(results(&last(&sim)), ["Stamped."]);
 }
 
 #[tokio::test]

@@ -71,6 +71,11 @@ async fn input_that_no_request_could_carry_is_handed_back_and_never_stored() {
     );
     assert!(!error.to_string().contains("compact"), "{error}");
     chat.handle().steer(huge.as_str());
+    let error = chat.ask("Two.").await.unwrap_err();
+    let both = error.input().unwrap().text();
+    assert!(error.kind() == ErrorKind::TooLarge && both.starts_with('x') && both.ends_with("Two."));
+
+    chat.handle().steer(huge.as_str());
     let error = chat.close().await.unwrap_err();
     assert_eq!(
         (error.kind(), error.input().unwrap().text().len()),

@@ -2,7 +2,7 @@
 
 use indelible::prelude::*;
 use indelible::sim::{Answer, Fault, Request};
-use indelible::{Call, Error, ErrorKind, FileStore, Model};
+use indelible::{Call, Error, ErrorKind, FileStore, Model, StoredSession};
 
 use crate::harness::{Log, assert_has, call, cancel_when, done, last, patiently, results, script};
 
@@ -172,6 +172,29 @@ async fn dropping_the_turn_stops_the_subagent_and_keeps_what_was_spent() {
     }
     log.until("cancelled").await;
     assert_eq!(chat.usage().output(), output_tokens(&sim.requests()));
+}
+
+#[tokio::test]
+async fn what_a_subagent_spends_is_stored_while_it_works_and_when_it_is_cut_off() {
+    let stalling = dear(done()).fault(Fault::stall_after(3));
+    let sim = script([call("delegate"), dear(call("step")), stalling]);
+    let folder = tempfile::tempdir().unwrap();
+    let store = FileStore::new(folder.path());
+    let requests = async || StoredSession::read(&store, "job").await.unwrap().usage().requests();
+    let mut chat = Lead::default().open(&sim.client(), &store, "job").await.unwrap();
+    let stalled = async {
+        while sim.requests().len() < 3 || requests().await < 2 {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        // Nothing shows from outside when the start of the stalled reply has been read.
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+    };
+    tokio::select! {
+        outcome = patiently(chat.ask("Go.")) => panic!("{outcome:?}"),
+        () = stalled => {}
+    }
+    chat.close().await.unwrap();
+    assert_eq!(requests().await, 3);
 }
 
 #[tokio::test]

@@ -32,8 +32,9 @@ impl Core {
             );
             return Err(Error::new(ErrorKind::Drift, message));
         }
+        let stragglers = lingering::CALLS.find(&lingering::key(id, &stored.state));
+        self.calls = stragglers.into_iter().next_back().unwrap_or_default();
         self.machine = self.machine.branch(stored.state, None);
-        self.calls = lingering::CALLS.find(id).pop().unwrap_or_default();
         self.keep(Journal::new(lease, stored.end), id);
         // Whether a call waits for approval is for its tool to say, and format 1 stores no listing.
         if self.machine.has_unlisted_calls() {

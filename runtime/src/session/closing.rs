@@ -16,6 +16,8 @@ use crate::turn::{Input, Lane, Machine, Output};
 const PATIENCE: Duration = Duration::from_secs(60);
 const STILL_TRYING: &str =
     "the session is closed, and storing it is tried again in the background for a minute";
+/// How long those calls are waited for. One that is not `async` may never stop.
+const MOMENT: Duration = Duration::from_millis(100);
 const FIRST_WAIT: Duration = Duration::from_millis(20);
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
@@ -24,6 +26,8 @@ pub(super) struct Closing {
     pub journal: Journal,
     /// A summary in the background. It is paid for, so it is waited for.
     pub summary: Option<Flight>,
+    /// Held by the calls of a dropped turn until they have stopped, and their subagents with them.
+    pub calls: Arc<RwLock<()>>,
 }
 
 type Report = Option<oneshot::Sender<Result<(), Error>>>;
@@ -47,6 +51,10 @@ impl Closing {
     }
 
     async fn run(mut self, report: &mut Report) -> Result<(), Error> {
+        if self.calls.try_write().is_err() {
+            self.store(report).await?;
+            let _ = timeout(MOMENT, self.calls.write()).await;
+        }
         self.store(report).await?;
         if let Some(summary) = self.summary.take() {
             self.machine.handle(Input::Response(Lane::Background, summary.finish().await));
@@ -59,6 +67,9 @@ impl Closing {
 
     async fn store(&mut self, report: &mut Report) -> Result<(), Error> {
         let (since, mut wait) = (Instant::now(), FIRST_WAIT);
+        if let Some(spent) = self.machine.meter().collect() {
+            self.machine.handle(Input::Spent(spent));
+        }
         loop {
             let Err(error) = save(&mut self.machine, &mut self.journal).await else {
                 return Ok(());

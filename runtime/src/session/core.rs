@@ -102,7 +102,7 @@ impl Core {
         match change {
             Change::Steer(input) => match self.client.admit_input(&input) {
                 Ok(()) => Input::Change(Change::Steer(input)),
-                Err(error) => Input::Refused(error.with_input(input)),
+                Err(error) => Input::Unsendable(error.with_input(input)),
             },
             change => Input::Change(change),
         }
@@ -155,18 +155,24 @@ impl Core {
     pub fn close(&mut self) -> Option<oneshot::Receiver<Result<(), Error>>> {
         self.drain_inbox();
         let (journal, id) = self.journal.take().zip(self.id.clone())?;
+        let (summary, calls) = (self.summary.take(), Arc::clone(&self.calls));
+        if self.has_stragglers() {
+            lingering::CALLS.leave(&lingering::key(&id, self.machine.state()), &calls);
+        }
         let empty = self.machine.branch(State::default(), None);
         let machine = std::mem::replace(&mut self.machine, empty);
-        Some(Closing { machine, journal, summary: self.summary.take() }.spawn(id))
+        Some(Closing { machine, journal, summary, calls }.spawn(id))
+    }
+
+    /// Whether a call still runs that has been given up on.
+    fn has_stragglers(&self) -> bool {
+        self.calls.try_write().is_err()
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        if let Some(id) = self.id.as_deref().filter(|_| self.calls.try_write().is_err()) {
-            lingering::CALLS.leave(id, &self.calls);
-        }
-        if let Some(error) = self.drain_inbox().take_refusal() {
+        if let Some(error) = self.drain_inbox().take_unsendable() {
             tracing::warn!(%error, "a dropped session had refused input that was steered in");
         }
         let Some(journal) = &mut self.journal else {
@@ -179,7 +185,7 @@ impl Drop for Core {
         // With nothing left to store, the lease ends here and now.
         if let Some(Output::Store(facts)) = self.machine.poll() {
             journal.queue(facts);
-        } else if self.summary.is_none() {
+        } else if self.summary.is_none() && !self.has_stragglers() {
             return;
         }
         self.close();

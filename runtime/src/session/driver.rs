@@ -22,7 +22,7 @@ struct Driver<'a> {
     core: &'a mut Core,
     sink: Option<Sink>,
     cancel: CancellationToken,
-    /// Whether the machine has been told of that signal.
+    /// Whether the machine knows of that signal, or gave it.
     cancelled: bool,
     runner: Runner,
     request: Option<Flight>,
@@ -51,8 +51,9 @@ impl Driver<'_> {
             let Core { machine, client, journal, .. } = &mut *self.core;
             match machine.poll() {
                 Some(Output::Store(facts)) => {
-                    let Some(journal) = journal else { continue };
-                    machine.handle(Input::Stored(journal.write(facts).await));
+                    if let Some(journal) = journal {
+                        machine.handle(Input::Stored(journal.write(facts).await));
+                    }
                 }
                 Some(Output::Event(event)) => {
                     if let Some(sink) = &self.sink {
@@ -78,7 +79,9 @@ impl Driver<'_> {
                     }
                 }
                 Some(Output::Run(calls)) => calls.into_iter().for_each(|call| self.launch(call)),
+                Some(Output::Recall(ids)) => self.runner.recall(&ids),
                 Some(Output::Abort) => {
+                    self.cancelled = true;
                     self.cancel.cancel();
                     self.abandon_request();
                 }
@@ -101,6 +104,7 @@ impl Driver<'_> {
         let Core { machine, inbox, summary, .. } = &mut *self.core;
         let (request, side_task, runner) =
             (&mut self.request, &mut self.side_task, &mut self.runner);
+        let meter = Arc::clone(machine.meter());
         let progress = poll_fn(|context| {
             for (lane, flight) in
                 [(Lane::Foreground, &mut *request), (Lane::Background, &mut *summary)]
@@ -130,6 +134,7 @@ impl Driver<'_> {
             biased;
             () = progress => {}
             () = inbox.rung() => {}
+            () = meter.charged() => {}
             () = self.cancel.cancelled(), if !self.cancelled => {}
         }
     }

@@ -38,7 +38,7 @@ impl<A: Agent> Session<A> {
     /// The store's. After [`ErrorKind::Store`], what is left is tried again in the background for a
     /// minute, under the lease. Also the refusal of input that was steered in since the last turn.
     pub async fn close(mut self) -> Result<(), Error> {
-        let refusal = self.core.drain_inbox().take_refusal();
+        let refusal = self.core.drain_inbox().take_unsendable();
         if let Some(closing) = self.core.close() {
             let stopped = |_| {
                 Error::new(

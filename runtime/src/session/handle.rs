@@ -28,7 +28,7 @@ impl<A> Handle<A> {
     /// model finishes first, the turn goes on with them. Between turns they wait for the next.
     ///
     /// Input that no request could carry is not stored. It comes back in the error that ends the
-    /// turn, or else in that of `close`.
+    /// turn, or else in that of the next turn or of `close`.
     pub fn steer(&self, input: impl Into<Content>) {
         self.inbox.push(Change::Steer(input.into()));
     }

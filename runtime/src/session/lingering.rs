@@ -1,18 +1,23 @@
 //! What stored sessions have left running in this process, for their next opener to find.
-//!
-//! Stores have no identity, so sessions are told apart by their ids alone. Mistaking one for its
-//! namesake in another store only ever costs a wait.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tokio::sync::RwLock;
 
-/// The sessions that are still being stored, and so hold their leases.
+use crate::state::State;
+
+/// The sessions that are still being stored, and so hold their leases, by id. Mistaking one for
+/// its namesake in another store only delays a `Busy`.
 pub(super) static CLOSING: Lingering = Lingering::new();
-/// The sessions of which a call still runs that was given up on.
+/// The sessions of which a call still runs that was given up on, by [`key`].
 pub(super) static CALLS: Lingering = Lingering::new();
 
-/// Locks by session id. Each is held by what still runs, and is forgotten when that ends.
+/// Stores have no identity, so namesakes are told apart by their last replies.
+pub(super) fn key(id: &str, state: &State) -> String {
+    format!("{id}\n{}", state.size.message_id.as_deref().unwrap_or_default())
+}
+
+/// Locks by session. Each is held by what still runs, and is forgotten when that ends.
 pub(super) struct Lingering(Mutex<Vec<(String, Weak<RwLock<()>>)>>);
 
 impl Lingering {

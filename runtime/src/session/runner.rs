@@ -1,10 +1,10 @@
 //! Running tools, each as a task, so that one's panic or slowness is its own.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -33,7 +33,8 @@ const LONG_PATIENCE: Duration = Duration::from_secs(60);
 const BLOCKED: &str = "The call was not started, because an earlier one is still running.";
 
 /// The threads of functions that are not `async`, in the whole process. They are not Tokio's,
-/// because files and the lookup of host names would have to queue behind them.
+/// because files and the lookup of host names would have to queue behind them. A call that is given
+/// up on no longer counts, so that stuck ones cannot starve the rest.
 static THREADS: Semaphore = Semaphore::const_new(512);
 
 /// `Err` is the text of an error result.
@@ -44,12 +45,30 @@ pub(super) struct Runner {
     agent: Arc<dyn Dispatch>,
     lock: Arc<RwLock<()>>,
     tasks: JoinSet<CallResult>,
-    ids: HashMap<Id, String>,
+    calls: HashMap<Id, Running>,
+}
+
+struct Running {
+    id: String,
+    cancel: CancellationToken,
+    /// Whether the call begins. Its task and a recall race to say so.
+    begins: Arc<OnceLock<bool>>,
+}
+
+impl Running {
+    /// Whether that was in time.
+    fn recall(&self) -> bool {
+        let is_in_time = !*self.begins.get_or_init(|| false);
+        if is_in_time {
+            self.cancel.cancel();
+        }
+        is_in_time
+    }
 }
 
 impl Runner {
     pub fn new(agent: Arc<dyn Dispatch>, lock: Arc<RwLock<()>>) -> Self {
-        Self { agent, lock, tasks: JoinSet::new(), ids: HashMap::new() }
+        Self { agent, lock, tasks: JoinSet::new(), calls: HashMap::new() }
     }
 
     pub fn start(&mut self, launch: Launch, call: Call) {
@@ -58,13 +77,24 @@ impl Runner {
         let span = trace::tool(&launch, content);
         // Made outside the task, so that it also fires if the task never gets to run.
         let guard = call.cancel.clone().drop_guard();
+        let running = Running { id, cancel: call.cancel.clone(), begins: Arc::default() };
+        let begins = Arc::clone(&running.begins);
         let task = async move {
-            let result = supervise(agent, launch, call, lock).await;
+            let result = supervise(agent, launch, call, lock, &begins).await;
             trace::tool_ended(&Span::current(), &result, content);
             guard.disarm();
             result
         };
-        self.ids.insert(self.tasks.spawn(task.instrument(span)).id(), id);
+        self.calls.insert(self.tasks.spawn(task.instrument(span)).id(), running);
+    }
+
+    /// Those of these calls that still wait for their turn end as [`CallResult::NeverBegan`].
+    pub fn recall(&self, ids: &[String]) {
+        let ids: HashSet<&String> = ids.iter().collect();
+        self.calls
+            .values()
+            .filter(|call| ids.contains(&call.id))
+            .for_each(|call| _ = call.recall());
     }
 
     /// The next call to end, by id.
@@ -81,8 +111,11 @@ impl Runner {
         while let Some(ended) = self.tasks.try_join_next_with_id() {
             all.push(self.identify(ended));
         }
+        all.extend(self.calls.drain().map(|(_, call)| match call.recall() {
+            true => (call.id, CallResult::NeverBegan),
+            false => (call.id, CallResult::Interrupted),
+        }));
         self.tasks.abort_all();
-        all.extend(self.ids.drain().map(|(_, id)| (id, CallResult::Interrupted)));
         all
     }
 
@@ -94,7 +127,7 @@ impl Runner {
                 panic.map_or(CallResult::Interrupted, |it| CallResult::Returned(Err(panicked(it)))),
             )
         });
-        (self.ids.remove(&task).unwrap_or_default(), result)
+        (self.calls.remove(&task).map(|call| call.id).unwrap_or_default(), result)
     }
 }
 
@@ -111,6 +144,7 @@ async fn supervise(
     launch: Launch,
     call: Call,
     lock: Arc<RwLock<()>>,
+    begins: &OnceLock<bool>,
 ) -> CallResult {
     let (cancel, client, policy) = (call.cancel.clone(), call.client.clone(), launch.tool.policy);
     let blocking = matches!(launch.tool.executor, Executor::Function { blocking: true, .. });
@@ -125,10 +159,10 @@ async fn supervise(
         let held = timeout(patience, alone).await.ok()?;
         Some((held, if blocking { THREADS.acquire().await.ok() } else { None }))
     };
-    let place = match cancel.run_until_cancelled(queue).await.filter(|_| !cancel.is_cancelled()) {
-        None => return CallResult::NeverBegan,
+    let (place, _thread) = match cancel.run_until_cancelled(queue).await {
         Some(None) => return CallResult::Returned(Err(BLOCKED.into())),
-        Some(Some(place)) => place,
+        Some(Some(granted)) if *begins.get_or_init(|| !cancel.is_cancelled()) => granted,
+        _ => return CallResult::NeverBegan,
     };
     // A function that is not `async` runs on after its timeout, and keeps its place until it ends.
     let work = async move {

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::Notify;
+
 use crate::api::Tokens;
 use crate::error::{Error, ErrorKind};
 use crate::model::Model;
@@ -11,6 +13,7 @@ use crate::usage::{PER_DOLLAR, Usage};
 pub(crate) struct CostMeter {
     parent: Option<Arc<CostMeter>>,
     account: Mutex<Account>,
+    bell: Notify,
 }
 
 #[derive(Debug)]
@@ -31,6 +34,7 @@ impl CostMeter {
         Arc::new(Self {
             parent,
             account: Account { cap, spent, uncollected: Usage::default() }.into(),
+            bell: Notify::new(),
         })
     }
 
@@ -49,6 +53,7 @@ impl CostMeter {
             account.spent = account.spent.zip(usage.exact_cost()).map(|(a, b)| a.saturating_add(b));
             if depth > 0 {
                 account.uncollected.add(usage);
+                meter.bell.notify_one();
             }
         }
     }
@@ -57,6 +62,11 @@ impl CostMeter {
     pub fn collect(&self) -> Option<Usage> {
         let uncollected = &mut self.account().uncollected;
         (!uncollected.is_empty()).then(|| std::mem::take(uncollected))
+    }
+
+    /// Completes when there may be something to collect.
+    pub async fn charged(&self) {
+        self.bell.notified().await;
     }
 
     /// Whether every cap above allows one more request.

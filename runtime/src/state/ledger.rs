@@ -43,7 +43,12 @@ impl Ledger {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.push(fact.clone());
         }
+        let given_up = self.state.dropped_bytes;
         self.state.apply(fact);
+        let has_grown = self.unsaved.is_some() && self.state.dropped_bytes > given_up;
+        if has_grown && self.state.wants_checkpoint() {
+            self.commit(Fact::Checkpoint(self.state.facts()));
+        }
     }
 
     pub fn emit(&mut self, event: Event) {
@@ -66,6 +71,10 @@ impl Ledger {
         self.unconfirmed.then(|| std::mem::take(unsaved))
     }
 
+    pub fn has_new_facts(&self) -> bool {
+        self.unsaved.as_ref().is_some_and(|unsaved| !unsaved.is_empty())
+    }
+
     pub fn confirm(&mut self) {
         self.unconfirmed = false;
     }
@@ -74,9 +83,11 @@ impl Ledger {
         self.events.pop_front()
     }
 
-    /// Gives up the events that report what is not stored. Taking back a reply claims nothing.
+    /// Gives up the events that report what is not stored. Taking back a reply that has been
+    /// shown claims nothing.
     pub fn forget_news(&mut self) {
-        self.events.retain(|event| matches!(event, Event::Discard));
+        let events = self.events.drain(..).take_while(|it| !matches!(it, Event::ReplyStarted));
+        self.events = events.filter(|event| matches!(event, Event::Discard)).collect();
     }
 
     /// What happened between turns is reported to none of them.
@@ -134,9 +145,6 @@ impl Ledger {
         let input = self.state.outbox.inputs.get(..blocks).filter(|input| !input.is_empty());
         let input = Content::from_blocks(input?);
         self.commit(Fact::InputDropped(blocks));
-        if self.unsaved.is_some() && self.state.wants_checkpoint() {
-            self.commit(Fact::Checkpoint(self.state.facts()));
-        }
         Some(input)
     }
 }

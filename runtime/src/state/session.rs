@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::build::Build;
-use super::calls::Calls;
+use super::calls::{Calls, OpenCall};
 use super::controls::Controls;
 use super::fact::{ContextSize, Fact, LoopState, Phase, Seal, Thread, TurnOptions, TurnedDown};
 use super::reply::Answer;
@@ -42,7 +42,7 @@ pub(crate) struct State {
     pub usage: Usage,
     /// The paths of the dropped thinking that has been reported in this epoch.
     pub dropped_thinking: BTreeSet<String>,
-    /// The size of the input that has been given up since the last [`Fact::Checkpoint`].
+    /// The size of the input, results and instructions given up since the last [`Fact::Checkpoint`].
     pub(super) dropped_bytes: usize,
     /// The controls and the number of instructions after each number of turns, for forks.
     pub(super) turn_settings: BTreeMap<usize, (Arc<Controls>, usize)>,
@@ -59,8 +59,10 @@ impl State {
             Fact::Instructed(text) => self.instructions.push(text),
             Fact::Reminded(text) => self.outbox.reminders.push(text),
             Fact::InstructionsKept(kept) => {
-                self.outbox.reminders.clear();
-                self.instructions.truncate(kept);
+                let lasting = self.instructions.drain(kept.min(self.instructions.len())..);
+                let reminders = self.outbox.reminders.drain(..).map(|text| text.len());
+                self.dropped_bytes +=
+                    lasting.map(|text| text.len()).chain(reminders).sum::<usize>();
                 self.turn_settings.values_mut().for_each(|(_, count)| *count = kept.min(*count));
             }
             Fact::Input(blocks) => self.outbox.inputs.extend(blocks),
@@ -82,7 +84,11 @@ impl State {
             Fact::Approved(id) => self.calls.approve(&id),
             Fact::Started(id) => self.calls.set_started(&id, true),
             Fact::NotStarted(id) => self.calls.set_started(&id, false),
-            Fact::Finished { id, result } => self.calls.finish(&id, result),
+            Fact::Finished { id, result } => {
+                let replaced = self.calls.get(&id).and_then(OpenCall::result);
+                self.dropped_bytes += replaced.map_or(0, |block| block.json().len());
+                self.calls.finish(&id, result);
+            }
             Fact::Sealed(seal) => self.seal(seal),
             Fact::TurnedDown(how) => self.turned_down = how,
             Fact::Undelivered(answer) => self.undelivered = answer,

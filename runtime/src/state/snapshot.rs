@@ -45,7 +45,7 @@ impl State {
         Some(fork)
     }
 
-    /// Whether opening would read more input that was given up than a checkpoint would hold.
+    /// Whether opening would read more that was given up than a checkpoint would hold.
     pub(super) fn wants_checkpoint(&self) -> bool {
         let prefix = self.history.prefix();
         let tools = prefix.tools.iter().map(|tool| &*tool.definition);

@@ -23,7 +23,7 @@ pub(super) struct Carryover {
 #[derive(Debug)]
 pub(super) struct Attempt {
     pub spec: RequestSpec,
-    pub stage: Stage,
+    progress: Progress,
     /// The failures of the request in its present form.
     failures: u32,
     thread: Option<ThreadUse>,
@@ -33,7 +33,7 @@ pub(super) struct Attempt {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum Progress {
     ToSend,
     InFlight,
     ToSleep(Duration),
@@ -45,12 +45,24 @@ impl Attempt {
         spec.fast &= !carryover.stepped_down;
         Box::new(Self {
             spec,
-            stage: Stage::ToSend,
+            progress: Progress::ToSend,
             failures: 0,
             thread: None,
             shown: false,
             fallback: None,
         })
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    pub fn fall_asleep(&mut self) {
+        self.progress = Progress::Sleeping;
+    }
+
+    pub fn wake(&mut self) {
+        self.progress = Progress::ToSend;
     }
 
     pub fn send(&mut self, plan: &Plan, state: &State, carryover: &mut Carryover) -> Request {
@@ -59,7 +71,7 @@ impl Attempt {
             // Each reply can be continued only once.
             carryover.thread = Thread::None;
         }
-        (self.stage, self.thread) = (Stage::InFlight, request.thread.clone());
+        (self.progress, self.thread) = (Progress::InFlight, request.thread.clone());
         request
     }
 
@@ -93,7 +105,7 @@ impl Attempt {
             self.show(ledger, Delta::Text(String::new()));
         }
         billing::account(ledger, plan, &self.spec, got);
-        self.stage = Stage::ToSend;
+        self.progress = Progress::ToSend;
     }
 
     /// Bills and takes back a reply that broke off, and returns its error with the text so far.
@@ -106,7 +118,7 @@ impl Attempt {
             }
         }
         self.discard(ledger);
-        self.stage = Stage::ToSend;
+        self.progress = Progress::ToSend;
         failure.error.with_partial(text)
     }
 
@@ -132,7 +144,7 @@ impl Attempt {
         if let Some(delay) = carryover.retries.delay(self.failures, &error) {
             let cause = error.with_partial(String::new());
             ledger.emit(Event::Retrying { attempt: self.failures, delay, cause });
-            self.stage = Stage::ToSleep(delay);
+            self.progress = Progress::ToSleep(delay);
             return Ok(());
         }
         self.failures = 0;
@@ -165,9 +177,12 @@ impl Attempt {
         got: &Response,
         intact: bool,
     ) {
-        if let Some(thread) = self.thread.as_ref().filter(|_| intact) {
-            carryover.thread = thread.held();
-        }
+        carryover.thread = match (&self.thread, carryover.thread) {
+            (Some(thread), _) if intact => thread.held(),
+            (_, Thread::Unsupported) => Thread::Unsupported,
+            // Whatever the server holds does not end where the transcript does.
+            (_, Thread::None | Thread::Held(_)) => Thread::None,
+        };
         if let Some(fallback) = &self.fallback {
             fallback.accepted(ledger, &self.spec.model, got);
         }

@@ -1,13 +1,12 @@
 //! A session without its I/O: one way in, and one ordered way out.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::attempt::Stage;
 use super::calls::{self, PendingCall, Permit};
 use super::catalog::Catalog;
 use super::change::Change;
 use super::compactor::Compactor;
+use super::course::Writes;
 use super::protocol::{Goal, Input, Lane, Output};
 use super::run::{Parts, Run};
 use super::status::Status;
@@ -52,7 +51,7 @@ impl Machine {
         let catalog = Catalog::new(Arc::clone(&plan), &state);
         let (ledger, compactor) = (Ledger::new(state, parent), Compactor::default());
         Self {
-            parts: Parts { plan, ledger, catalog, compactor, refusals: VecDeque::new() },
+            parts: Parts { plan, ledger, catalog, compactor, unsendable: None },
             retries,
             run: None,
         }
@@ -69,19 +68,34 @@ impl Machine {
     }
 
     pub fn handle(&mut self, input: Input) {
-        let Parts { plan, ledger, catalog, compactor, refusals } = &mut self.parts;
+        let Parts { plan, ledger, catalog, compactor, unsendable } = &mut self.parts;
         match (input, &mut self.run) {
-            (Input::Change(Change::Cancel), Some(run)) => run.cancel(),
+            (Input::Change(Change::Cancel), run) => {
+                if !run.as_mut().is_some_and(|run| run.course.cancel()) {
+                    Change::Cancel.commit(ledger, plan, catalog);
+                }
+            }
             (Input::Change(change), _) => change.commit(ledger, plan, catalog),
-            (Input::Refused(error), _) => refusals.push_back(error),
+            (Input::Unsendable(mut error), _) => {
+                *unsendable = Some(match unsendable.take() {
+                    Some(first) => first.with_input(error.0.input.take().unwrap_or_default()),
+                    None => error,
+                });
+            }
             (Input::Spent(usage), _) => ledger.record_usage(usage),
-            (Input::Stored(Ok(())), _) => ledger.confirm(),
+            (Input::Stored(result), run) => {
+                if result.is_ok() {
+                    ledger.confirm();
+                }
+                if let Some(run) = run {
+                    run.course.stored(result, run.is_busy());
+                }
+            }
             (Input::Listed(slot, listing), _) => catalog.listed(ledger, slot, listing),
             (Input::Response(Lane::Background, got), _) => {
                 compactor.answered_in_background(ledger, plan, got)
             }
             (_, None) => {}
-            (Input::Stored(Err(error)), Some(run)) => run.store_failed(ledger, error),
             (Input::Response(Lane::Foreground, got), Some(run)) => {
                 run.responded(&mut self.parts, got)
             }
@@ -90,9 +104,7 @@ impl Machine {
                     attempt.show(ledger, delta);
                 }
             }
-            (Input::Timer, Some(run)) => {
-                run.attempt.iter_mut().for_each(|it| it.stage = Stage::ToSend)
-            }
+            (Input::Timer, Some(run)) => run.attempt.iter_mut().for_each(|it| it.wake()),
             (Input::Checked(id, check), Some(run)) => run.round.checked(ledger, plan, id, check),
             (Input::CallEnded(id, result), Some(run)) => {
                 run.round.ended(ledger, plan, catalog, &id, result);
@@ -112,10 +124,17 @@ impl Machine {
         };
         let step = run.decide(&mut self.parts);
         let ledger = &mut self.parts.ledger;
-        if run.is_store_down() {
-            ledger.forget_news();
-        } else if let Some(facts) = ledger.take_facts() {
-            return Some(Output::Store(facts));
+        match run.course.writes() {
+            Writes::GivenUp(_) => ledger.forget_news(),
+            // While the run is busy, its steps only wait for things or stop them.
+            Writes::Postponed if run.is_busy() && !ledger.has_new_facts() => {
+                return run.start(&mut self.parts, step);
+            }
+            Writes::Working | Writes::Postponed => {
+                if let Some(facts) = ledger.take_facts() {
+                    return Some(Output::Store(facts));
+                }
+            }
         }
         let output =
             ledger.take_event().map(Output::Event).or_else(|| run.start(&mut self.parts, step));
@@ -132,9 +151,9 @@ impl Machine {
         }
     }
 
-    /// A refusal of steered input that no turn has reported.
-    pub fn take_refusal(&mut self) -> Option<Error> {
-        self.parts.refusals.pop_front()
+    /// The error for steered input that cannot be sent, unless a turn has reported it.
+    pub fn take_unsendable(&mut self) -> Option<Error> {
+        self.parts.unsendable.take()
     }
 }
 

@@ -5,6 +5,7 @@
 
 // The way in and out.
 mod change;
+mod course;
 mod machine;
 mod opening;
 mod protocol;

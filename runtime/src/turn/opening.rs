@@ -9,19 +9,25 @@ use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::state::{Fact, Ledger, Phase, Thread, TurnOptions};
 
-/// Checks first, so that a run that cannot start appends nothing. Its input is then handed back.
+/// Checks first, so that a run that cannot start appends nothing. Its input is then handed back,
+/// behind any that was steered in before it and is `unsendable`.
 pub(super) fn take_up(
     ledger: &mut Ledger,
     plan: &Plan,
     catalog: &Catalog,
     goal: Goal,
     options: TurnOptions,
+    unsendable: &mut Option<Error>,
 ) -> Result<(), Error> {
     match goal {
         Goal::Compact => plan.check().map(|()| deploy::record_build(ledger, plan)),
         Goal::Proceed => proceed(ledger, plan, catalog, options),
         Goal::Ask(input) => {
-            ask(ledger, plan, catalog, &input, options).map_err(|error| error.with_input(input))
+            let begun = match unsendable.take() {
+                Some(error) => Err(error),
+                None => ask(ledger, plan, catalog, &input, options),
+            };
+            begun.map_err(|error| error.with_input(input))
         }
     }
 }

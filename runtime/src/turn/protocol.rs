@@ -25,7 +25,7 @@ pub(crate) enum Input {
     /// A call on the session or its handle.
     Change(Change),
     /// Input that was steered in, and that the platform cannot take. The error holds it.
-    Refused(Error),
+    Unsendable(Error),
     /// What subagents have spent.
     Spent(Usage),
     Stored(Result<(), Error>),
@@ -55,6 +55,8 @@ pub(crate) enum Output {
     Check(Vec<Launch>),
     /// Each is answered by [`Input::CallEnded`].
     Run(Vec<Launch>),
+    /// Keep these calls from beginning, if they still wait for their turn.
+    Recall(Vec<String>),
     /// Stop all but the request in the background. Requests and calls are still answered.
     Abort,
     Done(Result<Outcome, Error>),

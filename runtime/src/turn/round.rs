@@ -9,7 +9,7 @@ use super::protocol::{CallResult, Launch};
 use crate::agent::plan::Plan;
 use crate::agent::tool::{Key, ToolSpec};
 use crate::error::{Error, ErrorKind};
-use crate::state::{Event, Fact, Ledger, OpenCall};
+use crate::state::{Controls, Event, Fact, Ledger, OpenCall, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Round {
@@ -21,7 +21,9 @@ pub(super) struct Round {
     recorded: HashSet<String>,
     /// Those of them that have never begun to run, in this round or an earlier one.
     untried: HashSet<String>,
-    running: usize,
+    running: HashSet<String>,
+    /// The controls that the running calls were last held against.
+    permitted_by: Arc<Controls>,
 }
 
 pub(super) enum Schedule {
@@ -46,7 +48,7 @@ impl Round {
     }
 
     pub fn is_running(&self) -> bool {
-        self.running > 0
+        !self.running.is_empty()
     }
 
     /// Moves the round on while no call runs. A serial call is a barrier: it starts when all before
@@ -102,11 +104,32 @@ impl Round {
     }
 
     pub fn launched(&mut self, ledger: &mut Ledger, launches: &[Launch]) {
-        self.running += launches.len();
+        self.permitted_by = Arc::clone(&ledger.state().controls);
         for Launch { id, input, tool } in launches {
+            self.running.insert(id.clone());
             let (id, name, input) = (id.clone(), tool.name.clone(), input.clone());
             ledger.emit(Event::ToolStarted { id, name, input });
         }
+    }
+
+    /// The launched calls whose tools have been withdrawn since. They may not have begun yet.
+    pub fn withdrawn(&mut self, state: &State, catalog: &Catalog) -> Vec<String> {
+        if Arc::ptr_eq(&self.permitted_by, &state.controls) {
+            return Vec::new();
+        }
+        let launched = state.calls.unanswered().filter(|call| self.running.contains(call.id()));
+        let withdrawn = launched.filter(|call| {
+            matches!(calls::permit(state, catalog, call, false), Permit::Refused(_))
+        });
+        let ids: Vec<String> = withdrawn.map(|call| call.id().to_owned()).collect();
+        if ids.is_empty() {
+            self.recalled(state);
+        }
+        ids
+    }
+
+    pub fn recalled(&mut self, state: &State) {
+        self.permitted_by = Arc::clone(&state.controls);
     }
 
     pub fn ended(
@@ -117,7 +140,7 @@ impl Round {
         id: &str,
         result: CallResult,
     ) {
-        self.running = self.running.saturating_sub(1);
+        self.running.remove(id);
         match result {
             CallResult::NeverBegan => self.take_back_start(ledger, id),
             CallResult::Interrupted => _ = self.untried.remove(id),

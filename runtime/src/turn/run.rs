@@ -3,13 +3,13 @@
 //! A turn can take several runs, with approvals, failures and reopenings between them. So whatever
 //! a later run needs is in the ledger by the time that this one is over.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::attempt::{Attempt, Carryover, Stage};
+use super::attempt::{Attempt, Carryover, Progress};
 use super::catalog::{Catalog, Refresh};
 use super::compactor::{Compaction, Compactor};
+use super::course::{Course, Stage};
 use super::protocol::{Goal, Lane, Launch, Outcome, Output};
 use super::replies::{Disposition, Replies};
 use super::round::{Round, Schedule};
@@ -29,8 +29,8 @@ pub(super) struct Parts {
     pub ledger: Ledger,
     pub catalog: Catalog,
     pub compactor: Compactor,
-    /// Why steered input was refused. It is not stored, and goes back to the caller at once.
-    pub refusals: VecDeque<Error>,
+    /// Steered input that no request could carry, in its error. It is never stored.
+    pub unsendable: Option<Error>,
 }
 
 #[derive(Debug)]
@@ -40,23 +40,16 @@ pub(super) struct Run {
     pub attempt: Option<Box<Attempt>>,
     carryover: Carryover,
     replies: Replies,
-    halt: Option<Halt>,
-    outcome: Option<Result<Outcome, Error>>,
+    pub course: Course,
 }
 
-/// A run that is being stopped from outside. It ends once its request and its calls have.
-#[derive(Debug)]
-struct Halt {
-    error: Error,
-    aborted: bool,
-}
-
-/// The next effect. Deciding on one changes nothing outside the ledger, so the decision can be
-/// made again after a write, when a change may have come in.
+/// The next effect. Deciding on one starts nothing, so the decision can be made again after a
+/// write, when a change may have come in.
 pub(super) enum Step {
     List(Key),
     Check(Vec<Launch>),
     Run(Vec<Launch>),
+    Recall(Vec<String>),
     Ask,
     Summarize(SummaryPlan),
     Resend,
@@ -68,51 +61,67 @@ pub(super) enum Step {
 
 impl Run {
     pub fn begin(parts: &mut Parts, goal: Goal, options: TurnOptions, retries: Retries) -> Self {
-        let Parts { plan, ledger, catalog, compactor, .. } = parts;
+        let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         let compact_only = matches!(goal, Goal::Compact);
         ledger.begin_turn();
         catalog.expire();
         compactor.set_demanded(compact_only);
         let carryover = Carryover { retries, thread: ledger.state().thread, stepped_down: false };
-        let refusal = opening::take_up(ledger, plan, catalog, goal, options).err();
+        let mut course = Course::default();
+        if let Err(error) = opening::take_up(ledger, plan, catalog, goal, options, unsendable) {
+            course.conclude(Err(error));
+        }
         let mut replies = Replies::default();
         replies.answer = ledger.state().undelivered.clone();
-        let (round, outcome) = (Round::resumed(), refusal.map(Err));
-        Self { compact_only, round, attempt: None, carryover, replies, halt: None, outcome }
+        Self { compact_only, round: Round::resumed(), attempt: None, carryover, replies, course }
+    }
+
+    /// Whether a request or a call is under way.
+    pub fn is_busy(&self) -> bool {
+        let in_flight = self.attempt.as_ref().is_some_and(|it| it.progress() == Progress::InFlight);
+        in_flight || self.round.is_running()
     }
 
     pub fn decide(&mut self, parts: &mut Parts) -> Step {
         loop {
-            if self.outcome.is_some() {
-                return Step::Finish;
-            }
-            match self.advance(parts) {
-                Ok(Some(step)) => return step,
-                Ok(None) => {}
-                Err(error) => self.conclude(&mut parts.ledger, Err(error)),
+            match self.course.stage() {
+                Stage::Going => match self.advance(parts) {
+                    Ok(Some(step)) => return step,
+                    Ok(None) => {}
+                    Err(error) => self.conclude(&mut parts.ledger, Err(error)),
+                },
+                Stage::Halting { aborted: false, .. } => return Step::Abort,
+                Stage::Halting { .. } if self.is_busy() => return Step::Wait,
+                Stage::Halting { cancellation: Some(error), .. } => {
+                    self.conclude_cancelled(parts, error.clone())
+                }
+                // As far as the journal is concerned, a halt for want of a store is a crash.
+                Stage::Halting { .. } | Stage::Over(_) | Stage::Reported => return Step::Finish,
             }
         }
     }
 
     /// A step, or `None` after making progress without one.
     fn advance(&mut self, parts: &mut Parts) -> Result<Option<Step>, Error> {
-        if self.halt.is_some() {
-            return self.wind_down(parts);
-        }
         if let Some(attempt) = &self.attempt {
-            return match attempt.stage {
-                Stage::ToSend => self.within_cap(parts, Step::Resend),
-                Stage::ToSleep(delay) => Ok(Some(Step::Sleep(delay))),
-                Stage::InFlight | Stage::Sleeping => Ok(Some(Step::Wait)),
+            return match attempt.progress() {
+                Progress::ToSend => self.within_cap(parts, Step::Resend),
+                Progress::ToSleep(delay) => Ok(Some(Step::Sleep(delay))),
+                Progress::InFlight | Progress::Sleeping => Ok(Some(Step::Wait)),
             };
         }
+        let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         if self.round.is_running() {
-            return Ok(Some(Step::Wait));
+            let withdrawn = self.round.withdrawn(ledger.state(), catalog);
+            return Ok(Some(if withdrawn.is_empty() {
+                Step::Wait
+            } else {
+                Step::Recall(withdrawn)
+            }));
         }
-        let Parts { plan, ledger, catalog, compactor, refusals } = parts;
         if !self.compact_only {
             if ledger.state().calls.is_answered() {
-                refusals.pop_front().map_or(Ok(()), Err)?;
+                unsendable.take().map_or(Ok(()), Err)?;
             }
             if self.finish(ledger) {
                 return Ok(None);
@@ -175,19 +184,24 @@ impl Run {
                 self.round.launched(ledger, &calls);
                 return Some(Output::Run(calls));
             }
+            Step::Recall(ids) => {
+                self.round.recalled(state);
+                return Some(Output::Recall(ids));
+            }
             Step::Sleep(delay) => {
-                self.attempt.as_mut()?.stage = Stage::Sleeping;
+                self.attempt.as_mut()?.fall_asleep();
                 return Some(Output::Sleep(delay));
             }
             Step::Abort => {
-                self.halt.as_mut()?.aborted = true;
+                self.course.aborted();
                 return Some(Output::Abort);
             }
             Step::Finish => {
-                if let Some(Ok(Outcome::Reply(_))) = self.outcome {
+                let outcome = self.course.report()?;
+                if let Ok(Outcome::Reply(_)) = outcome {
                     self.replies.answer = None;
                 }
-                return self.outcome.take().map(Output::Done);
+                return Some(Output::Done(outcome));
             }
             Step::Summarize(summary) if summary.background => {
                 let mut spec = summary.request(plan, state);
@@ -219,13 +233,11 @@ impl Run {
                 Ok(response)
             }
             Err(failure) => {
-                let mut error = attempt.broke_off(ledger, plan, failure);
-                if let Some(halt) = &mut self.halt {
-                    halt.error.0.partial = error.0.partial.take();
-                    return;
-                } else if error.kind() == ErrorKind::Cancelled {
-                    // The run is being dropped.
-                    return;
+                let error = attempt.broke_off(ledger, plan, failure);
+                let is_halting = matches!(self.course.stage(), Stage::Halting { .. });
+                // A run that is being dropped gives up its request too.
+                if is_halting || error.kind() == ErrorKind::Cancelled {
+                    return self.course.keep_partial_text(error);
                 }
                 match attempt.retry(ledger, plan, &mut self.carryover, error) {
                     Ok(()) => return self.attempt = Some(attempt),
@@ -233,9 +245,7 @@ impl Run {
                 }
             }
         };
-        if let Err(error) = self.settle(parts, attempt, got)
-            && !self.is_store_down()
-        {
+        if let Err(error) = self.settle(parts, attempt, got) {
             self.conclude(&mut parts.ledger, Err(error));
         }
     }
@@ -254,14 +264,9 @@ impl Run {
                 Ok(again) => {
                     Ok(self.attempt = again.map(|spec| Attempt::new(spec, &self.carryover)))
                 }
+                Err(error) if self.compact_only => Err(error),
                 // A turn goes on with the whole history.
-                Err(error) => {
-                    if self.compact_only {
-                        Err(error)
-                    } else {
-                        Ok(())
-                    }
-                }
+                Err(_) => Ok(()),
             };
         }
         let got = match got {
@@ -276,41 +281,13 @@ impl Run {
         Ok(())
     }
 
-    pub fn cancel(&mut self) {
-        // A turn that is about to wait for a person is not over.
-        let waits = |it: &mut Result<_, Error>| {
-            it.as_ref().is_err_and(|it| it.kind() == ErrorKind::ApprovalNeeded)
-        };
-        let mut error = opening::cancelled();
-        error.0.input = self.outcome.take_if(waits).and_then(|waiting| waiting.err()?.0.input);
-        if self.outcome.is_none() {
-            self.halt.get_or_insert(Halt { error, aborted: false });
-        }
-    }
-
-    /// Ends the run with the store's `error`, which inherits any input that was to be handed back.
-    pub fn store_failed(&mut self, ledger: &mut Ledger, mut error: Error) {
-        if let Some(Err(earlier)) = &mut self.outcome.take() {
-            error.0.input = earlier.0.input.take();
-        }
-        ledger.forget_news();
-        self.halt = Some(Halt { error, aborted: false });
-    }
-
-    /// Whether the run ends for want of a store, so that no more is to be written.
-    pub fn is_store_down(&self) -> bool {
-        self.halt.as_ref().is_some_and(|halt| halt.error.kind() != ErrorKind::Cancelled)
-    }
-
     /// The run is over, whether or not it got to its ending. Nothing of it is in flight any more.
     pub fn end(mut self, parts: &mut Parts) {
-        if let Some(halt) = &mut self.halt {
+        if let Stage::Halting { cancellation: Some(error), .. } = self.course.stage() {
             // A cancellation counts even though nobody waits for it to be reported.
-            halt.aborted = true;
-            self.decide(parts);
+            self.conclude_cancelled(parts, error.clone());
         }
-        self.outcome = None;
-        self.hand_over(&mut parts.ledger);
+        self.hand_over(&mut parts.ledger, false);
     }
 
     /// Ends the turn if the model has finished, and no words of the user have come in since.
@@ -323,24 +300,15 @@ impl Run {
         true
     }
 
-    fn wind_down(&mut self, parts: &mut Parts) -> Result<Option<Step>, Error> {
+    /// An answer that is finished already is given all the same.
+    fn conclude_cancelled(&mut self, parts: &mut Parts, error: Error) {
         let Parts { plan, ledger, .. } = parts;
-        let Some(Halt { error, aborted: true }) = &self.halt else { return Ok(Some(Step::Abort)) };
-        let in_flight = self.attempt.as_ref().is_some_and(|it| it.stage == Stage::InFlight);
-        if in_flight || self.round.is_running() {
-            return Ok(Some(Step::Wait));
-        }
-        let error = error.clone();
-        if self.is_store_down() {
-            // As far as the journal is concerned, this is a crash.
-            self.outcome = Some(Err(error));
-        } else if self.compact_only || !self.finish(ledger) {
+        if self.compact_only {
             self.conclude(ledger, Err(error));
-            if !self.compact_only {
-                calls::abandon(ledger, plan, "the turn was cancelled");
-            }
+        } else if !self.finish(ledger) {
+            self.conclude(ledger, Err(error));
+            calls::abandon(ledger, plan, "the turn was cancelled");
         }
-        Ok(None)
     }
 
     fn conclude(&mut self, ledger: &mut Ledger, outcome: Result<Outcome, Error>) {
@@ -353,18 +321,17 @@ impl Run {
         if !self.compact_only {
             ledger.commit(Fact::Phase(phase));
         }
-        self.outcome = Some(outcome);
-        self.hand_over(ledger);
+        self.hand_over(ledger, matches!(outcome, Ok(Outcome::Reply(_))));
+        self.course.conclude(outcome);
     }
 
-    /// Records what the next run is to find.
-    fn hand_over(&mut self, ledger: &mut Ledger) {
+    /// Records what the next run is to find. That includes the answer, unless this run `answers`.
+    fn hand_over(&mut self, ledger: &mut Ledger, answers: bool) {
         self.round.release(ledger);
         if ledger.state().thread != self.carryover.thread {
             ledger.commit(Fact::Thread(self.carryover.thread));
         }
-        let is_due = !matches!(self.outcome, Some(Ok(Outcome::Reply(_))));
-        if is_due && self.replies.answer.is_some() && ledger.state().undelivered.is_none() {
+        if !answers && self.replies.answer.is_some() && ledger.state().undelivered.is_none() {
             ledger.commit(Fact::Undelivered(self.replies.answer.clone()));
         }
     }

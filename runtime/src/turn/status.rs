@@ -13,7 +13,7 @@ pub enum Status {
     /// The last turn was cancelled or has failed. It should not be resumed unasked.
     Stopped,
     /// Work is due, and `proceed()` does it: after a crash, a dropped turn, a decision on a call,
-    /// or input that was steered in between turns.
+    /// or input that was steered in after a finished turn. It may only have an answer to hand over.
     Interrupted,
 }
 
@@ -21,7 +21,8 @@ impl Status {
     /// The status of a session in which no call waits for a person.
     pub(super) fn of(state: &State) -> Self {
         match state.phase {
-            _ if state.is_idle() => Self::Idle,
+            Phase::Finished if state.undelivered.is_some() => Self::Interrupted,
+            _ if state.is_idle() && state.undelivered.is_none() => Self::Idle,
             Phase::Finished if state.outbox.inputs.is_empty() => Self::Idle,
             Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
             Phase::Unknown | Phase::Running | Phase::AwaitingApproval | Phase::Finished => {

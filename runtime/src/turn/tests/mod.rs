@@ -2,6 +2,7 @@
 
 mod attempts;
 mod order;
+mod outages;
 mod replay;
 mod rig;
 mod rounds;

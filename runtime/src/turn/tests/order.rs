@@ -1,13 +1,7 @@
 //! The one way out: facts, then events, then an effect.
 
 use super::rig::{Rig, aborted, agent, calls, says};
-use crate::error::{Error, ErrorKind};
 use crate::turn::{CallResult, Change, Goal, Input, Status};
-use crate::wire::Delta;
-
-fn store_down() -> Input {
-    Input::Stored(Err(Error::new(ErrorKind::Store, "down")))
-}
 
 #[test]
 fn nothing_is_shown_or_done_before_it_is_stored() {
@@ -56,7 +50,7 @@ fn a_cancellation_during_that_write_says_that_the_call_never_began() {
 fn a_cancelled_turn_ends_only_once_its_request_or_its_calls_have() {
     let mut rig = Rig::new(agent());
     assert_eq!(rig.ask("Go.").change(Change::Cancel).effects(), ["abort"]);
-    assert_eq!(rig.fail(aborted()).effects(), ["fail Cancelled"]);
+    assert_eq!(rig.fail(aborted()).outputs(), ["store Phase", "fail Cancelled"]);
 
     rig.ask("Again.").respond(calls(&["plain1", "plain2"])).effects();
     assert_eq!(rig.change(Change::Cancel).returns("plain1").effects(), ["abort"]);
@@ -73,30 +67,4 @@ fn input_is_stored_when_it_is_steered_in_whatever_the_turn_waits_for() {
     assert_eq!(rig.ask("Go.").change(steer()).outputs(), ["store Input"]);
     rig.respond(calls(&["plain1"])).effects();
     assert_eq!(rig.change(steer()).outputs(), ["store Input"]);
-}
-
-#[test]
-fn a_failed_write_shows_nothing_of_what_it_held_and_the_next_run_repeats_it_first() {
-    let mut rig = Rig::new(agent());
-    rig.ask("Go.").respond(calls(&["plain1"])).effects();
-    assert_eq!(rig.returns("plain1").step().unwrap(), "store Finished");
-    assert_eq!(
-        [rig.give(store_down()).step().unwrap(), rig.step().unwrap()],
-        ["abort", "fail Store"]
-    );
-    assert_eq!(rig.begin(Goal::Proceed).outputs(), ["store Phase", "send"]);
-    assert_eq!(rig.results(), ["plain1"]);
-}
-
-#[test]
-fn an_answer_that_a_failed_write_held_up_is_given_once_and_not_asked_for_again() {
-    let mut rig = Rig::new(agent());
-    rig.ask("Go.").give(Input::Delta(Delta::Text("Done.".into()))).outputs();
-    rig.respond(says("Done.")).step();
-    assert_eq!(rig.give(store_down()).effects(), ["abort", "fail Store"]);
-
-    for mut rig in [rig.after_a_crash(), rig] {
-        assert_eq!(rig.begin(Goal::Proceed).effects(), ["reply Done."]);
-        assert_eq!(rig.begin(Goal::Proceed).effects(), ["fail Idle"]);
-    }
 }

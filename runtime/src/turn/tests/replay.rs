@@ -45,7 +45,7 @@ impl Walk {
                     self.abort();
                     self.follow();
                 }
-                ("check", _) => {}
+                ("check" | "recall", _) => {}
                 _ => self.is_running = false,
             }
         }

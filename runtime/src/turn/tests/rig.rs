@@ -129,6 +129,7 @@ impl Rig {
             Output::List(slot) => format!("list {slot}"),
             Output::Check(calls) => format!("check {}", ids(&calls)),
             Output::Run(calls) => format!("run {}", ids(&calls)),
+            Output::Recall(ids) => format!("recall {}", ids.join(" ")),
             Output::Abort => "abort".into(),
             Output::Done(Ok(Outcome::Reply(reply))) => format!("reply {reply}"),
             Output::Done(Ok(Outcome::Compacted(done))) => format!("compacted {done}"),

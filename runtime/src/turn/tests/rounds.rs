@@ -83,8 +83,15 @@ fn a_call_from_an_earlier_run_waits_for_its_source() {
     let mut rig = rig.after_a_crash();
     assert_eq!(rig.begin(Goal::Proceed).effects(), ["list slot"]);
     assert_eq!(rig.give(down()).effects(), ["fail ToolUnavailable"]);
+    let mut other = rig.after_a_crash();
     rig.begin(Goal::Proceed).effects();
     assert_eq!(rig.give(up()).effects(), ["run found1"]);
+
+    // A cancellation that comes while the failure is being written is not lost.
+    other.begin(Goal::Proceed).effects();
+    assert_eq!(other.give(down()).step().unwrap(), "store Phase");
+    assert_eq!(other.change(Change::Cancel).effects(), ["fail ToolUnavailable"]);
+    assert_eq!(other.begin(Goal::Proceed).effects(), ["fail Cancelled"]);
 }
 
 #[test]
@@ -93,4 +100,16 @@ fn the_limit_of_rounds_lets_the_last_calls_run_and_starts_anew_with_proceed() {
     assert_eq!(rig.ask("Go.").respond(calls(&["plain1"])).effects(), ["run plain1"]);
     assert_eq!(rig.returns("plain1").effects(), ["fail RoundLimit"]);
     assert_eq!(rig.begin(Goal::Proceed).effects(), ["send"]);
+}
+
+#[test]
+fn a_withdrawal_recalls_the_launched_calls_of_that_tool_once() {
+    let mut rig = called(&["plain1", "plain2", "idempotent3"]);
+    rig.effects();
+    assert_eq!(rig.change(Change::Tool("serial", false)).effects(), [""; 0]);
+    assert_eq!(rig.change(Change::Tool("plain", false)).effects(), ["recall plain1 plain2"]);
+    rig.give(Input::CallEnded("plain2".into(), CallResult::NeverBegan));
+    assert_eq!(rig.returns("plain1").returns("idempotent3").effects(), ["send"]);
+    assert_eq!(rig.results()[0], "plain1");
+    assert!(rig.results()[1].starts_with("The tool `plain` is not available."));
 }
