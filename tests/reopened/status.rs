@@ -146,3 +146,15 @@ async fn a_fork_at_turn_zero_has_what_was_set_ahead_of_the_first_turn_and_no_mor
         assert_eq!(last(&site.sim).system_texts(), [PROMPT, "Early."]);
     }
 }
+
+#[tokio::test]
+async fn a_fork_at_turn_zero_has_what_a_handle_has_queued() {
+    for site in sites::<Worker>(|| Simulator::with(|_| done())) {
+        let mut chat = site.open().await;
+        chat.handle().instruct("Early.");
+        chat = site.next(chat).await;
+
+        chat.fork_at(0).unwrap().ask("One.").await.unwrap();
+        assert_eq!(last(&site.sim).system_texts(), [PROMPT, "Early."]);
+    }
+}

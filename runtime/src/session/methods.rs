@@ -195,12 +195,16 @@ impl<A: Agent> Session<A> {
     ///
     /// [`ErrorKind::NotFound`] if that turn has not finished, or a summary has replaced it.
     pub fn fork_at(&self, turn: usize) -> Result<Self, Error> {
-        let state = self.state().fork_at(turn).ok_or_else(|| {
-            let turns = self.transcript().turns();
-            let why =
-                if turn > turns { "it has not finished" } else { "a summary has replaced it" };
-            Error::new(ErrorKind::NotFound, format!("cannot fork at turn {turn} of {turns}: {why}"))
-        })?;
+        let state =
+            self.core.preview(|machine| machine.state().fork_at(turn)).ok_or_else(|| {
+                let turns = self.transcript().turns();
+                let why =
+                    if turn > turns { "it has not finished" } else { "a summary has replaced it" };
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!("cannot fork at turn {turn} of {turns}: {why}"),
+                )
+            })?;
         Ok(self.branch(state))
     }
 
