@@ -230,7 +230,8 @@ impl Error {
     /// `messages.1.content.0`. The API counts merged neighbours as one message here.
     #[must_use]
     pub fn block(&self) -> Option<&str> {
-        let (path, _) = self.0.message.split_once(": ")?;
+        // A gateway may have put words of its own ahead of it.
+        let (path, _) = self.0.message.get(self.0.message.find("messages.")?..)?.split_once(':')?;
         (self.kind() == ErrorKind::PrefixMismatch).then_some(path)
     }
 

@@ -8,14 +8,11 @@ use sse_core::{SseDecoder, SseEvent};
 use crate::agent::plan::Plan;
 use crate::api::Response;
 use crate::journal::{Cursor, Replay, records_of};
-use crate::model::Abilities;
+use crate::model::Service;
 use crate::session::Declared;
 use crate::state::{Fact, State, TurnOptions};
 use crate::turn::{CallResult, Change, Goal, Input, Machine, Output};
 use crate::wire::{Flow, Fold, Retries, ThinkingDisplay};
-
-const ABILITIES: Abilities =
-    Abilities { server_fallback: false, threads: false, cache_diagnostics: true };
 
 /// Whatever streams a server sends, each later request is valid JSON, and the session's journal
 /// opens to the same transcript.
@@ -78,7 +75,8 @@ pub fn check(bytes: &[u8]) {
 }
 
 fn machine<A: Declared>(agent: &A, state: State) -> Machine {
-    let plan = Plan::new(A::DECLARATION, &|key| agent.__signature(key), ABILITIES);
+    let service = Service { client_side_fallback: true, ..Service::default() };
+    let plan = Plan::new(A::DECLARATION, &|key| agent.__signature(key), service);
     let mut machine = Machine::new(Arc::new(plan), Retries::default()).branch(state, None);
     machine.make_durable();
     machine

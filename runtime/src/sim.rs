@@ -15,10 +15,11 @@
 //! assert!(sim.url().starts_with("http://127.0.0.1:"));
 //! ```
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, io};
 
-pub use indelible_sim::{Answer, Fault, Request, Stats, ToolResult};
+pub use indelible_sim::{Answer, Fault, Platform, Request, Stats, ToolResult};
 
 use crate::client::{Client, ClientBuilder};
 
@@ -31,7 +32,7 @@ use crate::client::{Client, ClientBuilder};
 ///
 /// On drop, if it rejected a request or saw a prefix mismatch that the test did not expect, even
 /// if the client recovered, and if the script ran out or panicked.
-pub struct Simulator(indelible_sim::Simulator);
+pub struct Simulator(indelible_sim::Simulator, Mutex<Platform>);
 
 // `Deref` would not do: a chain must end in this type for `client` to follow it.
 impl Simulator {
@@ -41,7 +42,7 @@ impl Simulator {
     ///
     /// If the system has no port or thread to spare.
     pub fn start(script: impl IntoIterator<Item = Answer>) -> Self {
-        Self(indelible_sim::Simulator::start(script))
+        Self::of(indelible_sim::Simulator::start(script))
     }
 
     /// Starts a simulator that asks a closure for each answer.
@@ -53,7 +54,7 @@ impl Simulator {
     ///
     /// If the system has no port or thread to spare.
     pub fn with(script: impl FnMut(&Request) -> Answer + Send + 'static) -> Self {
-        Self(indelible_sim::Simulator::with(script))
+        Self::of(indelible_sim::Simulator::with(script))
     }
 
     /// Starts a simulator with an empty script on this loopback port, or on any for 0.
@@ -62,7 +63,11 @@ impl Simulator {
     ///
     /// If the port cannot be bound or the thread cannot be started.
     pub fn bind(port: u16) -> io::Result<Self> {
-        indelible_sim::Simulator::bind(port).map(Self)
+        indelible_sim::Simulator::bind(port).map(Self::of)
+    }
+
+    fn of(server: indelible_sim::Simulator) -> Self {
+        Self(server, Mutex::default())
     }
 
     /// The base URL. Any API key will do.
@@ -142,6 +147,14 @@ impl Simulator {
         self
     }
 
+    /// Plays this platform: its paths, model ids and form of stream, and only what it takes.
+    /// [`client`](Self::client) follows it.
+    pub fn platform(&self, platform: Platform) -> &Self {
+        self.0.platform(platform);
+        *self.1.lock().unwrap_or_else(PoisonError::into_inner) = platform;
+        self
+    }
+
     /// Serves `id` as if it were the model `like`.
     ///
     /// # Panics
@@ -205,10 +218,27 @@ impl Simulator {
         self.client_builder().build().expect("a client for a loopback server")
     }
 
-    /// A builder with this simulator's URL, a dummy key, and a backoff of a millisecond.
+    /// A builder with this simulator's URL and platform, a dummy key, and a backoff of a millisecond.
+    ///
+    /// # Panics
+    ///
+    /// If the platform needs the feature `vertex` or `bedrock`, and that is off.
     pub fn client_builder(&self) -> ClientBuilder {
         let builder = Client::builder().base_url(self.url()).api_key("sk-ant-simulated");
-        builder.backoff(Duration::from_millis(1))
+        let builder = builder.backoff(Duration::from_millis(1));
+        match *self.1.lock().unwrap_or_else(PoisonError::into_inner) {
+            Platform::Claude => builder,
+            Platform::ClaudeOnAws => builder.claude_on_aws("us-east-1", "wrkspc_simulated"),
+            Platform::Foundry => builder.foundry("simulated"),
+            Platform::FoundryOnAzure => builder.foundry_on_azure("simulated"),
+            #[cfg(feature = "vertex")]
+            Platform::Vertex => builder.vertex("simulated", "global"),
+            #[cfg(feature = "bedrock")]
+            Platform::Bedrock => builder.bedrock("us-east-1"),
+            #[cfg(feature = "bedrock")]
+            Platform::BedrockMantle => builder.bedrock_mantle("us-east-1"),
+            other => panic!("a client for {other:?} needs the feature `vertex` or `bedrock`"),
+        }
     }
 }
 

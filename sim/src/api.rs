@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
+use hyper::Method;
+use percent_encoding::percent_decode_str;
 use serde_json::json;
 
-use super::betas;
 use super::call::{Call, Settings};
 use super::conversation::Conversation;
 use super::delivery::Response;
 use super::exchange::{Exchange, Memory};
 use super::json::Json;
+use super::platform::Platform;
 use super::rejection::{Checked, Rejection, require};
 use super::request::{Outcome, Request};
 use super::script::Script;
 use super::view::View;
+use super::{betas, catalogue, envelope};
 
 const VERSION: &str = "2026-10-21";
 const OLD_VERSION: &str = "2023-06-01";
-const MAX_BODY: usize = 128 << 20;
 
 #[derive(Default)]
 pub(super) struct Api {
@@ -28,15 +30,18 @@ pub(super) struct Api {
 
 impl Api {
     /// Answers a request, and notes in it what became of it.
-    pub(super) fn respond(&mut self, request: &mut Request, is_post: bool) -> Response {
+    pub(super) fn respond(&mut self, request: &mut Request, method: &Method) -> Response {
         self.memory.age();
         let mut outcome = Outcome::default();
-        let response = self.route(request, is_post, &mut outcome).unwrap_or_else(|rejection| {
+        let mut response = self.route(request, method, &mut outcome).unwrap_or_else(|rejection| {
             let response = Response::json(rejection.status, rejection.body(request.id()));
             outcome.stats.rejections = u64::from(!rejection.excused);
             outcome.rejection = Some(rejection.message);
             response
         });
+        if self.settings.platform == Platform::Bedrock {
+            response.reframe();
+        }
         outcome.stats.requests = 1;
         outcome.status = response.status;
         outcome.delivered = Arc::clone(&response.body.delivered);
@@ -45,23 +50,50 @@ impl Api {
     }
 
     /// Paths are matched by their end, so a base URL may have a prefix.
-    fn route(&mut self, request: &mut Request, post: bool, out: &mut Outcome) -> Checked<Response> {
-        self.headers(request)?;
-        match request.path().rsplit_once("/v1/").filter(|_| post) {
-            Some((_, "messages")) => self.messages(request, false, out),
-            Some((_, "messages/count_tokens")) => self.messages(request, true, out),
-            Some((_, "files")) => upload(request),
-            _ => Err(Rejection::new(404, format!("Not found: {}", request.path()))),
+    fn route(
+        &mut self,
+        request: &mut Request,
+        method: &Method,
+        out: &mut Outcome,
+    ) -> Checked<Response> {
+        let platform = self.settings.platform;
+        if let Some(opened) = envelope::open(platform, request)? {
+            let sent = Arc::make_mut(&mut request.sent);
+            sent.body = opened.body.into();
+            if platform == Platform::Bedrock {
+                sent.betas = opened.betas;
+            }
+            self.headers(request, &opened.version)?;
+            return self.messages(request, &opened.version, opened.counting, out);
         }
+        let version = request.header("anthropic-version").unwrap_or("").to_owned();
+        self.headers(request, &version)?;
+        let path = request.path().to_owned();
+        let endpoint = path.rsplit_once("/v1/").map_or("", |(_, endpoint)| endpoint);
+        let lists = platform.is_first_party();
+        let described = match (method, endpoint, endpoint.strip_prefix("models/")) {
+            (&Method::POST, "messages", _) => return self.messages(request, &version, false, out),
+            (&Method::POST, "messages/count_tokens", _) => {
+                return self.messages(request, &version, true, out);
+            }
+            (&Method::POST, "files", _) if platform.has_files() => return upload(request),
+            (&Method::GET, "models", _) if lists => {
+                catalogue::page(&self.settings, &request.sent.query)
+            }
+            (&Method::GET, _, Some(id)) if lists => {
+                catalogue::one(&self.settings, &percent_decode_str(id).decode_utf8_lossy())
+            }
+            _ => Err(Rejection::new(404, format!("Not found: {path}"))),
+        };
+        Ok(Response::json(200, described?.to_string()))
     }
 
-    fn headers(&self, request: &Request) -> Checked {
+    fn headers(&self, request: &Request, version: &str) -> Checked {
         let bearer = request.header("authorization").and_then(|value| value.split_once(' '));
         let key = request.header("x-api-key").or(bearer.map(|(_, token)| token));
         if key.is_none_or(str::is_empty) {
             return Err(Rejection::new(401, "x-api-key header is required"));
         }
-        let version = request.header("anthropic-version").unwrap_or("");
         require!(!version.is_empty(), "anthropic-version: header is required");
         require!(
             matches!(version, VERSION | OLD_VERSION),
@@ -79,11 +111,12 @@ impl Api {
     fn messages(
         &mut self,
         request: &mut Request,
+        version: &str,
         counting: bool,
         outcome: &mut Outcome,
     ) -> Checked<Response> {
         let sent = Arc::clone(&request.sent);
-        if sent.body.len() > self.settings.max_body.unwrap_or(MAX_BODY) {
+        if sent.body.len() > self.settings.max_body.unwrap_or(self.settings.platform.max_body()) {
             return Err(Rejection::new(413, "Request exceeds the maximum size"));
         }
         require!(
@@ -112,7 +145,7 @@ impl Api {
             body: &body,
             model,
             betas: &sent.betas,
-            old_version: request.header("anthropic-version") == Some(OLD_VERSION),
+            old_version: version == OLD_VERSION,
             counting,
             inherited: thread.as_ref().map_or(0, |thread| thread.inherited),
         };

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::conversation::Conversation;
 use super::json::Json;
 use super::models::{self, Model};
+use super::platform::Platform;
 use super::rejection::{Checked, Rejection};
 
 #[derive(Clone, Copy)]
@@ -25,6 +26,7 @@ pub(crate) struct Call<'a> {
 /// What a test has changed about the API.
 #[derive(Default)]
 pub(crate) struct Settings {
+    pub(crate) platform: Platform,
     pub(crate) models: HashMap<String, Model>,
     pub(crate) betas: Vec<String>,
     pub(crate) fields: Vec<String>,
@@ -36,7 +38,8 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn model(&self, id: &str) -> Checked<Model> {
-        let model = self.models.get(id).copied().or_else(|| Model::find(id));
+        let model = self.models.get(id).copied().or_else(|| self.platform.model(id));
+        let model = model.map(|model| self.platform.restrict(model));
         model.ok_or_else(|| Rejection::new(404, format!("model: {id}")))
     }
 }
@@ -62,6 +65,11 @@ impl<'a> Call<'a> {
 
     pub(crate) fn forces_tool(&self) -> bool {
         matches!(self.body["tool_choice"].kind(), "any" | "tool")
+    }
+
+    pub(crate) fn has_schema(&self) -> bool {
+        self.body["output_config"]["format"].is_set()
+            || self.conversation.tools.iter().any(|tool| tool.json["strict"].is_true())
     }
 
     pub(crate) fn streams(&self) -> bool {

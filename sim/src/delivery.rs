@@ -13,6 +13,7 @@ use tokio::time::{Instant, Sleep, sleep};
 
 use super::answer::Answer;
 use super::fault::{Break, Kind};
+use super::frames;
 use super::rejection::Rejection;
 
 pub(super) const JSON: &str = "application/json";
@@ -34,6 +35,7 @@ pub(super) type Delivered = Arc<OnceLock<bool>>;
 pub(super) struct Delivery {
     steps: VecDeque<Step>,
     is_whole: bool,
+    ping: Bytes,
     byte_by_byte: bool,
     pause: Option<Pin<Box<Sleep>>>,
     must_yield: bool,
@@ -114,12 +116,27 @@ impl Response {
         let body = Delivery {
             steps,
             is_whole: end.is_none(),
+            ping: Bytes::from_static(PING),
             byte_by_byte: answer.faults.iter().any(|fault| fault.kind == Kind::ByteByByte),
             pause: None,
             must_yield: false,
             delivered: Delivered::default(),
         };
         Self { status, headers, delay, body }
+    }
+
+    /// Turns a reply's server-sent events into Bedrock's frames. A raw answer stays as it is.
+    pub(super) fn reframe(&mut self) {
+        let Some((_, kind)) = self.headers.first_mut().filter(|(_, kind)| kind == EVENTS) else {
+            return;
+        };
+        *kind = frames::CONTENT_TYPE.into();
+        self.body.ping = frames::of(PING);
+        for step in &mut self.body.steps {
+            if let Step::Send(events) = step {
+                *events = frames::of(events);
+            }
+        }
     }
 }
 
@@ -145,7 +162,7 @@ impl Delivery {
                     self.steps.pop_front();
                 }
                 self.pause = Some(Box::pin(sleep(PING_INTERVAL)));
-                Bytes::from_static(PING)
+                self.ping.clone()
             }
         };
         // Set before the last bytes leave, so that a client that has them finds it set.

@@ -25,6 +25,7 @@ mod view;
 mod canonical;
 #[allow(missing_docs, reason = "public only for the command")]
 mod conversation;
+mod envelope;
 mod in_force;
 #[allow(missing_docs, reason = "public only for the command")]
 mod json;
@@ -36,15 +37,18 @@ mod binding;
 mod call;
 mod check;
 mod models;
+mod platform;
 mod rejection;
 
 // Answering it.
 mod api;
 mod cache;
+mod catalogue;
 mod compose;
 mod delivery;
 mod exchange;
 mod fallback;
+mod frames;
 mod prompt;
 mod reply;
 mod script;
@@ -57,6 +61,7 @@ pub mod __private;
 
 pub use answer::Answer;
 pub use fault::Fault;
+pub use platform::Platform;
 pub use request::Request;
 pub use simulator::Simulator;
 pub use stats::Stats;

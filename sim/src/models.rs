@@ -40,23 +40,27 @@ const MEDIUM_BY_DEFAULT: u32 = 1 << 21;
 pub(crate) const PLAIN: u32 = 1 << 22;
 /// Even adaptive thinking rules out a forced tool choice.
 pub(crate) const FORCING_NEEDS_OFF: u32 = 1 << 23;
+pub(crate) const BEFORE_4_7: u32 = 1 << 24;
+/// More strict schemas and no foreign keyword in them, and no fallback beside a schema or a thread.
+pub(crate) const GENERATION_5_6: u32 = 1 << 25;
 
-const V4_5: u32 = BUDGET | DISABLED | FORCED_TOOL | SMALL | SAMPLING;
+const V4_5: u32 = BUDGET | DISABLED | FORCED_TOOL | SMALL | SAMPLING | BEFORE_4_7;
 const V4_6: u32 = V4_5 & !SMALL | ADAPTIVE | EFFORT | EFFORT_MAX | COMPACTION;
 const MODERN: u32 = ADAPTIVE | EFFORT | EFFORT_MAX | EFFORT_XHIGH | COMPACTION;
 const V4_7: u32 = MODERN | DISABLED | FORCED_TOOL | TASK_BUDGET;
 const V5: u32 = MODERN | THINKS_UNASKED | SYSTEM | TASK_BUDGET;
 const BOUND: u32 = V5 | MESSAGE_EFFORT | PREFIX_CHECK;
 const ENFORCED: u32 = BOUND | PREFIX_ENFORCED | FAST;
+const V5_6: u32 = BOUND | PREFIX_ENFORCED | MEDIUM_BY_DEFAULT | GENERATION_5_6;
 const OPTIONAL: u32 = DISABLED | FORCED_TOOL | CAPPED_WHEN_OFF;
 
 const fn model(id: &'static str, features: u32, min_cache: u64) -> Model {
     Model { id, features, min_cache }
 }
 
-const MODELS: &[Model] = &[
-    model("claude-opus-5-6", ENFORCED | MEDIUM_BY_DEFAULT, 512),
-    model("claude-sonnet-5-6", ENFORCED | MEDIUM_BY_DEFAULT, 512),
+pub(crate) const MODELS: &[Model] = &[
+    model("claude-opus-5-6", V5_6, 512),
+    model("claude-sonnet-5-6", V5_6, 512),
     model("claude-fable-5-2", ENFORCED, 512),
     model("claude-mythos-5-2", ENFORCED, 512),
     model("claude-fable-5-1", BOUND, 512),
@@ -94,6 +98,20 @@ impl Model {
         self.features & features != 0
     }
 
+    pub(crate) fn without(self, applies: bool, features: u32) -> Self {
+        Self { features: if applies { self.features & !features } else { self.features }, ..self }
+    }
+
+    /// Whether it is one of these, which are named without `claude-`.
+    pub(crate) fn is(self, models: &[&str]) -> bool {
+        models.contains(&self.short())
+    }
+
+    /// Such as `opus`.
+    pub(crate) fn line(self) -> &'static str {
+        self.short().split('-').next().unwrap_or_default()
+    }
+
     pub(crate) fn context_window(self) -> u64 {
         if self.has(SMALL) { 200_000 } else { 1_000_000 }
     }
@@ -117,27 +135,32 @@ impl Model {
 
     /// Whether this model can read thinking that `author` wrote.
     pub(crate) fn reads(self, author: Self) -> bool {
-        let (reader, author) = (self.short(), author.short());
-        let readers: &[&str] = match author {
-            _ if reader == author || reader.ends_with("5-6") || reader.ends_with("5-2") => {
-                return true;
+        let is_5_2 = self.is(&["fable-5-2", "mythos-5-2"]);
+        let (is_5_6, is_5_1) = (self.has(GENERATION_5_6), self.is(&["fable-5-1", "mythos-5-1"]));
+        let is_5_0 = self.is(&["fable-5", "mythos-5"]);
+        self.id == author.id
+            || match author.short() {
+                "opus-5-6" => false,
+                "sonnet-5-6" => self.is(&["opus-5-6"]),
+                "fable-5-2" | "mythos-5-2" => is_5_2 || self.is(&["opus-5-6"]),
+                "fable-5-1" | "mythos-5-1" => is_5_2 || is_5_1,
+                "opus-5-5" => is_5_6 || is_5_2 || is_5_1,
+                "sonnet-5-5" => is_5_6 || is_5_2 || self.is(&["opus-5-5"]),
+                "haiku-5-5" => is_5_6 || is_5_2 || self.is(&["opus-5-5", "sonnet-5-5"]),
+                "fable-5" | "mythos-5" => is_5_2 || is_5_1 || is_5_0,
+                "opus-5" => is_5_6 || is_5_2 || is_5_1 || is_5_0 || self.is(&["opus-5-5"]),
+                _ => true,
             }
-            "fable-5-2" | "mythos-5-2" => &[],
-            "fable-5-1" | "mythos-5-1" | "opus-5-5" => &["fable-5-1", "mythos-5-1"],
-            "sonnet-5-5" => &["opus-5-5"],
-            "haiku-5-5" => &["opus-5-5", "sonnet-5-5"],
-            "fable-5" | "mythos-5" => &["fable-5", "mythos-5", "fable-5-1", "mythos-5-1"],
-            "opus-5" => &["fable-5", "mythos-5", "fable-5-1", "mythos-5-1", "opus-5-5"],
-            _ => return true,
-        };
-        readers.contains(&reader)
     }
 
     /// Whether a refusal of this model may be handed to `target`.
     pub(crate) fn may_fall_back_to(self, target: Self) -> bool {
         match self.short() {
             "haiku-5-5" => false,
-            "fable-5-1" | "fable-5-2" => matches!(target.short(), "opus-4-8" | "opus-5"),
+            "fable-5-1" => target.is(&["opus-5", "opus-4-8"]),
+            "fable-5-2" => target.is(&["fable-5-1", "opus-5", "opus-4-8"]),
+            "opus-5-6" => target.is(&["opus-5-5", "opus-5", "opus-4-8"]),
+            "sonnet-5-6" => target.is(&["sonnet-5-5", "sonnet-5"]),
             _ => self.id != target.id,
         }
     }

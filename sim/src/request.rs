@@ -16,6 +16,8 @@ use super::view::{ToolResult, View};
 ///
 /// A script's closure gets one before it is answered, so there the methods from
 /// [`status`](Self::status) on have nothing to tell yet. Cloning is cheap.
+///
+/// On Vertex AI and Bedrock's runtime endpoint, its body and betas are in the Claude API's form.
 #[derive(Clone)]
 pub struct Request {
     pub(super) sent: Arc<Sent>,
@@ -25,9 +27,11 @@ pub struct Request {
     pub(super) outcome: Arc<Outcome>,
 }
 
+#[derive(Clone)]
 pub(super) struct Sent {
     id: String,
     path: String,
+    pub(super) query: String,
     headers: Vec<(String, String)>,
     pub(super) betas: Vec<String>,
     pub(super) body: Bytes,
@@ -59,8 +63,9 @@ impl Request {
             betas.extend(list.split(',').map(|beta| beta.trim().into()));
         }
         let (id, path) = (format!("req_{number:08}"), head.uri.path().into());
+        let query = head.uri.query().unwrap_or_default().into();
         Self {
-            sent: Arc::new(Sent { id, path, headers, betas, body }),
+            sent: Arc::new(Sent { id, path, query, headers, betas, body }),
             view: Arc::default(),
             model: String::new(),
             is_summary: false,

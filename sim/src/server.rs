@@ -111,7 +111,7 @@ async fn serve(
     // Copied, so that the log does not keep the connection's read buffer alive.
     let body = Limited::new(body, MAX_UPLOAD).collect().await?.to_bytes().to_vec();
     let mut request = Request::new(shared.log().stats.requests + 1, &head, body.into());
-    let response = shared.api().respond(&mut request, head.method == hyper::Method::POST);
+    let response = shared.api().respond(&mut request, &head.method);
     let mut builder = hyper::Response::builder().status(response.status);
     builder = builder.header("request-id", request.id());
     for (name, value) in &response.headers {

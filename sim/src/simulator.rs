@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::answer::Answer;
 use super::call::Settings;
 use super::models::Model;
+use super::platform::Platform;
 use super::request::Request;
 use super::server::{Server, Shared};
 use super::stats::Stats;
@@ -171,6 +172,11 @@ impl Simulator {
     pub fn expire_threads(&self) -> &Self {
         self.shared.api().memory.threads.expire();
         self
+    }
+
+    /// Plays this platform: its paths, model ids and form of stream, and only what it takes.
+    pub fn platform(&self, platform: Platform) -> &Self {
+        self.set(|settings| settings.platform = platform)
     }
 
     /// Serves `id` as if it were the model `like`.

@@ -6,7 +6,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use crate::bodies::*;
-use crate::command::{command, lines, run};
+use crate::command::{command, lines, report, run};
 
 fn edited() -> Vec<Value> {
     capture(|body| body["system"] = "You keep the books.".into())
@@ -82,7 +82,7 @@ fn bad_input_is_refused_with_line_and_cause() {
             format!(r#"{{"system":"{0}","top_p":NaN,"model":"{0}"}}"#, "é".repeat(99)).into(),
             r#":1: not valid JSON: unexpected character near `éééééééééé","top_p":NaN,"model":"ééééééé`"#,
         ),
-        (format!("[{good},").into(), ":1: the array is not closed"),
+        ("[".into(), ":1: the array is not closed"),
         (
             format!("{good}\n{{\"system\":\"cut\n{good}").into(),
             r#":2: not valid JSON: unterminated string or control character in string near `{"system":"cut`"#,
@@ -176,4 +176,19 @@ fn a_closed_pipe_leaves_the_exit_status_alone() {
     child.stdin.take().unwrap().write_all(lines(&edited()).as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
+}
+
+#[test]
+fn what_stands_ahead_of_a_half_written_last_line_is_reported() {
+    let edited = capture(|body| body["system"] = "Other.".into());
+    let half = &edited[0].to_string()[..50];
+    for (bodies, code) in [(edited.clone(), 1), (capture(|_| {}), 2)] {
+        let output = run(&[&"check", &"--json"], lines(&bodies) + half);
+        assert_eq!(
+            serde_json::from_str::<serde_json::Value>(&output.stdout).unwrap(),
+            report(&bodies)
+        );
+        assert!(output.stderr.contains("<stdin>:5: ") && output.stderr.contains("ends there"));
+        assert_eq!(output.code, code);
+    }
 }

@@ -159,3 +159,23 @@ fn requests_on_a_thread_are_counted_and_not_compared() {
     let report = report(&bodies);
     assert_eq!((&report["edits"], &report["on_threads"]), (&json!([]), &json!(1)));
 }
+
+#[test]
+fn an_edit_that_arrives_with_the_first_return_of_a_reply_is_found() {
+    let question = || user("What do the records say?");
+    let pruned = body([question(), reply("end", "Nothing."), user("And then?")]);
+    let found = edits(&[rounds("a", 0), rounds("a", 1), rounds("a", 2), pruned]);
+    assert!(matches!(&found[..], [only] if only.starts_with("4<3 ")), "{found:?}");
+
+    let second = body([question(), reply("1", "Nothing."), user("And then?")]);
+    let summary = json!({"role": "user", "content": [text("A summary."), text("And then?")]});
+    let summarised = body([summary, call("b1"), result("b1")]);
+    let found = edits(&[body([question()]), second, summarised]);
+    assert!(matches!(&found[..], [only] if only.starts_with("3<2 ")), "{found:?}");
+}
+
+#[test]
+fn a_request_that_is_sent_again_may_get_another_reply() {
+    let other = body([user("What do the records say?"), reply("b", "Nothing."), user("Really?")]);
+    assert_eq!(edits(&[rounds("a", 0), rounds("a", 1), rounds("a", 0), other]), NONE);
+}

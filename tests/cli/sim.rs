@@ -199,3 +199,31 @@ fn ctrl_c_ends_it_with_the_totals() {
     assert_eq!(server.line(), "0 requests, 0 rejected, 0 with a prefix mismatch");
     assert!(server.child.wait().unwrap().success());
 }
+
+#[tokio::test]
+async fn a_harness_that_always_demands_a_call_gets_each_tool_once() {
+    let (server, http) = (Server::start(&[]), http());
+    let mut request = with(body([user("Go.")]), |it| it["model"] = "claude-haiku-4-5".into());
+    request["tool_choice"] = json!({"type": "any"});
+    let mut called = Vec::new();
+    for _ in 0..3 {
+        let (_, reply) = post(&http, &server, &request).await;
+        let call = &reply["content"][0];
+        called.push(call["name"].clone());
+        let result = json!({"type": "tool_result", "tool_use_id": call["id"], "content": "Fine."});
+        let messages = request["messages"].as_array_mut().unwrap();
+        messages.push(json!({"role": "assistant", "content": reply["content"]}));
+        messages.push(json!({"role": "user", "content": [result]}));
+    }
+    assert_eq!(called, [json!("read"), json!("list"), Value::Null]);
+}
+
+#[tokio::test]
+async fn it_plays_the_platform_that_it_is_told_to() {
+    let server = Server::start(&[&"--platform", &"bedrock"]);
+    let bedrock = Client::builder().bedrock("us-east-1").base_url(&server.url).api_key("dummy");
+    let reply = Shop.start(&bedrock.build().unwrap()).ask("Hello.").no_tools().await.unwrap();
+    assert_eq!(reply.text(), "Simulated answer to: Hello.");
+    assert_eq!(post(&http(), &server, &body([user("Go.")])).await.0, 404);
+    assert!(run(&[&"sim", &"--platform", &"moon"], "").stderr.contains("no such platform"));
+}

@@ -13,7 +13,7 @@ async fn keys_reach_the_request() {
     assert_eq!(body["model"], "claude-fable-5-2");
     assert_eq!(body["max_tokens"], 32_000);
     assert_eq!(body["speed"], "fast");
-    assert_eq!(body["thread"]["type"], "create");
+    assert!(body["thread"].is_null(), "context editing rules a thread out");
     assert_eq!(body["thinking"]["display"], "summarized");
     assert_eq!(body["thinking"]["block_binding"]["prefix_mismatch_behavior"], "drop_block");
     assert_eq!(body["output_config"]["effort"], "high");

@@ -124,9 +124,7 @@ async fn adapted(schema: Value) -> Option<Value> {
     };
     let request = first_request(agent).await;
     assert!(request.offered().iter().any(|name| name == "find"));
-    let messages = request.messages();
-    let mut blocks = messages.iter().filter_map(|message| message["content"].as_array()).flatten();
-    blocks.find_map(|block| block.pointer("/tool/definition/input_schema").cloned())
+    request.json().pointer("/tools/1/input_schema").cloned()
 }
 
 #[tokio::test]

@@ -382,5 +382,6 @@ async fn a_model_without_tool_changes_takes_a_new_prompt_but_not_a_new_tool() {
     assert_eq!(drift, [Drift::System, Drift::ToolRemoved("track".into())]);
     assert!(request.user_text().ends_with(NEW_PROMPT));
     assert_eq!(last(&deploys.sim).body().matches(NEW_PROMPT).count(), 1);
-    cannot_continue(&deploys, PlainWithRefund, "the tool `refund` is new to it").await;
+    cannot_continue(&deploys, PlainWithRefund, "the tool `refund` is new, and the model cannot")
+        .await;
 }

@@ -124,8 +124,9 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
 }
 
 /// The types of record that format 1 lacks.
-pub const SINCE_FORMAT_2: [&str; 9] = [
+pub const SINCE_FORMAT_2: [&str; 10] = [
     "checkpoint",
+    "deferred",
     "listed",
     "not_started",
     "options",

@@ -32,7 +32,7 @@ async fn the_cap_is_checked_before_each_request_and_raising_it_is_the_way_on() {
 
 #[tokio::test]
 async fn the_cap_stops_retries_summaries_and_forks_too() {
-    let broken = for_a_dollar(done()).fault(Fault::cut_after(9));
+    let broken = for_a_dollar(done()).fault(Fault::error_after(9));
     let (sim, mut chat) = start([done(), broken]);
     chat.limit_cost(0.5).unwrap();
     chat.ask("One.").await.unwrap();

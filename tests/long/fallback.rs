@@ -264,7 +264,7 @@ async fn by_default_the_client_picks_a_model_that_can_read_the_history() {
     for input in ["One.", "Two.", "Three."] {
         chat.ask(input).await.unwrap();
     }
-    assert_eq!((last(&sim).model(), last(&sim).effort()), (FIRST, Some("low")));
+    assert_eq!((last(&sim).model(), last(&sim).effort()), ("claude-fable-5-1", Some("low")));
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod fallback;
 #[allow(dead_code)]
 #[path = "../turns/harness.rs"]
 mod harness;
+mod heavy;
 mod overflow;
 mod prices;
 mod restarts;

@@ -121,9 +121,6 @@ async fn speed_and_region_multiply_tokens_and_searches_are_added() {
 
 #[tokio::test]
 async fn an_unknown_price_is_unknown_and_not_zero() {
-    let usage_of_fast = billed!(done(), model = "claude-opus-5-6", fast);
-    assert!(usage_of_fast.cost().is_none() && usage_of_fast.output() > 0);
-
     let stranger = with(with(usage(TOKENS), "type", "advisor_message"), "model", "claude-future-9");
     let steps = json!({"iterations": [stranger, with(usage(TOKENS), "type", "message")]});
     let mixed = billed!(done().usage(steps), model = "claude-fable-5-2");

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use axum::Json;
+use axum::http::HeaderMap;
 use indelible::prelude::*;
 use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{FileStore, StoredSession};
@@ -199,4 +201,72 @@ async fn the_transcript_is_the_same_either_way() {
     let [ran, stored] = eventful(Threaded::default()).await;
     assert_eq!(ran, stored);
     assert_eq!([ran, stored], eventful(Clerk::default()).await);
+}
+
+#[tokio::test]
+async fn a_server_that_loses_the_replay_too_is_not_asked_for_a_thread_again() {
+    let (sim, mut chat) = opened().await;
+    for input in ["Two.", "Three.", "Four.", "Five."] {
+        sim.expire_threads();
+        chat.ask(input).await.unwrap();
+    }
+    assert_eq!(threads(&sim), "NcNc---");
+}
+
+#[tokio::test]
+async fn no_thread_is_asked_for_beside_what_rules_one_out() {
+    let sim = obliging();
+    let clearing = clerk! {
+        model = "claude-fable-5-2", tools(self.desk.read), threads, clear_tool_uses(after = 2)
+    };
+    ask_all(&mut clearing.start(&sim.client()), &[&filler(1000), "Two."]).await;
+    assert_eq!(threads(&sim), "--");
+
+    let sim = obliging();
+    let signed = session! { model = "claude-fable-5-2", system = PROMPT, threads, compact(signed) };
+    let mut chat = signed.start(&sim.client());
+    ask_all(&mut chat, &[&filler(1000), "Two."]).await;
+    chat.compact().await.unwrap();
+    chat.ask("Three.").await.unwrap();
+    assert_eq!(threads(&sim), "Nc--");
+}
+
+/// A client whose requests reach `sim` without their `thread`.
+async fn stripping(sim: &Simulator) -> Client {
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let url = sim.url() + "/v1/messages";
+    let forward = async move |mut headers: HeaderMap, Json(mut body): Json<serde_json::Value>| {
+        body.as_object_mut().unwrap().remove("thread");
+        headers.remove("content-length");
+        let reply = http.post(url).headers(headers).body(body.to_string()).send().await.unwrap();
+        let kind = [("content-type", reply.headers()["content-type"].clone())];
+        (reply.status(), kind, reply.bytes().await.unwrap())
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let gateway = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(forward)).into_future());
+    sim.client_builder().base_url(gateway).max_retries(0).build().unwrap()
+}
+
+#[tokio::test]
+async fn a_gateway_that_strips_the_thread_is_noticed_and_remembered() {
+    let long = [filler(1000), "Two.".into(), "Three.".into()];
+    let calling = [format!("Read {}", filler(20)), "Two.".into(), filler(3000)];
+    for inputs in [long, calling] {
+        let sim = Simulator::with(|request| match request.user_text().strip_prefix("Read ") {
+            _ if !request.body().contains(PROMPT) => Answer::text("Who are you?"),
+            Some(_) if request.tool_results().is_empty() => call("read", "a"),
+            _ => done(),
+        });
+        let (client, folder) = (stripping(sim.lenient()).await, tempfile::tempdir().unwrap());
+        let store = FileStore::new(folder.path());
+        for input in inputs {
+            let mut chat = Threaded::default().open(&client, &store, "s").await.unwrap();
+            let seen = watch(chat.ask(input)).await;
+            assert_eq!((&*seen.screen(), seen.outcome.unwrap().text()), ("Done.", "Done."));
+            assert!(!transcript(&chat).concat().contains("Who are you?"));
+            chat.close().await.unwrap();
+        }
+        assert_eq!(sim.requests().iter().filter(|it| !it.body().contains(PROMPT)).count(), 1);
+    }
 }

@@ -149,7 +149,7 @@ async fn a_broken_stream_is_an_error_that_names_the_fault() {
     flipped[80] ^= 1;
     let empty = frame(&[(":message-type", "event"), (":event-type", "chunk")], r#"{"bytes":"!"}"#);
     for (body, kind, cause) in [
-        (whole[..whole.len() - 1].to_vec(), ErrorKind::Transport, "the connection closed"),
+        (whole[..whole.len() / 2].to_vec(), ErrorKind::Transport, "the connection closed"),
         (flipped, ErrorKind::Transport, "a frame of the event stream is damaged"),
         (vec![0; 16], ErrorKind::Transport, "a frame of the event stream is damaged"),
         (vec![0xFF; 4], ErrorKind::Protocol, "an event is longer than"),

@@ -26,7 +26,7 @@ fn a_mistake_is_named_when_the_client_is_built() {
         (keyed().vertex("..", "eu"), "the Vertex project cannot be \"..\""),
         (keyed().bedrock("x@example.com/"), "the AWS region must consist of letters"),
         (keyed().bedrock_mantle("eu west"), "the AWS region must consist of letters"),
-        (bare().aws_keys("id", KEY, None), "AWS credentials need `bedrock` or `bedrock_mantle`"),
+        (bare().aws_keys("id", KEY, None), "AWS credentials need `bedrock`, `bedrock_mantle`"),
         (
             bare().bedrock("eu-west-1").aws_keys("id", "", None),
             "the AWS secret access key is blank",

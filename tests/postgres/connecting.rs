@@ -182,3 +182,16 @@ async fn a_missing_row_is_an_error_that_names_it() {
         assert!(error.message().contains(&format!(r#""a", row {number}: "#)), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_url_that_was_written_for_prisma_works() {
+    let schema = Schema::new().await;
+    let name = format!(r#"{} "A\b""#, schema.name);
+    let quoted = format!("\"{}\"", name.replace('"', "\"\""));
+    schema.run(&format!("CREATE SCHEMA {quoted}")).await;
+    let encoded = name.replace(' ', "%20").replace('"', "%22").replace('\\', "%5C");
+    let parameters = format!("sslmode=disable&pgbouncer=true&connection_limit=1&schema={encoded}");
+    let store = PostgresStore::connect(&schema.url_at("127.0.0.1", &parameters)).await.unwrap();
+    write(&store, "a", 0, &numbered(0..2)).await;
+    assert_eq!(schema.count(&format!("{quoted}.indelible_sessions")).await, 1);
+}

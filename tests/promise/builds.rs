@@ -1,6 +1,8 @@
 //! Declarations for every family of models. A deploy may put any of them in place of another.
 
+use fastrand::Rng;
 use indelible::prelude::*;
+use indelible::sim::Platform;
 use indelible::{BoxFuture, Error, Model, ServerTool, Store};
 
 use crate::chat::{Chat, Subject};
@@ -21,23 +23,48 @@ pub struct Build {
 }
 
 impl Build {
-    /// Whether its model takes tool changes, so that the simulator knows what is offered.
-    pub fn changes_tools(&self) -> bool {
-        self.set != "plain"
+    /// The build of a seed, and one of the platforms that can run it.
+    pub fn of(seed: u64, rng: &mut Rng) -> (&'static Self, Platform) {
+        let build = &BUILDS[seed as usize % BUILDS.len()];
+        let platforms: Vec<_> = Platform::ALL.iter().filter(|it| build.runs_on(**it)).collect();
+        (build, *platforms[rng.usize(..platforms.len())])
+    }
+
+    /// Whether a deploy on `platform` can put `next` in its place.
+    pub fn gives_way_to(&self, next: &Self, platform: Platform) -> bool {
+        next.runs_on(platform) && !next.is_compatible() && !self.is_compatible()
+    }
+
+    fn runs_on(&self, platform: Platform) -> bool {
+        let is_any = |names: &[&str]| names.iter().any(|name| self.name.contains(name));
+        match platform {
+            Platform::Claude => true,
+            _ if self.is_compatible() => false,
+            Platform::ClaudeOnAws => !is_any(&["Mythos52"]),
+            Platform::FoundryOnAzure => !is_any(&["Opus56", "Fable", "Mythos"]),
+            Platform::Bedrock => self.set != "searching",
+            Platform::BedrockMantle => self.set != "searching" && !is_any(&["56", "52"]),
+            _ => true,
+        }
+    }
+
+    /// Whether requests hold tool changes, so that the simulator knows what is offered.
+    pub fn changes_tools(&self, platform: Platform) -> bool {
+        self.set != "plain" && platform != Platform::Bedrock
     }
 
     pub fn withheld_in(&self, mode: &str) -> &'static [&'static str] {
         match (self.set, mode) {
             (_, "plan") => &["write", "refund", "plugins"],
-            ("deferring", "edit") => &["refund"],
-            ("deferring", _) => &["login", "flaky"],
+            ("deferring" | "searching", "edit") => &["refund"],
+            ("deferring" | "searching", _) => &["login", "flaky"],
             ("revised", "edit") => &["refund", "write"],
             ("revised", _) => &["refund", "login"],
             _ => &[],
         }
     }
 
-    pub fn is_compatible(&self) -> bool {
+    fn is_compatible(&self) -> bool {
         self.name == "Compatible"
     }
 }
@@ -45,6 +72,12 @@ impl Build {
 /// Declares one build. The first word picks its tools and modes.
 macro_rules! declare {
     (deferring $name:ident $($keys:tt)*) => {
+        declare! { with [] [] $name $($keys)* }
+    };
+    (searching $name:ident $($keys:tt)*) => {
+        declare! { with [server(SEARCH)] [search] $name $($keys)* }
+    };
+    (with [$($entry:tt)*] [$($tool:tt)*] $name:ident $($keys:tt)*) => {
         declare! { @ $name
             tools(
                 self.kit.read(idempotent),
@@ -53,10 +86,10 @@ macro_rules! declare {
                 self.kit.refund(deferred, approve),
                 self.kit.flaky(timeout = "2ms"),
                 dynamic(self.kit) as plugins,
-                server(SEARCH),
+                $($entry)*
             ),
             modes(
-                plan(tools(read, login, flaky, search), instruct = "Only plan.", remind = "No edits."),
+                plan(tools(read, login, flaky, $($tool)*), instruct = "Only plan.", remind = "No edits."),
                 edit(instruct = "Now edit."),
                 free(tools(read, write, refund, plugins)),
             ),
@@ -84,6 +117,7 @@ macro_rules! declare {
                 self.kit.login(unlocks(refund)),
                 self.kit.refund(approve),
                 self.kit.flaky(timeout = "2ms"),
+                dynamic(self.kit) as plugins,
             ),
             modes(
                 plan(tools(read, login, flaky), instruct = "Only plan.", remind = "No edits."),
@@ -132,18 +166,20 @@ macro_rules! builds {
 }
 
 builds! {
-    deferring Fable52 { model = "claude-fable-5-2", effort(high, allow(low, max)), compact(signed, at = 1500, keep = 1), fast(step_down) }
-    deferring Fable52Falling { model = "claude-fable-5-2", effort(high), fallback("claude-opus-4-8", "claude-opus-5"), threads }
+    searching Fable52 { model = "claude-fable-5-2", effort(high, allow(low, max)), compact(signed, at = 1500, keep = 1), fast(step_down) }
+    searching Fable52Falling { model = "claude-fable-5-2", effort(high), fallback("claude-opus-4-8", "claude-opus-5"), threads }
     revised Mythos52 { model = "claude-mythos-5-2", effort(low, allow(high)), compact(signed, at = 1500, background) }
-    deferring Fable51 { model = "claude-fable-5-1", effort(high, allow(low, max)), fallback = default, thinking(display = updates) }
+    searching Fable51 { model = "claude-fable-5-1", effort(high, allow(low, max)), fallback = default, thinking(display = updates) }
     revised Mythos51 { model = "claude-mythos-5-1", effort(max, allow(low)), threads, compact(client, at = 1500), task_budget = 50_000 }
-    deferring Opus56 { model = "claude-opus-5-6", effort(low, allow(high)), compact(threshold, at = 50_000), cache = "1h" }
+    searching Opus56 { model = "claude-opus-5-6", effort(low, allow(high)), compact(threshold, at = 50_000), cache = "1h" }
     revised Sonnet56 { model = "claude-sonnet-5-6", effort(high, allow(low)), compact(client, at = 1500, keep = 2, background) }
-    deferring Opus55 { model = "claude-opus-5-5", effort(high, allow(low, max)), threads, compact(signed, at = 2000, keep = 2, background) }
+    searching Opus55 { model = "claude-opus-5-5", effort(high, allow(low, max)), threads, compact(signed, at = 2000, keep = 2, background) }
+    deferring Opus56Falling { model = "claude-opus-5-6", effort(high, allow(low)), fallback = default, threads }
+    deferring Opus55Fast { model = "claude-opus-5-5", effort(high, allow(low)), fast(step_down), compact(signed, at = 1500, keep = 1), task_budget = 50_000 }
     revised Opus55Clearing { model = "claude-opus-5-5", clear_thinking(keep = 1), clear_tool_uses(after = 2, keep = 1), on_mismatch = error }
-    deferring Sonnet55Off { model = "claude-sonnet-5-5", effort(high), thinking(off), compact(signed, at = 1500) }
+    searching Sonnet55Off { model = "claude-sonnet-5-5", effort(high), thinking(off), compact(signed, at = 1500) }
     deferring Haiku55 { model = "claude-haiku-5-5", effort(low, allow(high, max)), compact(client, at = 1500, keep = 1), cache = off }
-    deferring Fable5 { model = "claude-fable-5", effort(high), fallback("claude-opus-4-8"), compact(client, at = 2000) }
+    searching Fable5 { model = "claude-fable-5", effort(high), fallback("claude-opus-4-8"), compact(client, at = 2000) }
     revised Mythos5 { model = "claude-mythos-5", compact(threshold, at = 50_000), threads }
     deferring Opus5 { model = "claude-opus-5", effort(high, allow(low)), fast, thinking(display = summarized) }
     revised Opus48 { model = "claude-opus-4-8", effort(low), on_mismatch = drop_block }

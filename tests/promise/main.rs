@@ -1,7 +1,8 @@
 //! No sequence of calls breaks the append-only promise.
 //!
-//! Each seed drives one session through random operations, against a simulator with random replies
-//! and faults, with cancellations, dropped futures, crashes and deploys in between.
+//! Each seed drives one session through random operations, against a simulator that plays one of
+//! the platforms with random replies and faults, and with cancellations, dropped futures, crashes
+//! and deploys in between.
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
 //! choices but not the timing of sockets, so a failure may take a few runs to repeat.

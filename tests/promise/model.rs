@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
-use indelible::sim::{Answer, Fault, Request, Simulator};
+use indelible::sim::{Answer, Fault, Platform, Request, Simulator};
 
 use crate::tools::Kit;
 
@@ -13,7 +13,7 @@ use crate::tools::Kit;
 ///
 /// The text of each reply holds `reply#ID#`, with the id of its request, so that a later request
 /// shows which one it continues.
-pub fn start(seed: u64, kit: Kit, calm: Arc<AtomicBool>) -> Simulator {
+pub fn start(seed: u64, platform: Platform, kit: Kit, calm: Arc<AtomicBool>) -> Simulator {
     let mut model = Model { rng: Rng::with_seed(seed), kit, calls: 0 };
     let quiet = Arc::clone(&calm);
     let sim = Simulator::with(move |request| match calm.load(Ordering::SeqCst) {
@@ -28,7 +28,7 @@ pub fn start(seed: u64, kit: Kit, calm: Arc<AtomicBool>) -> Simulator {
         _ => Answer::text(format!("summary {}", request.id())),
     });
     // The oracle reports rejections and mismatches, together with the seed.
-    sim.lenient().compatible("local").compaction_trigger(1500);
+    sim.platform(platform).lenient().compatible("local").compaction_trigger(1500);
     sim
 }
 
@@ -84,6 +84,8 @@ impl Model {
             12 => Answer::text("Well").and(self.call(request)).and(Answer::refusal()),
             13 => said.and(Answer::block(r#"{"type":"future_result","n":1.0e3}"#)),
             14 => said.and(self.call(request)).stop("end_turn"),
+            40 => said.and(Answer::call("x".repeat(300), "{}")),
+            41 => Answer::empty().stop("tool_use"),
             15 | 16 if searches => said.and(search()),
             17 if searches && may_call => said.and(search()).and(self.call(request)),
             18..40 if may_call => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use indelible::sim::Request;
+use indelible::sim::{Platform, Request};
 use serde_json::Value;
 
 /// What is wrong.
@@ -25,8 +25,11 @@ impl Coverage {
         other.0.into_iter().for_each(|(what, times)| self.count(&what, times as usize));
     }
 
-    pub fn missing(&self, wanted: &[&'static str]) -> Vec<&'static str> {
-        wanted.iter().copied().filter(|what| self.0.get(*what).is_none_or(|n| *n == 0)).collect()
+    /// Those of `wanted` that never happened, and the platforms that were never played.
+    pub fn missing(&self, wanted: &[&str]) -> Vec<String> {
+        let platforms = Platform::ALL.iter().map(|platform| format!("{platform:?}"));
+        let wanted = wanted.iter().map(|what| (*what).to_owned()).chain(platforms);
+        wanted.filter(|what| self.0.get(what).is_none_or(|n| *n == 0)).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use indelible::sim::Simulator;
+use indelible::sim::{Platform, Simulator};
 use indelible::{Client, Error, ErrorKind, Event, Reply, StoredSession};
 
 use crate::builds::{BUILDS, Build};
@@ -61,6 +61,7 @@ pub async fn compare(seed: u64) -> Verdict<Coverage> {
 struct Player {
     rng: Rng,
     sims: [Simulator; 2],
+    platform: Platform,
     client: Client,
     kit: Kit,
     build: &'static Build,
@@ -76,16 +77,16 @@ struct Player {
 async fn play(seed: u64, reopens: bool) -> Verdict<Player> {
     let (mut rng, kit) = (Rng::with_seed(seed), Kit::default());
     let mut timing = Rng::with_seed(rng.u64(..) ^ u64::from(reopens));
-    let sims = [(); 2].map(|()| model::start(rng.u64(..), kit.clone(), Arc::default()));
+    let (build, platform) = Build::of(seed, &mut rng);
+    let sims = [(); 2].map(|()| model::start(rng.u64(..), platform, kit.clone(), Arc::default()));
     let url = front::start(&sims[0], &sims[1], timing.fork()).await;
-    let builder = Client::builder().base_url(url).api_key("dummy");
+    let builder = sims[0].client_builder().base_url(url);
     let builder = builder.max_retries(1).backoff(Duration::ZERO);
     let client = if rng.bool() { builder.client_side_fallback() } else { builder }.build().unwrap();
-    let build = &BUILDS[seed as usize % BUILDS.len()];
     let (store, requests, events, coverage) = Default::default();
-    let log = vec![build.name.to_owned()];
+    let log = vec![format!("{} on {platform:?}", build.name)];
     let mut player =
-        Player { rng, sims, client, kit, build, store, log, requests, events, coverage };
+        Player { rng, sims, platform, client, kit, build, store, log, requests, events, coverage };
 
     let mut chat = player.open().await?;
     for _ in 0..player.rng.usize(10..30) {
@@ -152,7 +153,7 @@ impl Player {
             }
             _ => {
                 let next = &BUILDS[self.rng.usize(..BUILDS.len())];
-                if !next.is_compatible() && !self.build.is_compatible() {
+                if self.build.gives_way_to(next, self.platform) {
                     self.build = next;
                     self.coverage.count("deploys", 1);
                 }
@@ -240,6 +241,7 @@ impl Player {
             let continues = request.body().contains(r#""type":"continue""#);
             self.coverage.count("thread continuations", continues.into());
         }
+        self.coverage.count(&format!("{:?}", self.platform), 1);
         self.coverage.count("requests", self.requests.len());
         let compactions = stored.usage().compactions() as usize;
         let kind = if self.build.keys.contains("background") { " in the background" } else { "" };

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use fastrand::Rng;
-use indelible::sim::Simulator;
+use indelible::sim::{Platform, Simulator};
 use indelible::{Client, Error, ErrorKind, Event};
 
 use crate::builds::{BUILDS, Build};
@@ -42,16 +42,17 @@ pub const WANTED: [&str; 17] = [
 pub async fn play(seed: u64) -> Verdict<Coverage> {
     let mut rng = Rng::with_seed(seed);
     let (kit, calm) = (Kit::default(), Arc::new(AtomicBool::new(false)));
-    let sim = model::start(rng.u64(..), kit.clone(), Arc::clone(&calm));
+    let (build, platform) = Build::of(seed, &mut rng);
+    let sim = model::start(rng.u64(..), platform, kit.clone(), Arc::clone(&calm));
     let builder = sim.client_builder().max_retries(1);
     let client = if rng.bool() { builder.client_side_fallback() } else { builder }.build().unwrap();
-    let build = &BUILDS[seed as usize % BUILDS.len()];
     let chat = (build.start)(kit.clone(), &client);
-    let log = vec![build.name.to_owned()];
+    let log = vec![format!("{} on {platform:?}", build.name)];
     let (store, ledger, coverage) = Default::default();
     let mut user = User {
         rng,
         sim,
+        platform,
         client,
         kit,
         build,
@@ -71,6 +72,7 @@ pub async fn play(seed: u64) -> Verdict<Coverage> {
 struct User {
     rng: Rng,
     sim: Simulator,
+    platform: Platform,
     client: Client,
     kit: Kit,
     build: &'static Build,
@@ -103,7 +105,9 @@ impl Ledger {
 
 impl User {
     async fn run(&mut self, mut chat: Box<dyn Chat>, calm: &AtomicBool) -> Verdict {
+        self.kit.facts().plugins = self.rng.u8(..8);
         self.read_offers(&*chat);
+        self.coverage.count(&format!("{:?}", self.platform), 1);
         for _ in 0..self.rng.usize(5..25) {
             let before = (transcript(&*chat), chat.compactions());
             let may_rewind;
@@ -322,7 +326,7 @@ impl User {
         drop(chat);
 
         let next = &BUILDS[self.rng.usize(..BUILDS.len())];
-        let deploy = self.rng.bool() && !next.is_compatible() && !self.build.is_compatible();
+        let deploy = self.rng.bool() && self.build.gives_way_to(next, self.platform);
         if deploy {
             self.build = next;
             self.builds.push(next);
@@ -393,7 +397,8 @@ impl User {
         let (mut ours, mut theirs) = (chat.offered(), last.offered().to_vec());
         ours.sort();
         theirs.sort();
-        let agree = ours == theirs || !self.builds.iter().all(|build| build.changes_tools());
+        let agree =
+            ours == theirs || !self.builds.iter().all(|build| build.changes_tools(self.platform));
         ensure(agree, || fail(format!("{theirs:?} are offered in place of {ours:?}")))
     }
 

@@ -61,4 +61,15 @@ try:
 except anthropic.BadRequestError as error:
     status, message = error.status_code, error.body["error"]["message"]
 
-json.dump({"answers": answers, "status": status, "message": message, "bodies": bodies}, sys.stdout)
+plain = anthropic.Anthropic(base_url=sys.argv[1], api_key="dummy-key", max_retries=0)
+question = {"model": settings["model"], "messages": [{"role": "user", "content": "Bolts?"}]}
+seen = {
+    "answers": answers,
+    "status": status,
+    "message": message,
+    "bodies": bodies,
+    "counts": [it.count_tokens(**question).input_tokens for it in (plain.messages, plain.beta.messages)],
+    "models": [model.id for model in plain.models.list(limit=7)],
+    "model": plain.models.retrieve("claude-haiku-4-5").max_input_tokens,
+}
+json.dump(seen, sys.stdout)

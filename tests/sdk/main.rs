@@ -59,6 +59,17 @@ fn check_finds_what_the_api_objected_to_and_raises_no_false_alarm() {
     assert!(objected > 0 && clean > 0);
 }
 
+#[test]
+fn check_finds_the_edits_of_stock_helpers_of_other_frameworks() {
+    let folder = env::var("CAPTURES").expect("CAPTURES names a folder");
+    for (name, expected) in [("vercel-prune", "3<2 "), ("langchain-summary", "5<3 ")] {
+        let capture = fs::read_to_string(format!("{folder}/{name}.jsonl")).unwrap();
+        let found = edits(&capture.lines().collect::<Vec<_>>());
+        println!("{name}: {found:?}");
+        assert!(found.first().is_some_and(|first| first.starts_with(expected)), "{found:?}");
+    }
+}
+
 /// Whether the API rejected the request, or dropped thinking, for its prefix.
 fn objects(exchange: &Value) -> bool {
     let answer = exchange["body"].as_str().unwrap();
@@ -80,6 +91,11 @@ fn the_python_sdk_completes_a_tool_loop_and_is_refused_an_edit() {
     assert_eq!(seen["status"], 400);
     let message = seen["message"].as_str().unwrap();
     assert!(message.contains("The block is bound to a different conversation"), "{message}");
+
+    assert!(seen["counts"][0].as_u64() > Some(0) && seen["counts"][0] == seen["counts"][1]);
+    let models = seen["models"].as_array().unwrap();
+    assert!(models.len() > 14 && models[0] == "claude-opus-5-6", "{models:?}");
+    assert_eq!(seen["model"], 200_000);
 
     let bodies = seen["bodies"].as_array().unwrap();
     let log: Vec<_> = bodies.iter().map(|_| server.line()).collect();

@@ -6,6 +6,7 @@ mod compaction;
 mod faults;
 mod harness;
 mod inspection;
+mod platforms;
 mod refusals;
 mod replies;
 mod rules;

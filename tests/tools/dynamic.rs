@@ -1,87 +1,16 @@
 //! Tools that are found at run time, from a source of the test's own.
 
-use std::sync::{Arc, Mutex};
-
 use indelible::prelude::*;
 use indelible::sim::Answer;
-use indelible::{
-    BoxError, BoxFuture, Call, Content, DynamicTool, ErrorKind, FileStore, ServerTool, ToolSource,
-};
+use indelible::{DynamicTool, ErrorKind, FileStore, ServerTool};
 use serde_json::json;
 
 use crate::disk::{Disk, in_format_1};
 use crate::harness::{
-    Log, assert_grows, assert_has, blocks, call, cancel_when, done, last, offered, results, script,
+    assert_grows, assert_has, blocks, call, cancel_when, done, last, offered, results, script,
     unavailable,
 };
-
-/// A source whose list the test sets. Its tool `install` adds one, and `hang` never ends.
-#[derive(Clone, Default)]
-struct Plugins {
-    listing: Arc<Mutex<Listing>>,
-    log: Log,
-}
-
-#[derive(Clone, Default)]
-enum Listing {
-    Tools(Vec<DynamicTool>),
-    #[default]
-    Fails,
-    Hangs,
-}
-
-fn plain(name: &str) -> DynamicTool {
-    DynamicTool::new(name, "A plug-in.", r#"{"type": "object"}"#)
-}
-
-impl Plugins {
-    fn of(names: &[&str]) -> Self {
-        let plugins = Self::default();
-        plugins.name(names);
-        plugins
-    }
-
-    fn name(&self, names: &[&str]) {
-        self.set(Listing::Tools(names.iter().copied().map(plain).collect()));
-    }
-
-    fn set(&self, listing: Listing) {
-        *self.listing.lock().unwrap() = listing;
-    }
-}
-
-impl ToolSource for Plugins {
-    fn list(&self) -> BoxFuture<'_, Result<Vec<DynamicTool>, BoxError>> {
-        let listing = self.listing.lock().unwrap().clone();
-        Box::pin(async move {
-            match listing {
-                Listing::Tools(tools) => Ok(tools),
-                Listing::Fails => Err("the registry is down".into()),
-                Listing::Hangs => {
-                    self.log.note("listing");
-                    std::future::pending().await
-                }
-            }
-        })
-    }
-
-    fn call<'a>(
-        &'a self,
-        name: &'a str,
-        input: &'a str,
-        _: &'a Call,
-    ) -> BoxFuture<'a, Result<Content, BoxError>> {
-        Box::pin(async move {
-            self.log.note(name);
-            match name {
-                "install" => self.name(&["install", "installed"]),
-                "hang" => std::future::pending().await,
-                _ => {}
-            }
-            Ok(format!("{name} {input}").into())
-        })
-    }
-}
+use crate::plugins::{Listing, Plugins, plain};
 
 /// Writes a file.
 #[tool]
@@ -142,7 +71,7 @@ async fn tools_appear_change_vanish_and_return_by_appending() {
     plugins.set(Listing::Tools(vec![DynamicTool::new("lint", "Stricter now.", "{}")]));
     chat.ask("It has changed.").await.unwrap();
     let additions = blocks(&last(&sim), "tool_addition");
-    assert_eq!(additions[1]["tool"]["definition"]["description"], "Stricter now.");
+    assert_eq!(additions[0]["tool"]["definition"]["description"], "Stricter now.");
 
     plugins.name(&[]);
     chat.ask("It is gone.").await.unwrap();
@@ -237,7 +166,7 @@ async fn a_slot_follows_modes_and_offers_also_with_tools_that_come_later() {
     );
     let mut chat = agent.start(&sim.client());
     chat.ask("Plan.").await.unwrap();
-    assert!(!last(&sim).body().contains("lint"));
+    assert_eq!(offered(&sim), ["write_file"]);
 
     chat.enter(chat.modes().check);
     chat.ask("Check.").await.unwrap();
@@ -266,7 +195,7 @@ async fn the_flags_of_a_slot_hold_for_each_of_its_tools() {
     );
     agent.start(&sim.client()).ask("Go.").await.unwrap();
     assert_eq!(sim.requests()[0].offered(), ["write_file"]);
-    assert_eq!(blocks(&last(&sim), "tool_addition")[0]["tool"]["definition"]["strict"], true);
+    assert_eq!(last(&sim).json()["tools"][1]["strict"], true);
     assert_has(&results(&sim)[0], "error: The call timed out");
 }
 
@@ -301,7 +230,7 @@ async fn after_a_restart_tools_are_rebound_by_name_and_only_the_difference_is_ap
 
     assert_eq!((before.log.count("deploy"), after.log.count("deploy")), (0, 1));
     assert_eq!(offered(&sim), ["deploy", "new"]);
-    assert_eq!(blocks(&last(&sim), "tool_addition").len(), 3);
+    assert_eq!(blocks(&last(&sim), "tool_addition").len(), 1);
     assert_grows(&sim);
 }
 

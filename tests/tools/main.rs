@@ -4,6 +4,7 @@
 //! test here also shows that all of its requests were valid.
 
 mod answers;
+mod dialects;
 // Shared with `durable`, which uses all of it.
 #[allow(dead_code)]
 #[path = "../durable/harness.rs"]
@@ -13,6 +14,8 @@ mod harness;
 mod hosted;
 mod mcp;
 mod media;
+mod plugins;
+mod prefix;
 mod recorder;
 mod spans;
 mod subagents;

@@ -134,7 +134,7 @@ async fn cached_tokens_count_as_input_too() {
         &[
             ("gen_ai.usage.input_tokens", "735"),
             ("gen_ai.usage.cache_read.input_tokens", "700"),
-            ("gen_ai.usage.cache_creation.input_tokens", "30"),
+            ("gen_ai.usage.cache_write.input_tokens", "30"),
         ],
     );
 }

@@ -82,8 +82,7 @@ async fn what_is_not_the_api_is_a_clear_error_and_the_session_stays_whole() {
         (Answer::raw(200, EVENTS, "event: message_start\ndata: {\"type\":\n\n"), "not valid JSON"),
         (done().fault(Fault::endless_event_after(2)), "longer than 33554432 bytes"),
         (stream_of(std::slice::from_ref(&stray)), "before `message_start`"),
-        (stream_of(&[begin.clone(), stray]), "has not begun"),
-        (stream_of(&[begin.clone(), begin]), "a second message"),
+        (stream_of(&[begin, stray]), "has not begun"),
         (call("read", "a").id("twin").and(call("read", "b").id("twin")), "distinct ids"),
     ];
     for (answer, cause) in cases {

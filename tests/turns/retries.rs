@@ -29,7 +29,8 @@ async fn a_stream_cut_after_any_event_leaves_nothing_behind() {
     assert!(events > 12);
 
     let client = sim.client_builder().max_retries(0).build().unwrap();
-    for cut in 0..events {
+    // With only its last event missing, the reply is whole.
+    for cut in 0..events - 1 {
         sim.push(reply().fault(Fault::cut_after(cut))).push(done());
         let mut chat = agent().start(&client);
         let error = chat.ask("Go.").await.unwrap_err();

@@ -21,10 +21,8 @@ async fn the_end_of_a_turn_and_a_stop_sequence_are_finished_answers() {
 }
 
 #[tokio::test]
-async fn calls_run_on_no_stop_reason_but_tool_use() {
+async fn no_call_runs_from_a_reply_that_is_cut_refused_or_not_understood() {
     let reasons = [
-        "end_turn",
-        "stop_sequence",
         "max_tokens",
         "model_context_window_exceeded",
         "refusal",
@@ -33,8 +31,7 @@ async fn calls_run_on_no_stop_reason_but_tool_use() {
     ];
     for reason in reasons {
         let (_sim, mut chat) = start([call("read", "a").and(done()).stop(reason), done()]);
-        let finished = chat.ask("One.").await.is_ok();
-        assert_eq!(finished, matches!(reason, "end_turn" | "stop_sequence"), "{reason}");
+        chat.ask("One.").await.expect_err(reason);
 
         chat.ask("Two.").await.unwrap();
         assert_eq!(chat.agent().desk.log(), [""; 0], "{reason}");

@@ -65,8 +65,9 @@ fn reply(round: usize, shape: Shape) -> Vec<Bytes> {
     let mut event = |kind: &str, members: &str| {
         events.push(format!("event: {kind}\ndata: {{\"type\":\"{kind}\"{members}}}\n\n").into());
     };
+    let read = 100 + (round - 1) * (SOURCE.len() / 4 + 150);
     let usage =
-        format!(r#"{{"input_tokens":4,"cache_read_input_tokens":{round}00,"output_tokens":1}}"#);
+        format!(r#"{{"input_tokens":4,"cache_read_input_tokens":{read},"output_tokens":1}}"#);
     event(
         "message_start",
         &format!(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::arguments::Spec;
 use super::server::ServerTool;
-use crate::model::{Level, Model};
+use crate::model::{Level, Model, StrictLimits};
 
 /// Everything that `#[agent]` or `session!` was told. `None` is a key that was left out.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +45,19 @@ pub struct Declaration {
 }
 
 impl Declaration {
+    /// The limits on strict schemas that the model and its named fallbacks all meet.
+    pub(crate) const fn strict_limits(&self) -> StrictLimits {
+        let mut limits = self.model.strict;
+        let Fallback::To(mut rest) = self.fallback else { return limits };
+        while let [fallback, others @ ..] = rest {
+            if fallback.strict.tools < limits.tools {
+                limits = fallback.strict;
+            }
+            rest = others;
+        }
+        limits
+    }
+
     /// The limit for one request: as declared, or a default that leaves room beside a thinking budget.
     #[must_use]
     pub const fn max_tokens(&self) -> u32 {
@@ -53,7 +66,12 @@ impl Declaration {
         if let Some(declared) = self.max_tokens {
             return declared;
         }
-        let mut tokens = if self.model.is_compatible() { ANSWER } else { 64_000 };
+        // Some servers refuse a request whose prompt and limit together exceed the context.
+        let mut tokens = match (self.model.is_compatible(), self.model.context_window.div_ceil(4)) {
+            (false, _) => 64_000,
+            (true, quarter @ ..ANSWER) => quarter,
+            (true, _) => ANSWER,
+        };
         if let Thinking::Budget(budget) = self.thinking
             && tokens < budget.saturating_add(ANSWER)
         {

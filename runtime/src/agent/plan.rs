@@ -8,10 +8,12 @@ use super::schema::{self, Fitted};
 use super::tool::ToolSpec;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
-use crate::model::{Abilities, Feature, Features, Model};
-use crate::transcript::{Availability, Prefix, PrefixTool};
+use crate::model::{Feature, Features, Level, Model, Service};
+use crate::transcript::{Availability, Prefix};
 
 const MIN_SUMMARY_TOKENS: u32 = 16_000;
+/// For a model that summarises at length, at the two highest levels of effort.
+const MIN_LONG_SUMMARY_TOKENS: u32 = 64_000;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
@@ -21,13 +23,15 @@ pub(crate) struct Plan {
     pub system: Arc<str>,
     /// Function and server tools, in wire order.
     pub tools: Vec<Arc<ToolSpec>>,
-    /// The prefix of a session that this build starts.
+    /// The prefix of a session that this build starts, without the tools of its dynamic slots.
     pub prefix: Arc<Prefix>,
     /// The members of `extra`, each behind a comma.
     pub extra: String,
     /// The same without `stop_sequences`, which could cut a summary short.
     pub summary_extra: String,
-    platform: Abilities,
+    pub service: Service,
+    /// Those of the declared model, which nearly every request goes to.
+    features: Features,
     /// What is wrong with the declaration that only an instance could show. `start` cannot fail,
     /// so this fails every turn instead, before any request.
     fault: Option<Error>,
@@ -37,7 +41,7 @@ impl Plan {
     pub fn new(
         declaration: &'static Declaration,
         signature: &dyn Fn(&str) -> Option<Signature>,
-        platform: Abilities,
+        service: Service,
     ) -> Self {
         let (tools, fault) = match plan_tools(declaration, signature) {
             Ok(tools) => (tools, None),
@@ -57,23 +61,24 @@ impl Plan {
             prefix: Arc::default(),
             extra: members(""),
             summary_extra: members("stop_sequences"),
-            platform,
+            features: service.features(&declaration.model),
+            service,
             fault,
         };
-        Self { prefix: Arc::new(plan.new_prefix()), ..plan }
+        Self { prefix: Arc::new(plan.prefix_with(&[])), ..plan }
     }
 
-    fn new_prefix(&self) -> Prefix {
+    /// The prefix with `listed` tools behind the declared ones.
+    pub fn prefix_with(&self, listed: &[&Arc<ToolSpec>]) -> Prefix {
         let (declaration, first) = (self.declaration, self.declaration.modes.first());
+        let tools = || self.tools.iter().chain(listed.iter().copied());
         let held_back = |tool: &ToolSpec, mode| tool.availability_in(mode) != Availability::Offered;
-        // Where the first mode's set cannot be had by deferring, the first request withdraws the rest.
-        let by_mode = self.shared_features(&self.model).has(Feature::ToolChanges)
-            && !self.tools.iter().all(|tool| held_back(tool, first));
-        let entries = self.tools.iter().map(|tool| PrefixTool {
-            name: tool.name.clone(),
-            definition: Arc::clone(&tool.definition),
-            deferred: held_back(tool, first.filter(|_| by_mode)),
-        });
+        let can_add = self.shared_features(&self.model).has(Feature::ToolChanges);
+        // The API wants one tool that is not deferred. Where the first mode's set cannot be had by
+        // deferring, the first request withdraws the rest.
+        let mut modes = [first, None].into_iter().filter(|_| can_add);
+        let mode = modes.find(|mode| !tools().all(|tool| held_back(tool, *mode)));
+        let entries = tools().map(|it| it.entry(mode.map_or(it.searchable, |m| held_back(it, m))));
         let mut betas = declaration.betas.to_vec();
         for decl in declaration.tools {
             if let Kind::Server(server) = &decl.kind {
@@ -109,7 +114,11 @@ impl Plan {
 
     /// What a request to `model` can use.
     pub fn features(&self, model: &Model) -> Features {
-        Features::of(model, self.platform)
+        if model.family() == self.model.family() {
+            self.features
+        } else {
+            self.service.features(model)
+        }
     }
 
     /// What the history can hold under `model`: each named fallback has to read it too.
@@ -121,22 +130,30 @@ impl Plan {
             .fold(self.features(model), Features::shared_with)
     }
 
-    /// Whether requests to `model` have thinking on, and can say what a mismatch should do.
+    /// Whether requests to `model` have thinking on.
+    pub fn thinks(&self, model: &Model) -> bool {
+        match self.declaration.thinking {
+            Thinking::Default => self.features(model).has(Feature::AdaptiveThinking),
+            Thinking::Budget(_) => true,
+            Thinking::Off => false,
+        }
+    }
+
+    /// Whether they can also say what a mismatch should do.
     pub fn binds_thinking(&self, model: &Model) -> bool {
-        let features = self.features(model);
-        features.has(Feature::Betas)
-            && match self.declaration.thinking {
-                Thinking::Default => features.has(Feature::AdaptiveThinking),
-                Thinking::Budget(_) => true,
-                Thinking::Off => false,
-            }
+        self.thinks(model) && self.features(model).has(Feature::BlockBinding)
     }
 
     /// The output limit of a request for a summary, which needs room however short the agent's own
     /// replies are. What a plain server can write is not known, so there the declared limit holds.
-    pub fn summary_tokens(&self, model: &Model) -> u32 {
-        let least = if self.features(model).has(Feature::Betas) { MIN_SUMMARY_TOKENS } else { 0 };
-        self.declaration.max_tokens().max(least)
+    pub fn summary_tokens(&self, model: &Model, effort: Option<Level>) -> u32 {
+        self.declaration.max_tokens().max(match effort {
+            _ if !self.features(model).has(Feature::Betas) => 0,
+            Some(Level::Xhigh | Level::Max) if model.summarizes_at_length => {
+                MIN_LONG_SUMMARY_TOKENS
+            }
+            _ => MIN_SUMMARY_TOKENS,
+        })
     }
 
     pub fn summary_instructions(&self) -> Option<String> {
@@ -189,6 +206,21 @@ fn plan_tools(
         tools.push(Arc::new(tool));
     }
     let strict: Vec<&Fitted> = tools.iter().filter_map(|tool| tool.strict.as_ref()).collect();
-    schema::within_limits(&strict, None)?;
+    schema::within_limits(declaration.strict_limits(), &strict, None)?;
+    check_code_execution(&tools)?;
     Ok(tools)
+}
+
+/// The newer web tools filter their results by running code, which an older sandbox cannot share.
+fn check_code_execution(tools: &[Arc<ToolSpec>]) -> Result<(), String> {
+    let versions =
+        |family| tools.iter().filter_map(move |it| it.server_type().strip_prefix(family));
+    let filters = versions("web_search_").chain(versions("web_fetch_")).any(|it| it >= "20260209");
+    match versions("code_execution_").find(|version| filters && *version < "20260120") {
+        None => Ok(()),
+        Some(version) => Err(format!(
+            "a web tool of 20260209 or later does not work beside `code_execution_{version}`; give \
+             that `.version(\"code_execution_20260120\")`"
+        )),
+    }
 }

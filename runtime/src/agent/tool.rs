@@ -7,8 +7,8 @@ use super::arguments::Spec;
 use super::declaration::{ModeSpec, Signature, ToolDecl, tidy};
 use super::schema::{self, Fitted};
 use super::server::ServerTool;
-use crate::json::{Object, Writer};
-use crate::transcript::Availability;
+use crate::json::{self, Object, Writer};
+use crate::transcript::{Availability, PrefixTool};
 
 /// The name of an entry of `tools(…)`.
 pub(crate) type Key = &'static str;
@@ -61,8 +61,7 @@ impl ToolSpec {
     }
 
     pub fn listed(slot: &ToolDecl, tool: &DynamicTool) -> Result<Self, String> {
-        let schema = serde_json::from_str(&tool.schema);
-        let schema = schema.map_err(|error| format!("its schema is not JSON: {error}"))?;
+        let schema = schema::foreign(&tool.schema)?;
         Self::described(slot, Executor::Source, &tool.name, &tool.description, schema)
     }
 
@@ -108,6 +107,16 @@ impl ToolSpec {
         let policy = CallPolicy { approve, serial, idempotent, timeout, unlocks };
         let definition = definition.into();
         Self { name, key, definition, strict: None, executor, policy, deferred, searchable }
+    }
+
+    /// Its entry in a request's `tools`.
+    pub fn entry(&self, deferred: bool) -> PrefixTool {
+        PrefixTool { name: self.name.clone(), definition: Arc::clone(&self.definition), deferred }
+    }
+
+    /// The `type` of a server tool, or the empty string.
+    pub fn server_type(&self) -> &str {
+        if matches!(self.executor, Executor::Server) { json::kind(&self.definition) } else { "" }
     }
 
     /// The name under which it is offered and withdrawn: its own, or that of its whole slot.

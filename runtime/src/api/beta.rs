@@ -13,4 +13,7 @@ pub const SIGNED_COMPACTION: &str = "compact-2026-09-04";
 pub const TASK_BUDGET: &str = "task-budgets-2026-03-13";
 pub const THREADS: &str = "message-threads-2026-08-12";
 pub const THRESHOLD_COMPACTION: &str = "compact-2026-01-12";
+/// What a history with any tool change is marked with.
 pub const TOOL_CHANGES: &str = "inline-tools-2026-09-15";
+/// What is sent in its place where tools can be changed only by reference.
+pub const TOOL_REFERENCES: &str = "mid-conversation-tool-changes-2026-07-01";

@@ -11,7 +11,8 @@ pub(crate) struct Response {
     pub request_id: Option<String>,
     pub model: String,
     pub blocks: Vec<Block>,
-    /// Whether a block had to be repaired, so that it is not what the server holds.
+    /// Whether a block had to be repaired or the stream lacked its end, so that the server may hold
+    /// something else.
     pub mended: bool,
     pub stop: StopReason,
     pub refusal: Refusal,

@@ -18,6 +18,7 @@ pub(super) struct Documents<'a, R> {
     reader: R,
     line: usize,
     array: Array,
+    is_cut: bool,
 }
 
 /// The text of one object.
@@ -39,7 +40,12 @@ enum Array {
 
 impl<'a, R: BufRead> Documents<'a, R> {
     pub(super) fn new(file: &'a str, reader: R) -> Self {
-        Self { file, reader, line: 1, array: Array::Outside }
+        Self { file, reader, line: 1, array: Array::Outside, is_cut: false }
+    }
+
+    /// Whether the file has ended within an object or an array, as one does that is still written.
+    pub(super) fn is_cut(&self) -> bool {
+        self.is_cut
     }
 
     pub(super) fn next(&mut self) -> Fallible<Option<Document<'a>>> {
@@ -48,7 +54,10 @@ impl<'a, R: BufRead> Documents<'a, R> {
             let byte = self.byte()?;
             match (byte, self.array) {
                 (None, Outside) => return Ok(None),
-                (None, _) => return Err(self.error("the array is not closed")),
+                (None, _) => {
+                    self.is_cut = true;
+                    return Err(self.error("the array is not closed"));
+                }
                 (Some(b'\n'), _) => self.line += 1,
                 (Some(b' ' | b'\t' | b'\r'), _) => {}
                 (Some(b'['), Outside) => self.array = Opened,
@@ -116,6 +125,8 @@ impl<'a, R: BufRead> Documents<'a, R> {
                 return Err(document.error(cause));
             }
         }
+        self.is_cut =
+            depth > 0 && self.reader.fill_buf().is_ok_and(|it| it.trim_ascii().is_empty());
         Ok(document)
     }
 

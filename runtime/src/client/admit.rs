@@ -2,9 +2,11 @@
 
 use super::Client;
 use super::errors::misconfigured;
+use crate::agent::plan::Plan;
 use crate::content::{Content, Part};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
+use crate::model::{Feature, Model};
 
 impl Client {
     /// Whether a request could ever carry `input`, which unlike a tool's result is never cut.
@@ -35,7 +37,7 @@ impl Client {
             let size = source.escaped("data").map_or(0, str::len);
             total += size;
             let why = match spec.max_image {
-                _ if source.kind() == "file" && !spec.files => {
+                _ if source.kind() == "file" && !self.has_files() => {
                     format!("has no Files API: give the {kind}'s bytes in place of a file id")
                 }
                 Some(limit) if kind == "image" && size > limit => format!(
@@ -50,16 +52,32 @@ impl Client {
         spec.admit_size("the content", total)
     }
 
-    /// Whether the platform may run the tool. One that is not known to be missing is let through.
-    pub(crate) fn admit_tool(&self, definition: &str) -> Result<(), Error> {
-        let spec = self.0.platform.spec();
-        let lacked = |family: &&&str| Object::of(definition).kind().starts_with(**family);
-        spec.lacks_tools.iter().find(lacked).map_or(Ok(()), |family| {
-            Err(misconfigured(format!(
-                "{} does not run the server tool `{family}`: declare a tool of your own in its \
-                 place",
-                spec.name
-            )))
-        })
+    /// Whether the platform has the model and the server tools of `plan`. What is not known to be
+    /// missing is let through, and so is a model under an id of the application's own.
+    pub(crate) fn admit_plan(&self, plan: &Plan) -> Result<(), Error> {
+        let (platform, features) = (self.0.platform.spec().name, plan.features(&plan.model));
+        if features.lacks(Feature::Served) && !self.has_own_id(&plan.model) {
+            return Err(misconfigured(format!(
+                "{platform} does not serve `{}` at this endpoint: choose another model or \
+                 endpoint, or name a deployment with `model_id`",
+                plan.model.id()
+            )));
+        }
+        for tool in &plan.tools {
+            let (name, kind) = (&tool.name, tool.server_type());
+            let why = match Feature::of_server_tool(kind).iter().find(|it| features.lacks(**it)) {
+                None => continue,
+                Some(Feature::NewerWebTools) => format!(" as `{kind}`: leave out its `version`"),
+                Some(_) => ": declare a tool of your own in its place".into(),
+            };
+            let message = format!("{platform} does not run the server tool `{name}`{why}");
+            return Err(misconfigured(message));
+        }
+        Ok(())
+    }
+
+    /// The Files API is there for all models or for none.
+    pub(super) fn has_files(&self) -> bool {
+        self.0.service.features(&Model::compatible("")).has(Feature::Files)
     }
 }

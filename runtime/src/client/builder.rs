@@ -1,6 +1,6 @@
 //! Configuring a client.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use super::errors::misconfigured;
 use super::headers::Headers;
 use super::platform::{ClaudeApi, Platform};
 use crate::error::{BoxError, Error, root_cause};
+use crate::model::Service;
 use crate::wire::Retries;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,7 +29,7 @@ pub struct ClientBuilder {
     inherited: Access,
     proxies_from_env: bool,
     key_header: Option<String>,
-    model_ids: HashMap<String, String>,
+    model_ids: BTreeMap<String, String>,
     model_prefix: Option<String>,
     http: Option<reqwest::Client>,
     client_side_fallback: bool,
@@ -55,7 +56,8 @@ impl Client {
 
 impl ClientBuilder {
     /// Another address for the platform, such as a gateway's. It may have a path and a query.
-    /// Default: `https://api.anthropic.com`, to which `/v1/messages` is added.
+    /// `/v1/messages` is added to it, or as much of that as it does not end in already.
+    /// Default: `https://api.anthropic.com`.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.given.base_url = Some(url.into());
         self
@@ -109,7 +111,7 @@ impl ClientBuilder {
     }
 
     /// Sends exactly `id` wherever a declaration says `declared`: a deployment's name, a gateway's
-    /// alias or an ARN.
+    /// alias or an ARN. A reply is priced as the model that it names, if that one is known.
     pub fn model_id(mut self, declared: impl Into<String>, id: impl Into<String>) -> Self {
         self.model_ids.insert(declared.into(), id.into());
         self
@@ -181,7 +183,9 @@ impl ClientBuilder {
         #[cfg(feature = "bedrock")]
         if credential.as_ref().is_some_and(Credential::signs) && platform.signing_scope().is_none()
         {
-            return Err(misconfigured("AWS credentials need `bedrock` or `bedrock_mantle`"));
+            return Err(misconfigured(
+                "AWS credentials need `bedrock`, `bedrock_mantle` or `claude_on_aws`",
+            ));
         }
         let (base_url, shown_url) = match given.base_url.or(inherited.base_url) {
             Some(url) => {
@@ -199,18 +203,22 @@ impl ClientBuilder {
             Some(http) => http,
             None => http_client(&base_url, self.proxies_from_env)?,
         };
-        let mut abilities = spec.abilities;
-        abilities.server_fallback &= !self.client_side_fallback;
+        let service = Service {
+            host: platform.host(),
+            client_side_fallback: self.client_side_fallback,
+            max_body: spec.max_body,
+            model_ids: Arc::new(self.model_ids),
+        };
         Ok(Client(Arc::new(Config {
             http,
+            has_answered: false.into(),
             platform,
             base_url,
             shown_url,
             headers,
             credential,
-            model_ids: self.model_ids,
             model_prefix: self.model_prefix.unwrap_or_else(|| spec.model_prefix.into()),
-            abilities,
+            service,
             retries: self.retries,
             idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
             progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),

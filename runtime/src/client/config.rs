@@ -1,7 +1,7 @@
 //! The settings that all clones of a client share.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use reqwest::Url;
@@ -9,20 +9,21 @@ use reqwest::Url;
 use super::credential::Credential;
 use super::headers::Headers;
 use super::platform::Platform;
-use crate::model::Abilities;
+use crate::model::Service;
 use crate::wire::Retries;
 
 pub(super) struct Config {
     pub http: reqwest::Client,
+    /// Whether the latest request got a response, so that its connection may be in the pool.
+    pub has_answered: AtomicBool,
     pub platform: Arc<dyn Platform>,
     pub base_url: Url,
     /// The base URL without the parts in which a caller's own may hold a secret.
     pub shown_url: String,
     pub headers: Headers,
     pub credential: Option<Credential>,
-    pub model_ids: HashMap<String, String>,
     pub model_prefix: String,
-    pub abilities: Abilities,
+    pub service: Service,
     pub retries: Retries,
     pub idle_timeout: Duration,
     pub progress_timeout: Duration,

@@ -15,6 +15,11 @@ pub(super) fn transport_error(error: reqwest::Error) -> Error {
     Error::new(kind, format!("{what}: {}", root_cause(&error))).with_source(error)
 }
 
+/// Whether a connection that had been made ended before any response.
+pub(super) fn is_hang_up(error: &reqwest::Error) -> bool {
+    error.is_request() && !error.is_connect() && !error.is_timeout()
+}
+
 pub(super) fn silence(limit: Duration) -> Error {
     Error::new(ErrorKind::Timeout, format!("the server was silent for {limit:?}"))
 }

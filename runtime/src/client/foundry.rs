@@ -5,7 +5,7 @@ use super::credential::Credential;
 use super::env::{required, variable};
 use super::platform::{CLAUDE_API, Platform, PlatformSpec, label};
 use crate::error::Error;
-use crate::model::{Abilities, Model};
+use crate::model::{Host, Model};
 
 impl ClientBuilder {
     /// Uses the Microsoft Foundry resource of this name, with an [`api_key`](Self::api_key) or an
@@ -14,7 +14,13 @@ impl ClientBuilder {
     /// A deployment is taken to be named after its model; if not, see
     /// [`model_id`](Self::model_id).
     pub fn foundry(self, resource: impl Into<String>) -> Self {
-        self.on(Foundry { resource: resource.into() })
+        self.on(Foundry { resource: resource.into(), host: Host::Foundry })
+    }
+
+    /// Like [`foundry`](Self::foundry), for deployments that Azure hosts and not Anthropic. They
+    /// lack some models and server tools, and the Files API.
+    pub fn foundry_on_azure(self, resource: impl Into<String>) -> Self {
+        self.on(Foundry { resource: resource.into(), host: Host::Azure })
     }
 
     /// Starts from `ANTHROPIC_FOUNDRY_BASE_URL` or else `ANTHROPIC_FOUNDRY_RESOURCE`, from
@@ -36,6 +42,7 @@ impl ClientBuilder {
 
 struct Foundry {
     resource: String,
+    host: Host,
 }
 
 impl Platform for Foundry {
@@ -43,14 +50,12 @@ impl Platform for Foundry {
         &PlatformSpec {
             name: "Microsoft Foundry",
             key_headers: &["x-api-key", "api-key"],
-            abilities: Abilities {
-                server_fallback: false,
-                threads: true,
-                cache_diagnostics: false,
-            },
-            lacks_tools: &["advisor"],
             ..CLAUDE_API
         }
+    }
+
+    fn host(&self) -> Host {
+        self.host
     }
 
     fn default_url(&self) -> Result<String, Error> {

@@ -14,6 +14,9 @@ pub(super) const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(32 << 20).unw
 pub(super) trait Framing: Send + Sync {
     /// Folds the next event that `chunk` completes. `None` once it is used up.
     fn fold_next(&mut self, chunk: &mut Bytes, fold: &mut Fold) -> Result<Option<Flow>, Error>;
+
+    /// The body has ended. Folds a last event that lacks only its terminator.
+    fn finish(&mut self, _: &mut Fold) {}
 }
 
 impl Framing for SseDecoder {
@@ -24,6 +27,11 @@ impl Framing for SseDecoder {
             Some(Ok(_)) => Ok(Some(Flow::Idle)),
             Some(Err(_)) => Err(too_long()),
         }
+    }
+
+    fn finish(&mut self, fold: &mut Fold) {
+        // An event that was cut off is not JSON, and changes nothing.
+        let _ = self.fold_next(&mut Bytes::from_static(b"\n\n"), fold);
     }
 }
 

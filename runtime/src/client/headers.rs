@@ -1,12 +1,13 @@
 //! The headers of a request: the library's, the credential's, and last the caller's.
 
 use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
+    USER_AGENT,
 };
 
 use super::credential::Secret;
 use super::errors::misconfigured;
-use super::platform::{API_VERSION, PlatformSpec, Post};
+use super::platform::{PlatformSpec, Post};
 use crate::error::Error;
 
 const BETA: HeaderName = HeaderName::from_static("anthropic-beta");
@@ -30,9 +31,8 @@ impl Headers {
         fixed.insert(ACCEPT, HeaderValue::from_static("application/json"));
         let agent = concat!("indelible/", env!("CARGO_PKG_VERSION"));
         fixed.insert(USER_AGENT, HeaderValue::from_static(agent));
-        if spec.version_header {
-            fixed.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
-        }
+        // Without this, a server may choose any encoding.
+        fixed.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         let mut betas = Vec::new();
         for (given_name, text) in given {
             let name = name(given_name)?;
@@ -63,6 +63,9 @@ impl Headers {
     pub fn of(&self, post: &Post, secret: Option<&Secret>) -> Result<HeaderMap, Error> {
         let mut headers = self.fixed.clone();
         headers.insert(CONTENT_TYPE, value(&CONTENT_TYPE, &post.content_type)?);
+        if let Some(version) = post.version {
+            headers.entry("anthropic-version").or_insert(HeaderValue::from_static(version));
+        }
         if !post.betas.is_empty() {
             headers.insert(BETA, value(&BETA, &post.betas.join(","))?);
         }

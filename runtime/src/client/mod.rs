@@ -1,6 +1,8 @@
 //! HTTP: connections, credentials, timeouts, retries, and what differs between platforms.
 
+mod address;
 mod admit;
+mod aws;
 #[cfg(feature = "bedrock")]
 mod aws_frames;
 #[cfg(feature = "bedrock")]
@@ -26,12 +28,13 @@ mod vertex;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use builder::ClientBuilder;
 use config::Config;
 use credential::Secret;
 pub use credential::Token;
-use errors::{silence, transport_error};
+use errors::{is_hang_up, silence, transport_error};
 #[cfg(feature = "mcp")]
 pub(crate) use headers::{name as header_name, names_a_secret, value as header_value};
 use platform::{Endpoint, Post};
@@ -40,8 +43,8 @@ pub(crate) use stream::Stream;
 pub use upload::Upload;
 
 use crate::error::Error;
-use crate::json::{self, Object, Writer};
-use crate::model::{Abilities, Model};
+use crate::json::Object;
+use crate::model::Service;
 use crate::wire::{Request, Retries};
 
 /// A connection pool with a credential. Clones are cheap and share the pool, so make one and use
@@ -50,8 +53,8 @@ use crate::wire::{Request, Retries};
 pub struct Client(Arc<Config>);
 
 impl Client {
-    pub(crate) fn abilities(&self) -> Abilities {
-        self.0.abilities
+    pub(crate) fn service(&self) -> Service {
+        self.0.service.clone()
     }
 
     pub(crate) fn provider(&self) -> &'static str {
@@ -76,31 +79,6 @@ impl Client {
         let post = self.address(Endpoint::Count, request)?;
         let count = |body: &Object<'_>| body.number("input_tokens").or(body.number("inputTokens"));
         self.fetch(&post, "a count", count).await
-    }
-
-    /// Puts `request` into the platform's form.
-    fn address(&self, endpoint: Endpoint, mut request: Request) -> Result<Post, Error> {
-        self.0.headers.add_betas(&mut request.betas);
-        if !request.fallbacks.is_empty() {
-            let entry = |model| Writer::default().text("model", &self.model_id(model)).finish();
-            let list = json::array(request.fallbacks.iter().map(entry));
-            request.members.insert(0, Writer::default().raw("fallbacks", list).members().into());
-        }
-        let post = self.0.platform.post(endpoint, &self.model_id(&request.model), request)?;
-        let size = post.body.iter().map(|piece| piece.len()).sum();
-        self.0.platform.spec().admit_size("the request", size)?;
-        Ok(post)
-    }
-
-    /// Only the ids of the built-in table are translated: any other was chosen for this platform.
-    fn model_id(&self, model: &Model) -> String {
-        if let Some(id) = self.0.model_ids.get(model.id()) {
-            return id.clone();
-        }
-        match Model::find(model.id()).filter(|_| !model.is_compatible()) {
-            Some(listed) => [&self.0.model_prefix, self.0.platform.model_id(&listed)].concat(),
-            None => model.id().to_owned(),
-        }
     }
 
     /// Sends `post`, with retries, and picks `what` out of the JSON object that answers it.
@@ -135,22 +113,34 @@ impl Client {
         }
     }
 
+    /// A server may close a connection that waits in the pool, and the client can learn of that
+    /// only by using it. Such a request was never read, so it goes again at once.
     async fn send_as(&self, secret: Option<Arc<Secret>>, post: &Post) -> Result<Response, Error> {
+        let limit = self.0.idle_timeout;
+        let mut may_be_pooled = self.0.has_answered.load(Relaxed);
+        let http = loop {
+            let sending = self.0.http.execute(self.request(secret.as_deref(), post)?);
+            match tokio::time::timeout(limit, sending).await.map_err(|_| silence(limit))? {
+                Err(error) if may_be_pooled && is_hang_up(&error) => may_be_pooled = false,
+                result => break result,
+            }
+        };
+        self.0.has_answered.store(http.is_ok(), Relaxed);
+        Response::new(Arc::clone(&self.0), http.map_err(transport_error)?, secret)
+            .successful()
+            .await
+    }
+
+    fn request(&self, secret: Option<&Secret>, post: &Post) -> Result<reqwest::Request, Error> {
         let mut url = self.0.base_url.clone();
-        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), post.path));
-        let request = self.0.http.post(url).headers(self.0.headers.of(post, secret.as_deref())?);
+        url.set_path(&post.path_under(url.path()));
+        let request = self.0.http.post(url).headers(self.0.headers.of(post, secret)?);
         let request = request.body(body::of(post.body.clone())).build().map_err(transport_error)?;
         #[cfg(feature = "bedrock")]
-        let request = match (secret.as_deref(), self.0.platform.signing_scope()) {
-            (Some(Secret::Aws(keys)), Some(scope)) => {
-                aws_sign::sign_request(&scope, request, &post.body, keys)?
-            }
-            _ => request,
-        };
-        let limit = self.0.idle_timeout;
-        let http = tokio::time::timeout(limit, self.0.http.execute(request)).await;
-        let http = http.map_err(|_| silence(limit))?.map_err(transport_error)?;
-        Response::new(Arc::clone(&self.0), http, secret).successful().await
+        if let (Some(Secret::Aws(keys)), Some(scope)) = (secret, self.0.platform.signing_scope()) {
+            return aws_sign::sign_request(&scope, request, &post.body, keys);
+        }
+        Ok(request)
     }
 }
 

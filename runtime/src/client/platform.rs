@@ -5,14 +5,19 @@ use bytes::Bytes;
 use super::errors::misconfigured;
 use crate::error::{Error, ErrorKind};
 use crate::json::quote;
-use crate::model::{Abilities, Model};
+use crate::model::{Host, Model};
 use crate::wire::Request;
 
 pub(super) const API_VERSION: &str = "2026-10-21";
+/// What a model gets that does not take that version.
+pub(super) const OLD_VERSION: &str = "2023-06-01";
 pub(super) const MEGABYTE: usize = 1 << 20;
 
 pub(super) trait Platform: Send + Sync {
     fn spec(&self) -> &'static PlatformSpec;
+
+    /// Its column in the table of what platforms lack.
+    fn host(&self) -> Host;
 
     /// The base URL, unless the caller gives one.
     fn default_url(&self) -> Result<String, Error>;
@@ -27,12 +32,21 @@ pub(super) trait Platform: Send + Sync {
         listed.id()
     }
 
-    fn post(&self, endpoint: Endpoint, model: &str, request: Request) -> Result<Post, Error> {
+    /// `is_old` is whether the model takes only the previous version of the API here.
+    fn post(
+        &self,
+        endpoint: Endpoint,
+        model: &str,
+        request: Request,
+        is_old: bool,
+    ) -> Result<Post, Error> {
         let (path, stream) = match endpoint {
             Endpoint::Stream => ("v1/messages", r#","stream":true"#),
             Endpoint::Count => ("v1/messages/count_tokens", ""),
         };
-        Ok(Post::json(path.into(), format!(r#"{{"model":{}{stream}"#, quote(model)), request))
+        let post =
+            Post::json(path.into(), format!(r#"{{"model":{}{stream}"#, quote(model)), request);
+        Ok(Post { version: Some(if is_old { OLD_VERSION } else { API_VERSION }), ..post })
     }
 
     /// `None` where AWS credentials are of no use.
@@ -42,7 +56,7 @@ pub(super) trait Platform: Send + Sync {
     }
 }
 
-/// What a platform is called, what it can do, and its limits.
+/// What a platform is called, how it is addressed, and its limits.
 pub(super) struct PlatformSpec {
     pub name: &'static str,
     /// Its name in OpenTelemetry's conventions.
@@ -51,13 +65,7 @@ pub(super) struct PlatformSpec {
     pub credentials: &'static str,
     /// The headers that carry a bare API key. Without any, it goes as a bearer token.
     pub key_headers: &'static [&'static str],
-    /// Whether the API version is a header, and not a member of the body.
-    pub version_header: bool,
     pub model_prefix: &'static str,
-    pub abilities: Abilities,
-    pub files: bool,
-    /// How the `type` begins of each server tool that it is known to lack.
-    pub lacks_tools: &'static [&'static str],
     pub max_body: usize,
     /// The limit for an image as base64, where it is lower than the one that all images meet.
     pub max_image: Option<usize>,
@@ -70,7 +78,9 @@ impl PlatformSpec {
         }
         let (name, limit) = (self.name, self.max_body);
         let message = format!("{what} has {bytes} bytes, and {name} takes at most {limit}");
-        Err(Error::new(ErrorKind::TooLarge, message))
+        let mut error = Error::new(ErrorKind::TooLarge, message);
+        error.0.api_type = Some("request_too_large".into());
+        Err(error)
     }
 }
 
@@ -92,6 +102,8 @@ pub(super) struct Post {
     /// Percent-encoded, and without a leading slash.
     pub path: String,
     pub content_type: String,
+    /// The version header, unless the version is a member of the body.
+    pub version: Option<&'static str>,
     pub betas: Vec<String>,
     pub body: Vec<Bytes>,
 }
@@ -100,7 +112,17 @@ impl Post {
     /// `opening` is the body from its first brace to the end of a member.
     pub fn json(path: String, opening: String, request: Request) -> Self {
         let body = [opening.into()].into_iter().chain(request.members).collect();
-        Self { path, content_type: "application/json".into(), betas: request.betas, body }
+        let content_type = "application/json".into();
+        Self { path, content_type, version: None, betas: request.betas, body }
+    }
+
+    /// Its path behind `base`. People copy a base URL with the version or the endpoint in it.
+    pub fn path_under(&self, base: &str) -> String {
+        let mut base = base.trim_end_matches('/');
+        if self.path.starts_with("v1/") {
+            base = base.strip_suffix("/v1/messages").or(base.strip_suffix("/v1")).unwrap_or(base);
+        }
+        format!("{base}/{}", self.path)
     }
 }
 
@@ -111,11 +133,7 @@ pub(super) const CLAUDE_API: PlatformSpec = PlatformSpec {
     provider: "anthropic",
     credentials: "`api_key` or `token_provider`",
     key_headers: &[],
-    version_header: true,
     model_prefix: "",
-    abilities: Abilities { server_fallback: true, threads: true, cache_diagnostics: true },
-    files: true,
-    lacks_tools: &[],
     max_body: 128 * MEGABYTE,
     max_image: None,
 };
@@ -123,6 +141,10 @@ pub(super) const CLAUDE_API: PlatformSpec = PlatformSpec {
 impl Platform for ClaudeApi {
     fn spec(&self) -> &'static PlatformSpec {
         &CLAUDE_API
+    }
+
+    fn host(&self) -> Host {
+        Host::Api
     }
 
     fn default_url(&self) -> Result<String, Error> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use super::config::Config;
 use super::credential::Secret;
@@ -19,6 +19,8 @@ use crate::wire::{api_error, excerpt};
 
 /// No error needs more, and a page from a proxy may be endless.
 const MAX_TEXT_BYTES: usize = 64 * 1024;
+/// Nor does one take longer to arrive, however the server drips it.
+const MAX_TEXT_TIME: Duration = Duration::from_secs(10);
 /// A shorter key is a placeholder, and blanking it out would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 6;
 /// Anthropic's name for it, then those of AWS, Azure and most gateways.
@@ -41,6 +43,19 @@ impl Response {
     /// Itself, or the error that it reports.
     pub async fn successful(mut self) -> Result<Self, Error> {
         let status = self.http.status();
+        let encoding = self.header("content-encoding").filter(|it| !matches!(*it, "" | "identity"));
+        if let Some(encoding) = encoding {
+            let mut error = match status.is_success() {
+                true => Error::new(ErrorKind::Protocol, ""),
+                false => platform_error(status.as_u16(), None, ""),
+            };
+            error.0.message = format!(
+                "the server sent a body in the encoding {}, which was not asked for: turn its \
+                 compression off, or give an `http_client` that decodes it",
+                excerpt(encoding)
+            );
+            return Err(retry::with_advice(self.own(error), self.http.headers()));
+        }
         if status.is_success() {
             return Ok(self);
         }
@@ -81,13 +96,17 @@ impl Response {
 
     /// As much of a short body as arrives, and how it ended.
     pub async fn text(&mut self) -> (String, Result<(), Error>) {
-        let mut body = Vec::new();
-        let end = loop {
-            match self.chunk().await {
-                Ok(Some(chunk)) if body.len() < MAX_TEXT_BYTES => body.extend_from_slice(&chunk),
-                end => break end.map(drop),
+        let (mut body, limit) = (Vec::new(), self.config.idle_timeout.min(MAX_TEXT_TIME));
+        let read = async {
+            while let Some(chunk) = self.chunk().await?.filter(|_| body.len() < MAX_TEXT_BYTES) {
+                body.extend_from_slice(&chunk);
             }
+            Ok(())
         };
+        let end = timeout(limit, read).await.unwrap_or_else(|_| {
+            let message = format!("the server did not finish its response within {limit:?}");
+            Err(Error::new(ErrorKind::Timeout, message))
+        });
         (String::from_utf8_lossy(&body).into_owned(), end)
     }
 
@@ -130,12 +149,6 @@ pub(super) fn platform_error(status: u16, exception: Option<&str>, body: &str) -
     error.0.status = Some(status);
 
     let envelope = Object::of(body);
-    if let Some(message) = envelope.string("Message") {
-        error.0.message = message;
-    }
-    if error.kind() == ErrorKind::Rejected && error.message().contains("Input is too long") {
-        error = error.with_kind(ErrorKind::TooLarge);
-    }
     let details = envelope.object("error");
     let name = exception.map(str::to_owned).or(details.string("status")).or(details.string("code"));
     error.0.api_type = error.0.api_type.take().or(name);

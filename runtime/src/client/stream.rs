@@ -13,6 +13,8 @@ use crate::wire::{Flow, Fold};
 
 /// A connection can be reused only once its response has been read to the end.
 const WAIT_FOR_END: Duration = Duration::from_millis(250);
+/// How long `message_stop` may take behind the stop reason.
+const WAIT_FOR_STOP: Duration = Duration::from_secs(5);
 
 pub(crate) struct Stream {
     response: Response,
@@ -49,15 +51,24 @@ impl Stream {
     }
 
     async fn read(&mut self, fold: &Mutex<Fold>) -> Result<bool, Error> {
-        let Some(mut chunk) = self.response.chunk().await? else {
-            let message = "the connection closed before the reply was complete";
-            return Err(Error::new(ErrorKind::Transport, message));
+        let lock = || fold.lock().unwrap_or_else(PoisonError::into_inner);
+        // Some gateways leave out `message_stop`, and a few then keep the connection open.
+        let is_whole = lock().is_whole();
+        let chunk = match is_whole {
+            true => timeout(WAIT_FOR_STOP, self.response.chunk()).await.unwrap_or(Ok(None)),
+            false => self.response.chunk().await,
+        };
+        let mut chunk = match chunk {
+            Ok(Some(chunk)) => chunk,
+            end => {
+                self.framing.finish(&mut lock());
+                let message = "the connection closed before the reply was complete";
+                let cut = || end.err().unwrap_or_else(|| Error::new(ErrorKind::Transport, message));
+                return if lock().is_whole() { Ok(true) } else { Err(cut()) };
+            }
         };
         let mut progressed = false;
-        let mut fold_next = || {
-            let mut fold = fold.lock().unwrap_or_else(PoisonError::into_inner);
-            self.framing.fold_next(&mut chunk, &mut fold)
-        };
+        let mut fold_next = || self.framing.fold_next(&mut chunk, &mut lock());
         while let Some(flow) = fold_next()? {
             match flow {
                 Flow::Idle => {}
@@ -72,6 +83,8 @@ impl Stream {
         let limit = self.response.config.progress_timeout;
         if progressed {
             self.last_progress = Instant::now();
+        } else if is_whole && self.last_progress.elapsed() > WAIT_FOR_STOP {
+            return Ok(true);
         } else if self.last_progress.elapsed() > limit {
             let message =
                 format!("the server kept the connection alive but made no progress for {limit:?}");

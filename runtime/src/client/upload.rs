@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::Client;
 use super::errors::misconfigured;
-use super::platform::{MEGABYTE, Post};
+use super::platform::{API_VERSION, MEGABYTE, Post};
 use crate::api::is_blank;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
@@ -36,7 +36,7 @@ impl Client {
     /// platform without the Files API. After that, the errors of any request.
     pub async fn upload(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<Upload, Error> {
         let spec = self.0.platform.spec();
-        if !spec.files {
+        if !self.has_files() {
             let way_on = "use `Image::new`, `Document::pdf` or `Document::text`";
             return Err(misconfigured(format!("{} has no Files API: {way_on}", spec.name)));
         }
@@ -129,6 +129,7 @@ fn form(name: &str, media_type: &str, bytes: Bytes) -> Post {
          Content-Type: {media_type}\r\n\r\n"
     );
     Post {
+        version: Some(API_VERSION),
         path: "v1/files".into(),
         content_type: format!("multipart/form-data; boundary={boundary}"),
         betas: Vec::new(),

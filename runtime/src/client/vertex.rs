@@ -7,7 +7,7 @@ use super::platform::{
 };
 use crate::error::Error;
 use crate::json::quote;
-use crate::model::{Abilities, Model};
+use crate::model::{Host, Model};
 use crate::wire::Request;
 
 impl ClientBuilder {
@@ -52,16 +52,15 @@ impl Platform for Vertex {
             name: "Vertex AI",
             provider: "gcp.vertex_ai",
             credentials: "`token_provider`",
-            version_header: false,
-            abilities: Abilities {
-                server_fallback: false,
-                threads: false,
-                cache_diagnostics: false,
-            },
-            files: false,
-            lacks_tools: &["advisor", "code_execution", "mcp_toolset", "web_fetch"],
             max_body: 30 * MEGABYTE,
             ..CLAUDE_API
+        }
+    }
+
+    fn host(&self) -> Host {
+        match self.region.as_str() {
+            "global" | "us" | "eu" => Host::Vertex,
+            _ => Host::VertexRegion,
         }
     }
 
@@ -85,7 +84,13 @@ impl Platform for Vertex {
         }
     }
 
-    fn post(&self, endpoint: Endpoint, model: &str, request: Request) -> Result<Post, Error> {
+    fn post(
+        &self,
+        endpoint: Endpoint,
+        model: &str,
+        request: Request,
+        _: bool,
+    ) -> Result<Post, Error> {
         let (method, member) = match endpoint {
             Endpoint::Stream => {
                 let model = segment("a model's id", model, b'@')?;

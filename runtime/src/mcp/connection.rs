@@ -1,21 +1,20 @@
 //! One connection to a server, from the handshake until either side ends it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation,
-    JsonObject, JsonRpcMessage, ProtocolVersion, ServerJsonRpcMessage, ServerNotification,
-    SubscriptionFilter, Tool,
+    JsonObject, ProtocolVersion, SubscriptionFilter, Tool,
 };
-use rmcp::service::{RunningService, TxJsonRpcMessage};
+use rmcp::service::RunningService;
 use rmcp::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, RoleClient};
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
 use super::endpoint::Transport;
 use super::failure::Failure;
+use super::watched::{Signs, Watched};
 use crate::agent::tool::DynamicTool;
 
 const MAX_PAGES: usize = 100;
@@ -26,18 +25,6 @@ const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(15);
 pub(super) struct Connection {
     service: RunningService<RoleClient, ClientConfig>,
     signs: Arc<Signs>,
-}
-
-/// What has been seen of the server.
-#[derive(Default)]
-struct Signs {
-    /// Counts the reasons to list the tools again.
-    doubts: AtomicU64,
-    subscribed: AtomicBool,
-    /// The server has nothing more to say.
-    ended: AtomicBool,
-    /// The transport has been shut down, and with it a child process.
-    gone: CancellationToken,
 }
 
 impl Connection {
@@ -75,7 +62,7 @@ impl Connection {
         let config = ClientConfig::new(ClientCapabilities::default(), us)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let signs = Arc::<Signs>::default();
-        let watched = Watched { transport, signs: Arc::clone(&signs) };
+        let watched = Watched::new(transport, Arc::clone(&signs));
         let service = config.serve_with_lifecycle(watched, lifecycle).await?;
         // A second cache would answer `refresh`, and hide a server that has died.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
@@ -137,61 +124,8 @@ impl Connection {
     }
 }
 
-impl Signs {
-    fn doubt(&self) {
-        self.doubts.fetch_add(1, Ordering::SeqCst);
-    }
-}
-
 fn dynamic(tool: Tool) -> DynamicTool {
     let schema = tool.schema_as_json_value().to_string();
     let description = tool.description.map(String::from).or(tool.title).unwrap_or_default();
     DynamicTool::new(tool.name, description, schema)
-}
-
-/// A transport that takes note of what comes in.
-///
-/// rmcp's handlers run as tasks of their own. Here a change that a tool announces ahead of its
-/// result is sure to count for the very next request.
-struct Watched<T> {
-    transport: T,
-    signs: Arc<Signs>,
-}
-
-impl<T: rmcp::transport::Transport<RoleClient>> rmcp::transport::Transport<RoleClient>
-    for Watched<T>
-{
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        message: TxJsonRpcMessage<RoleClient>,
-    ) -> impl Future<Output = Result<(), Self::Error>> + Send + 'static {
-        self.transport.send(message)
-    }
-
-    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        let message = self.transport.receive().await;
-        match &message {
-            Some(JsonRpcMessage::Notification(it)) => {
-                if let ServerNotification::ToolListChangedNotification(_) = it.notification {
-                    self.signs.doubt();
-                }
-            }
-            Some(_) => {}
-            None => self.signs.ended.store(true, Ordering::SeqCst),
-        }
-        message
-    }
-
-    async fn close(&mut self) -> Result<(), Self::Error> {
-        self.transport.close().await
-    }
-}
-
-impl<T> Drop for Watched<T> {
-    fn drop(&mut self) {
-        self.signs.ended.store(true, Ordering::SeqCst);
-        self.signs.gone.cancel();
-    }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::pin::Pin;
 use std::sync::Arc;
 
-use futures_core::Stream;
+use futures_util::stream::{BoxStream, StreamExt};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{StatusCode, Url};
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
@@ -18,6 +17,7 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::Sse;
 
 use super::failure::{HttpError, Secrets};
+use super::salvage;
 use crate::client::{header_name, header_value, names_a_secret};
 use crate::error::{Error, ErrorKind, root_cause};
 
@@ -27,6 +27,7 @@ const MAX_REDIRECTS: usize = 5;
 const MAX_RESUMPTIONS: usize = 2;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
+type Events = BoxStream<'static, Result<Sse, SseError>>;
 
 /// Marks the [`McpBuilder`](super::McpBuilder) of a server over streamable HTTP.
 pub struct Http {
@@ -166,10 +167,15 @@ impl StreamableHttpClient for Discreet {
         // A server that turns a request down unread, say for an unknown session, does not know its
         // id. rmcp would ignore such an error, and wait for ever.
         if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), _) = &mut response {
-            error.id = id;
+            error.id.clone_from(&id);
             error.error.message = self.secrets.hide(&error.error.message).into();
         }
-        Ok(response)
+        Ok(match response {
+            StreamableHttpPostResponse::Sse(events, session) => {
+                StreamableHttpPostResponse::Sse(salvaged(events, id), session)
+            }
+            response => response,
+        })
     }
 
     async fn get_stream(
@@ -179,9 +185,9 @@ impl StreamableHttpClient for Discreet {
         last_event: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Result<Pin<Box<dyn Stream<Item = Result<Sse, SseError>> + Send>>, HttpError> {
+    ) -> Result<Events, HttpError> {
         let stream = self.client.get_stream(uri, session, last_event, token, headers).await;
-        stream.map_err(|error| self.clean(error))
+        stream.map(|events| salvaged(events, None)).map_err(|error| self.clean(error))
     }
 
     async fn delete_session(
@@ -194,4 +200,19 @@ impl StreamableHttpClient for Discreet {
         let deleted = self.client.delete_session(uri, session, token, headers).await;
         deleted.map_err(|error| self.clean(error))
     }
+}
+
+/// `request` is the one that these events answer, if that is known.
+fn salvaged(events: Events, request: Option<RequestId>) -> Events {
+    let salvage = move |event: Result<Sse, SseError>| match event {
+        Ok(Sse { data: Some(data), event, id, retry }) => {
+            let data = salvage::message(&data, request.as_ref()).unwrap_or(data);
+            Ok(Sse { data: Some(data), event, id, retry })
+        }
+        Err(why @ SseError::Utf8Parse(_)) => {
+            Ok(Sse::default().data(salvage::unreadable(request.clone(), &why)))
+        }
+        other => other,
+    };
+    events.map(salvage).boxed()
 }

@@ -26,6 +26,7 @@
 //! ```
 
 mod builder;
+mod child;
 mod connection;
 mod endpoint;
 mod failure;
@@ -33,7 +34,9 @@ mod http;
 mod name;
 mod process;
 mod result;
+mod salvage;
 mod server;
+mod watched;
 
 use std::fmt;
 use std::sync::Arc;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::{env, fmt, io};
 
-use rmcp::transport::TokioChildProcess;
 use tokio::process::Command;
 
+use super::child::Child;
 use super::failure::Secrets;
 use crate::client::names_a_secret;
 
@@ -52,7 +52,7 @@ impl Process {
         Secrets::new(secret.filter_map(|(_, value)| value.to_str()))
     }
 
-    pub(super) fn spawn(&self) -> io::Result<TokioChildProcess> {
+    pub(super) fn spawn(&self) -> io::Result<Child> {
         let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
         let mut command = Command::new(&self.program);
         command.args(&self.args).env_clear().envs(inherited).envs(self.variables.iter().cloned());
@@ -62,7 +62,7 @@ impl Process {
         // rmcp stops a child from a task, which a runtime that is shutting down never runs.
         command.kill_on_drop(true);
         let stderr = if self.quiet { Stdio::null() } else { Stdio::inherit() };
-        TokioChildProcess::builder(command).stderr(stderr).spawn().map(|(child, _)| child)
+        Child::spawn(command, stderr)
     }
 }
 

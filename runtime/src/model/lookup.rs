@@ -1,6 +1,6 @@
 //! Looking an id up in the table, and what becomes of one that it lacks.
 
-use super::{Model, same, table};
+use super::{Model, StrictLimits, same, table};
 
 /// The family of an id that was not found. Such a model never gets past the compiler.
 const UNLISTED: &str = "?";
@@ -18,11 +18,19 @@ impl Model {
         None
     }
 
+    /// Looks up an id as the API or a cloud writes it, such as `eu.anthropic.claude-opus-4-6-v1`.
+    pub(crate) fn recognise(id: &str) -> Option<Self> {
+        let id = id.get(id.rfind("claude-")?..)?;
+        let id = id.split_once("-v1").map_or(id, |(id, _)| id);
+        Self::find(&id.strip_suffix("-fast").unwrap_or(id).replace('@', "-"))
+    }
+
     /// A model that can do everything.
     pub(crate) const fn unlisted(id: &'static str) -> Self {
         Self {
             family: UNLISTED,
             max_output: u32::MAX,
+            strict: StrictLimits::WIDE,
             thinking_off: Some("disabled"),
             ..table::row(id)
         }

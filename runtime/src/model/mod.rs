@@ -2,15 +2,21 @@
 
 mod feature;
 mod features;
+mod hosts;
 mod level;
 mod lookup;
 mod price;
+mod service;
+mod strict;
 mod table;
 
 pub(crate) use feature::Feature;
-pub(crate) use features::{Abilities, Features};
+pub(crate) use features::Features;
+pub(crate) use hosts::Host;
 pub use level::Level;
 pub(crate) use price::Prices;
+pub(crate) use service::Service;
+pub(crate) use strict::StrictLimits;
 
 /// A model and the facts about it that a declaration is checked against.
 ///
@@ -21,7 +27,7 @@ pub(crate) use price::Prices;
 /// use indelible::Model;
 ///
 /// const GATEWAY: Model = Model::CLAUDE_FABLE_5_1.named("team-a/fable");
-/// const LOCAL: Model = Model::compatible("qwen3-coder");
+/// const LOCAL: Model = Model::compatible("qwen3-coder").context_window(32_768);
 /// assert_eq!(GATEWAY.id(), "team-a/fable");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +47,10 @@ pub struct Model {
     pub(crate) off_fixes_effort: bool,
     /// Whether fast mode needs its beta header.
     pub(crate) fast_is_beta: bool,
-    /// Models known to be permitted as its fallback.
+    /// Whether it spoils a summary, without an error, unless the output limit leaves it room.
+    pub(crate) summarizes_at_length: bool,
+    pub(crate) strict: StrictLimits,
+    /// Models known to be permitted as its fallback, the best one last.
     pub(crate) fallbacks: &'static [&'static str],
     /// Whether `fallbacks` is all of them.
     pub(crate) fallbacks_complete: bool,
@@ -86,10 +95,21 @@ impl Model {
             off_limits_effort: false,
             off_fixes_effort: false,
             fast_is_beta: false,
+            summarizes_at_length: false,
+            strict: StrictLimits::NARROW,
             fallbacks: &[],
             fallbacks_complete: true,
             prices: None,
         }
+    }
+
+    /// The same model with a context of this many tokens, as a local server was started with.
+    ///
+    /// `compact(…)` then begins at three quarters of it. On a [compatible](Self::compatible) model,
+    /// `max_tokens` defaults to at most the other quarter.
+    #[must_use]
+    pub const fn context_window(self, tokens: u32) -> Self {
+        Self { context_window: tokens, ..self }
     }
 
     /// The id that requests carry.

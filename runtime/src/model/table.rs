@@ -2,7 +2,7 @@
 
 use super::Feature::*;
 use super::Level::{self, *};
-use super::{Model, Prices};
+use super::{Model, Prices, StrictLimits};
 
 /// What a row of the table leaves unsaid.
 pub(super) const fn row(id: &'static str) -> Model {
@@ -17,6 +17,8 @@ pub(super) const fn row(id: &'static str) -> Model {
         off_limits_effort: false,
         off_fixes_effort: false,
         fast_is_beta: false,
+        summarizes_at_length: false,
+        strict: StrictLimits::NARROW,
         fallbacks: &[],
         fallbacks_complete: false,
         prices: None,
@@ -27,6 +29,9 @@ impl Model {
     /// Claude Opus 5.6.
     pub const CLAUDE_OPUS_5_6: Self = Self {
         lacks: &[ThinkingBudget],
+        summarizes_at_length: true,
+        strict: StrictLimits::WIDE,
+        fallbacks: &["claude-opus-4-8", "claude-opus-5", "claude-opus-5-5"],
         prices: Some(Prices::new(4.0, 0.2, 20.0)),
         ..row("claude-opus-5-6")
     };
@@ -34,6 +39,8 @@ impl Model {
     /// Claude Sonnet 5.6.
     pub const CLAUDE_SONNET_5_6: Self = Self {
         lacks: &[ThinkingBudget],
+        strict: StrictLimits::WIDE,
+        fallbacks: &["claude-sonnet-5", "claude-sonnet-5-5"],
         prices: Some(Prices::new(2.0, 0.1, 10.0)),
         ..row("claude-sonnet-5-6")
     };
@@ -41,7 +48,7 @@ impl Model {
     /// Claude Fable 5.2.
     pub const CLAUDE_FABLE_5_2: Self = Self {
         lacks: &[ThinkingBudget],
-        fallbacks: &["claude-opus-4-8", "claude-opus-5"],
+        fallbacks: &["claude-opus-4-8", "claude-opus-5", "claude-fable-5-1"],
         fallbacks_complete: true,
         prices: Some(Prices { fast: Some(2.0), ..Prices::new(8.0, 0.2, 40.0) }),
         ..row("claude-fable-5-2")

@@ -44,7 +44,7 @@ impl Core {
         agent: Arc<dyn Dispatch>,
         client: Client,
     ) -> Self {
-        let plan = Plan::new(declaration, &|key| agent.__signature(key), client.abilities());
+        let plan = Plan::new(declaration, &|key| agent.__signature(key), client.service());
         Self::with(Machine::new(Arc::new(plan), client.retries()), agent, client)
     }
 

@@ -28,6 +28,9 @@ struct Driver<'a> {
     request: Option<Flight>,
     /// A timer or a listing.
     side_task: Option<BoxFuture<'static, Input>>,
+    /// Completes when there may be something to catch up with. Most waits end otherwise, with a
+    /// piece of a reply, so it is kept from one to the next.
+    bell: Option<BoxFuture<'static, ()>>,
 }
 
 pub(super) async fn run(
@@ -39,8 +42,9 @@ pub(super) async fn run(
 ) -> Result<Outcome, Error> {
     core.drain_inbox().begin(goal, options);
     let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls));
+    let (request, side_task, bell) = (None, None, None);
     let mut driver =
-        Driver { core, sink, cancel, cancelled: false, runner, request: None, side_task: None };
+        Driver { core, sink, cancel, cancelled: false, runner, request, side_task, bell };
     driver.drive().await
 }
 
@@ -104,7 +108,18 @@ impl Driver<'_> {
         let Core { machine, inbox, summary, .. } = &mut *self.core;
         let (request, side_task, runner) =
             (&mut self.request, &mut self.side_task, &mut self.runner);
-        let meter = Arc::clone(machine.meter());
+        let bell = self.bell.get_or_insert_with(|| {
+            let (inbox, meter) = (Arc::clone(inbox), Arc::clone(machine.meter()));
+            let (cancel, is_heard) = (self.cancel.clone(), self.cancelled);
+            Box::pin(async move {
+                tokio::select! {
+                    biased;
+                    () = inbox.rung() => {}
+                    () = meter.charged() => {}
+                    () = cancel.cancelled(), if !is_heard => {}
+                }
+            })
+        });
         let progress = poll_fn(|context| {
             for (lane, flight) in
                 [(Lane::Foreground, &mut *request), (Lane::Background, &mut *summary)]
@@ -133,9 +148,7 @@ impl Driver<'_> {
         tokio::select! {
             biased;
             () = progress => {}
-            () = inbox.rung() => {}
-            () = meter.charged() => {}
-            () = self.cancel.cancelled(), if !self.cancelled => {}
+            () = bell => self.bell = None,
         }
     }
 

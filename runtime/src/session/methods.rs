@@ -148,6 +148,7 @@ impl<A: Agent> Session<A> {
     ///
     /// Those of a request.
     pub async fn count_tokens(&mut self) -> Result<u64, Error> {
+        self.core.client.admit_plan(self.core.machine.plan())?;
         self.core.list_all().await;
         let request = self.core.drain_inbox().next_request()?;
         self.core.client.count_tokens(request).await

@@ -8,13 +8,13 @@ use super::declared::Dispatch;
 use crate::agent::declaration::{Declaration, Speed, Thinking};
 use crate::agent::plan::Plan;
 use crate::error::{Error, ErrorKind};
-use crate::model::{Abilities, Level};
+use crate::model::{Level, Service};
 
 pub(super) fn render(
     declaration: &'static Declaration,
     agent: &dyn Dispatch,
 ) -> Result<String, Error> {
-    let plan = Plan::new(declaration, &|key| agent.__signature(key), Abilities::default());
+    let plan = Plan::new(declaration, &|key| agent.__signature(key), Service::default());
     plan.check()?;
     let thinking = match declaration.thinking {
         Thinking::Default => "default".to_owned(),

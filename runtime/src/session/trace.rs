@@ -31,7 +31,7 @@ pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>, goal: &
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
-        gen_ai.usage.cache_creation.input_tokens = Empty,
+        gen_ai.usage.cache_write.input_tokens = Empty,
         anthropic.request_id = Empty,
         "error.type" = Empty,
         otel.status_code = Empty,
@@ -71,7 +71,7 @@ pub(super) fn request(request: &Request, provider: &str) -> Span {
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
-        gen_ai.usage.cache_creation.input_tokens = Empty,
+        gen_ai.usage.cache_write.input_tokens = Empty,
         anthropic.request_id = Empty,
         "error.type" = Empty,
         otel.status_code = Empty,
@@ -132,7 +132,7 @@ fn record_tokens(span: &Span, tokens: &Tokens) {
         ("gen_ai.usage.input_tokens", tokens.prompt()),
         ("gen_ai.usage.output_tokens", tokens.output),
         ("gen_ai.usage.cache_read.input_tokens", tokens.cache_read),
-        ("gen_ai.usage.cache_creation.input_tokens", written),
+        ("gen_ai.usage.cache_write.input_tokens", written),
     ] {
         // OpenTelemetry has no unsigned integers.
         span.record(field, i64::try_from(count).unwrap_or(i64::MAX));

@@ -17,7 +17,6 @@ use super::typed::Session;
 use super::{driver, trace};
 use crate::BoxFuture;
 use crate::agent::schema;
-use crate::agent::tool::Executor;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::state::{Reply, TurnOptions};
@@ -130,9 +129,7 @@ impl TurnSpec {
 
     /// Refuses what cannot be sent, before anything is stored.
     fn admit(&self, core: &Core) -> Result<(), Error> {
-        let tools = core.machine.plan().tools.iter();
-        let mut hosted = tools.filter(|tool| matches!(tool.executor, Executor::Server));
-        hosted.try_for_each(|tool| core.client.admit_tool(&tool.definition))?;
+        core.client.admit_plan(core.machine.plan())?;
         match (&self.fault, &self.goal) {
             (Some(why), _) => Err(Error::new(ErrorKind::InvalidInput, why)),
             (None, Goal::Ask(input)) => core.client.admit_input(input),

@@ -10,7 +10,7 @@ use super::summary::WaitingSummary;
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
 use crate::api::Block;
-use crate::transcript::{Epoch, Message, Position, UserPart};
+use crate::transcript::{Epoch, Message, Position, PrefixTool, UserPart};
 use crate::usage::Usage;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub(crate) enum Fact {
     /// The declaration that runs the session from here on.
     Build(Build),
     Epoch(Epoch),
+    /// Deferred tools that join the prefix, for a message to refer to.
+    Deferred(Vec<PrefixTool>),
     Controls(Arc<Controls>),
     LoopState(LoopState),
     /// The usable tools of a dynamic slot, which hold until it is listed again.
@@ -143,6 +145,15 @@ pub(crate) enum Thread {
     None,
     /// One that ends where the transcript does, with a checksum of the settings that it has.
     Held(u32),
+    /// Likewise, made in place of one that the server had lost, and not continued yet.
+    Replayed(u32),
     /// The server keeps none for this session.
     Unsupported,
+}
+
+impl Thread {
+    /// What is left once the thread that is held can no longer be continued.
+    pub fn ended(self) -> Self {
+        if self == Self::Unsupported { self } else { Self::None }
+    }
 }

@@ -1,6 +1,6 @@
 //! The state itself, and how each fact changes it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::build::Build;
@@ -26,6 +26,8 @@ pub(crate) struct State {
     /// Whether nothing has been sealed in this epoch yet.
     pub fresh: bool,
     pub calls: Calls,
+    /// The ids of all calls in the history, which no later one may have.
+    pub call_ids: HashSet<String>,
     pub outbox: Outbox,
     pub build: Option<Build>,
     pub controls: Arc<Controls>,
@@ -53,6 +55,7 @@ impl State {
         match fact {
             Fact::Build(build) => self.build = Some(build),
             Fact::Epoch(epoch) => self.begin(epoch),
+            Fact::Deferred(tools) => self.history.defer(tools),
             Fact::Controls(controls) => self.controls = controls,
             Fact::LoopState(loop_state) => self.loop_state = loop_state,
             Fact::Listed { slot, tools } => _ = self.listings.insert(slot, tools),
@@ -125,7 +128,9 @@ impl State {
             {
                 return Err("it keeps messages that do not exist");
             }
-            Fact::Epoch(Epoch { prefix: None, .. }) | Fact::Sealed(_) if self.rewrites == 0 => {
+            Fact::Epoch(Epoch { prefix: None, .. }) | Fact::Deferred(_) | Fact::Sealed(_)
+                if self.rewrites == 0 =>
+            {
                 return Err("no prefix comes before it");
             }
             Fact::Sealed(Seal { user: Some(user), .. })
@@ -183,6 +188,7 @@ impl State {
         drop_first(&mut self.outbox.reminders, seal.reminders);
         let reply = seal.messages.last().filter(|_| seal.position.next == Next::Calls);
         self.calls = Calls::new(reply.into_iter().flat_map(|reply| reply.calls()));
+        self.call_ids.extend(self.calls.all().iter().map(|call| call.id().to_owned()));
         for (id, result) in seal.void {
             self.calls.finish(&id, result);
         }
@@ -205,6 +211,7 @@ impl State {
             self.summary = None;
         }
         self.history = self.history.succeed(epoch);
+        self.call_ids = self.history.call_ids().collect();
         if self.history.position().next != Next::Calls {
             self.calls = Calls::default();
         }

@@ -15,9 +15,7 @@ impl State {
     pub fn fork(&self) -> Self {
         let mut fork = Self { undelivered: None, summary: None, ..self.clone() };
         fork.calls.revoke_approvals();
-        if let Thread::Held(_) = fork.thread {
-            fork.thread = Thread::None;
-        }
+        fork.thread = fork.thread.ended();
         fork
     }
 
@@ -61,6 +59,7 @@ impl State {
         // Every field is named, so that a new one cannot be forgotten here.
         let Self {
             history: _,
+            call_ids: _,
             rewrites: _,
             fresh: _,
             size: _,

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::prefix::Prefix;
+use super::prefix::{Prefix, PrefixTool};
 use crate::model::Level;
 
 /// The settings in force at the end of the sealed messages.
@@ -25,7 +25,7 @@ pub(crate) struct Known {
     pub definition: Arc<str>,
     pub status: ToolStatus,
     /// Whether a message defined it, and not the prefix.
-    inline: bool,
+    pub inline: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,13 +101,17 @@ pub(crate) enum Availability {
 
 impl Announced {
     pub(super) fn new(prefix: &Prefix) -> Self {
-        let tools = prefix.tools.iter().map(|tool| {
-            let status = if tool.deferred { ToolStatus::Hidden } else { ToolStatus::Offered };
-            let definition = Arc::clone(&tool.definition);
-            (tool.name.clone(), Known { definition, status, inline: false })
-        });
         let system = Arc::clone(&prefix.system);
-        Self { system, tools: tools.collect(), effort: prefix.effort, mode: None, instructed: 0 }
+        let mut announced = Self { system, effort: prefix.effort, ..Self::default() };
+        prefix.tools.iter().for_each(|tool| announced.declare(tool));
+        announced
+    }
+
+    /// Takes note of a tool in the prefix.
+    pub(super) fn declare(&mut self, tool: &PrefixTool) {
+        let status = if tool.deferred { ToolStatus::Hidden } else { ToolStatus::Offered };
+        let definition = Arc::clone(&tool.definition);
+        self.tools.insert(tool.name.clone(), Known { definition, status, inline: false });
     }
 
     /// How many of the session's lasting instructions are in force.

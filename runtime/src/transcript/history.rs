@@ -12,15 +12,14 @@ use super::message::{Message, Next, Position, blocks, estimate_tokens, raw_block
 use super::prefix::{Prefix, PrefixTool};
 use super::rewrite::{self, strip};
 use super::role::Role;
-use crate::api::{Block, BlockKind, beta, has_substance};
-use crate::json;
+use crate::api::{Block, BlockKind, ToolUse, beta, has_substance};
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
 /// conversation needs builds a new `History` beside this one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct History {
     prefix: Arc<Prefix>,
-    /// The `tools` member and the `system` member up to its block's closing brace.
+    /// The prefix as a request holds it.
     opening: Bytes,
     log: Log,
     announced: Announced,
@@ -55,16 +54,16 @@ impl Epoch {
 
 impl History {
     fn new(prefix: Arc<Prefix>) -> Self {
-        let tools = json::array(prefix.tools.iter().map(PrefixTool::json));
-        let tools = json::Writer::default().maybe("tools", (tools != "[]").then_some(tools));
-        let system = json::quote(&prefix.system);
-        let opening = format!(r#"{},"system":[{{"type":"text","text":{system}"#, tools.members());
-        Self {
-            opening: opening.into(),
-            announced: Announced::new(&prefix),
-            prefix,
-            ..Self::default()
-        }
+        let (opening, announced) = (prefix.opening().into(), Announced::new(&prefix));
+        Self { opening, announced, prefix, ..Self::default() }
+    }
+
+    /// Puts deferred tools behind those of the prefix. Nothing is bound to one until a message
+    /// refers to it, so this is an append like any other.
+    pub fn defer(&mut self, tools: Vec<PrefixTool>) {
+        tools.iter().for_each(|tool| self.announced.declare(tool));
+        Arc::make_mut(&mut self.prefix).tools.extend(tools);
+        self.opening = self.prefix.opening().into();
     }
 
     /// Seals `messages`, behind the last of which the conversation stands at `position`.
@@ -248,6 +247,19 @@ impl History {
             }
             _ => false,
         }
+    }
+
+    /// Whether a message defines a tool, or a summary carries tool changes.
+    pub fn defines_tools(&self) -> bool {
+        let summary = self.entries().first().filter(|entry| entry.role == Role::Assistant);
+        summary.is_some_and(|summary| !summary.notices.is_empty())
+            || self.announced.tools.values().any(|known| known.inline)
+    }
+
+    pub fn call_ids(&self) -> impl Iterator<Item = String> {
+        let replies = self.entries().iter().filter(|entry| entry.role == Role::Assistant);
+        let blocks = replies.flat_map(|entry| raw_blocks(self.json(entry)));
+        blocks.filter_map(ToolUse::of).map(|call| call.id)
     }
 
     /// The tool changes among the first `messages`, which a summary can carry over.

@@ -34,6 +34,8 @@ pub(crate) struct Tail {
 pub(crate) struct Channels {
     /// Without them, everything travels as trailing text of the user message.
     pub system_messages: bool,
+    /// Without them, the model is told in words which tools it may call.
+    pub tool_changes: bool,
     /// Whether a new epoch has reset the effort, which only user text can bring back.
     pub restating: bool,
     /// Whether code that Anthropic runs waits for a result.
@@ -74,7 +76,7 @@ impl Outbox {
 
         if !channels.system_messages {
             let texts = notices.iter().flat_map(|notice| words(notice, announced, desired));
-            user.extra.extend(texts.map(|text| Block::from_text(&text)).chain(reminders));
+            user.extra.extend(texts.chain(reminders));
             user.notices = notices;
             return Tail { user: Some(user), ..tail };
         }
@@ -86,13 +88,15 @@ impl Outbox {
             tail.betas.push(beta::MESSAGE_EFFORT);
         }
         if !notices.is_empty() {
-            if notices.iter().any(Notice::is_tool_change) {
+            if channels.tool_changes && notices.iter().any(Notice::is_tool_change) {
                 tail.betas.push(beta::TOOL_CHANGES);
             }
             // A deferred definition takes no cache marker.
             user.marked = matches!(notices.last(), Some(Notice::Define { hidden: true, .. }));
-            let blocks =
-                notices.iter().flat_map(|notice| system_blocks(notice, announced, desired));
+            let blocks = notices.iter().flat_map(|notice| {
+                let change = tool_change(notice).filter(|_| channels.tool_changes);
+                change.map_or_else(|| words(notice, announced, desired), |change| vec![change])
+            });
             let json = Message::new(Role::System, blocks).json;
             tail.system.push(Message { json, notices, marked: !user.marked });
         }
@@ -105,7 +109,7 @@ impl Outbox {
     }
 }
 
-fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<Block> {
+fn tool_change(notice: &Notice) -> Option<Block> {
     let reference = |name: &str| Writer::typed("tool_reference").text("name", name);
     let (change, tool) = match notice {
         Notice::Add(name) => ("tool_addition", reference(name)),
@@ -117,18 +121,17 @@ fn system_blocks(notice: &Notice, announced: &Announced, desired: &Desired<'_>) 
             };
             ("tool_addition", Writer::typed("tool_definition").raw("definition", definition))
         }
-        _ => {
-            return words(notice, announced, desired)
-                .iter()
-                .map(|text| Block::from_text(text))
-                .collect();
-        }
+        _ => return None,
     };
-    vec![Block::new(Writer::typed(change).raw("tool", tool.finish()).finish())]
+    Some(Block::new(Writer::typed(change).raw("tool", tool.finish()).finish()))
+}
+
+fn words(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<Block> {
+    texts(notice, announced, desired).iter().map(|text| Block::from_text(text)).collect()
 }
 
 /// A notice in words, one text for each block.
-fn words(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<String> {
+fn texts(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<String> {
     match notice {
         Notice::Add(name) | Notice::Define { name, .. } => {
             vec![format!("The tool `{name}` is available from here on.")]

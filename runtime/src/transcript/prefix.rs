@@ -22,6 +22,16 @@ pub(crate) struct PrefixTool {
     pub deferred: bool,
 }
 
+impl Prefix {
+    /// The `tools` member and the `system` member up to its block's closing brace.
+    pub(super) fn opening(&self) -> String {
+        let tools = json::array(self.tools.iter().map(PrefixTool::json));
+        let tools = json::Writer::default().maybe("tools", (tools != "[]").then_some(tools));
+        let system = json::quote(&self.system);
+        format!(r#"{},"system":[{{"type":"text","text":{system}"#, tools.members())
+    }
+}
+
 impl PrefixTool {
     pub fn json(&self) -> String {
         match self.deferred {

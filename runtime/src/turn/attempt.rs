@@ -8,8 +8,14 @@ use crate::agent::declaration::Speed;
 use crate::agent::plan::Plan;
 use crate::api::{Response, joined_text};
 use crate::error::{Error, ErrorKind};
+use crate::model::Feature;
 use crate::state::{Event, Ledger, State, Thread};
-use crate::wire::{self, Delta, Failure, Purpose, Request, RequestSpec, Retries, ThreadUse};
+use crate::wire::{
+    self, Delta, Failure, Purpose, Request, RequestSpec, Retries, ThreadFault, ThreadUse,
+};
+
+/// How often a request is sent whose output fails its schema. The API says that the same one may succeed.
+pub(super) const SCHEMA_ATTEMPTS: u32 = 3;
 
 /// What one request of a turn hands on to the next.
 #[derive(Debug)]
@@ -26,7 +32,12 @@ pub(super) struct Attempt {
     progress: Progress,
     /// The failures of the request in its present form.
     failures: u32,
+    schema_failures: u32,
     thread: Option<ThreadUse>,
+    /// Whether it makes a thread in place of one that the server has lost.
+    is_replay: bool,
+    /// Whether its last failure came after the server had begun to reply.
+    had_begun: bool,
     /// Whether anything of the current reply has been shown.
     shown: bool,
     fallback: Option<FallbackState>,
@@ -47,7 +58,10 @@ impl Attempt {
             spec,
             progress: Progress::ToSend,
             failures: 0,
+            schema_failures: 0,
             thread: None,
+            is_replay: false,
+            had_begun: false,
             shown: false,
             fallback: None,
         })
@@ -76,6 +90,12 @@ impl Attempt {
     }
 
     pub fn show(&mut self, ledger: &mut Ledger, delta: Delta) {
+        let event = match delta {
+            Delta::Restart => return self.discard(ledger),
+            Delta::Text(text) => (!text.is_empty()).then_some(Event::Text(text)),
+            Delta::Thinking(text) => Some(Event::Thinking(text)),
+            Delta::Progress(text) => Some(Event::Progress(text)),
+        };
         if !std::mem::replace(&mut self.shown, true) {
             ledger.emit(Event::ReplyStarted);
             let continued = joined_text(&self.spec.continued);
@@ -83,12 +103,7 @@ impl Attempt {
                 ledger.emit(Event::Text(continued));
             }
         }
-        match delta {
-            Delta::Text(text) if text.is_empty() => {}
-            Delta::Text(text) => ledger.emit(Event::Text(text)),
-            Delta::Thinking(text) => ledger.emit(Event::Thinking(text)),
-            Delta::Progress(text) => ledger.emit(Event::Progress(text)),
-        }
+        event.into_iter().for_each(|event| ledger.emit(event));
     }
 
     /// Takes back what was shown of the current reply.
@@ -108,9 +123,25 @@ impl Attempt {
         self.progress = Progress::ToSend;
     }
 
+    /// Takes back a reply that was written without the history, and prepares to go without threads.
+    pub fn lost_its_thread(
+        &mut self,
+        ledger: &mut Ledger,
+        carryover: &mut Carryover,
+        got: &Response,
+    ) -> bool {
+        let is_lost = self.thread.take_if(|thread| thread.was_ignored(got)).is_some();
+        if is_lost {
+            self.discard(ledger);
+            carryover.thread = Thread::Unsupported;
+        }
+        is_lost
+    }
+
     /// Bills and takes back a reply that broke off, and returns its error with the text so far.
     pub fn broke_off(&mut self, ledger: &mut Ledger, plan: &Plan, failure: Failure) -> Error {
         let mut text = String::new();
+        self.had_begun = failure.partial.is_some();
         if let Some(partial) = failure.partial {
             billing::account(ledger, plan, &self.spec, &partial);
             if self.spec.purpose == Purpose::Turn {
@@ -130,9 +161,21 @@ impl Attempt {
         carryover: &mut Carryover,
         error: Error,
     ) -> Result<(), Error> {
-        if let Some(thread) = self.thread.take().and_then(|thread| thread.after(&error)) {
-            carryover.thread = thread;
+        let thread = self.thread.take();
+        if let Some(fault) = thread.as_ref().and_then(|thread| thread.fault(&error)) {
+            self.is_replay = fault == ThreadFault::Lost;
+            if fault == ThreadFault::Hopeless {
+                carryover.thread = Thread::Unsupported;
+            }
             return Ok(());
+        }
+        if self.may_be_schema_failure(plan, thread.is_some(), &error) {
+            self.schema_failures += 1;
+            if self.schema_failures < SCHEMA_ATTEMPTS {
+                return Ok(());
+            } else if self.had_begun {
+                return Err(error.with_kind(ErrorKind::Parse));
+            }
         }
         let may_step_down = self.spec.fast && plan.declaration.speed == Speed::FastOrStandard;
         if may_step_down && error.kind() == ErrorKind::RateLimit {
@@ -152,6 +195,15 @@ impl Attempt {
             Some(fallback) => fallback.failed(plan, ledger.state(), &mut self.spec, error),
             None => Err(error),
         }
+    }
+
+    /// Output that fails its schema can be reported as a bad request, in words that are not
+    /// published: always on some platforms, and on a thread once a call has begun.
+    fn may_be_schema_failure(&self, plan: &Plan, on_thread: bool, error: &Error) -> bool {
+        let has_stop = plan.features(&self.spec.model).has(Feature::SchemaStop);
+        error.kind() == ErrorKind::Rejected
+            && self.spec.has_schema(plan)
+            && (!has_stop || on_thread && self.had_begun)
     }
 
     /// Prepares to ask another model, or gives up with the error to report.
@@ -177,11 +229,10 @@ impl Attempt {
         got: &Response,
         intact: bool,
     ) {
-        carryover.thread = match (&self.thread, carryover.thread) {
-            (Some(thread), _) if intact => thread.held(),
-            (_, Thread::Unsupported) => Thread::Unsupported,
+        carryover.thread = match &self.thread {
+            Some(thread) if intact => thread.held(self.is_replay),
             // Whatever the server holds does not end where the transcript does.
-            (_, Thread::None | Thread::Held(_)) => Thread::None,
+            _ => carryover.thread.ended(),
         };
         if let Some(fallback) = &self.fallback {
             fallback.accepted(ledger, &self.spec.model, got);

@@ -14,7 +14,7 @@ const BILLED_REFUSALS: [&str; 4] = ["bio", "frontier_llm", "reasoning_extraction
 /// Bills a response, complete or not, and reports what the server did on the way.
 pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got: &Response) {
     let handovers = got.handovers();
-    let mut usage = price(plan, &sent.model, got, &handovers);
+    let mut usage = price(plan, sent, got, &handovers);
     let refused = got.stop == StopReason::Refusal;
     usage.counts.refusals = handovers.len() as u64 + u64::from(refused);
     let fell_back = got.is_from_fallback() || !handovers.is_empty();
@@ -51,7 +51,7 @@ pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got:
 }
 
 /// Prices each step at its own model.
-fn price(plan: &Plan, asked: &Model, got: &Response, handovers: &[Handover]) -> Usage {
+fn price(plan: &Plan, sent: &RequestSpec, got: &Response, handovers: &[Handover]) -> Usage {
     let free = |category: &Option<String>| {
         !category.as_deref().is_some_and(|category| BILLED_REFUSALS.contains(&category))
     };
@@ -62,19 +62,22 @@ fn price(plan: &Plan, asked: &Model, got: &Response, handovers: &[Handover]) -> 
         unbilled.push(&got.model);
     }
 
+    let asked = sent.model;
+    // A deployment that is fast by itself does not say so.
+    let was_fast = got.fast || sent.fast && !plan.features(&asked).has(Feature::SpeedField);
     let mut usage = Usage::default();
     usage.counts.requests = 1;
     for step in &got.steps {
         let name = step.model.as_deref().unwrap_or(&got.model);
-        let model = match &step.model {
-            Some(id) if id != asked.id() => plan.fallback(id).or_else(|| find(id)),
-            _ => Some(*asked),
+        let model = match name == asked.id() || asked.is_compatible() {
+            true => Some(asked),
+            false => answering(plan, name).or(Some(asked).filter(|_| step.model.is_none())),
         };
         let cost = match step.is_message() && unbilled.contains(&name) {
             true => Some(0),
             false => model.and_then(|model| {
                 // A fallback inherits the speed only if it has it.
-                let fast = got.fast && plan.features(&model).has(Feature::Fast);
+                let fast = was_fast && plan.features(&model).has(Feature::Fast);
                 model.prices?.cost(&step.tokens, fast, got.us_only)
             }),
         };
@@ -84,7 +87,9 @@ fn price(plan: &Plan, asked: &Model, got: &Response, handovers: &[Handover]) -> 
     usage
 }
 
-/// Looks up a model under the id that the API or a cloud gives it.
-fn find(id: &str) -> Option<Model> {
-    Model::find(&id.get(id.find("claude-")?..)?.replace('@', "-"))
+/// The model that a reply calls `id`. An alias stands for the declared model only if it names no other.
+fn answering(plan: &Plan, id: &str) -> Option<Model> {
+    let declared = |id: &str| plan.fallback(id).or(Some(plan.model).filter(|it| it.id() == id));
+    let aliased = || declared(plan.service.declared_id(id)?);
+    declared(id).or_else(|| Model::recognise(id)).or_else(aliased)
 }

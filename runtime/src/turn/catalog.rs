@@ -1,6 +1,7 @@
 //! The tools that a session has: those of its declaration, and those that its slots have listed.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use crate::agent::declaration::ToolDecl;
@@ -8,8 +9,9 @@ use crate::agent::plan::Plan;
 use crate::agent::schema::{self, Fitted};
 use crate::agent::tool::{DynamicTool, Executor, Key, ToolSpec};
 use crate::json::Object;
+use crate::model::Feature;
 use crate::state::{Controls, Event, Fact, Ledger, State};
-use crate::transcript::Availability;
+use crate::transcript::{Availability, Prefix, ToolStatus};
 
 #[derive(Clone, Debug)]
 pub(super) struct Catalog {
@@ -22,6 +24,22 @@ pub(super) struct Catalog {
     listing: bool,
     /// Why the latest listing of a slot failed.
     outages: BTreeMap<Key, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Obstacle {
+    New,
+    /// The model knows another definition of it, which stays in force.
+    Changed,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::New => "is new, and the model cannot gain it on this platform",
+            Self::Changed => "has changed, and the model cannot be told so on this platform",
+        })
+    }
 }
 
 /// What to do about listing.
@@ -47,6 +65,35 @@ impl Catalog {
         self.plan.tools.iter().chain(self.slots.values().flatten())
     }
 
+    /// The prefix of a fresh epoch. Listed tools are sorted, so that sessions share its cache.
+    pub fn prefix(&self) -> Arc<Prefix> {
+        let mut listed: Vec<_> = self.slots.values().flatten().collect();
+        if listed.is_empty() {
+            return Arc::clone(&self.plan.prefix);
+        }
+        listed.sort_by_key(|tool| &tool.name);
+        Arc::new(self.plan.prefix_with(&listed))
+    }
+
+    /// Why the model cannot be given `tool` as it is now, ahead of the next fresh epoch.
+    pub fn obstacle(&self, state: &State, tool: &ToolSpec) -> Option<Obstacle> {
+        let (history, features) =
+            (&state.history, self.plan.shared_features(&state.model(&self.plan)));
+        if features.has(Feature::ToolDefinitions) || history.is_unbound() {
+            return None;
+        }
+        let can_add = features.has(Feature::ToolChanges);
+        match history.announced().tools.get(&tool.name) {
+            Some(known) if known.status == ToolStatus::Hidden && !can_add && !tool.searchable => {
+                Some(Obstacle::New)
+            }
+            Some(known) => (known.definition != tool.definition).then_some(Obstacle::Changed),
+            // The API wants one tool that is not deferred.
+            None if can_add && history.prefix().tools.iter().any(|it| !it.deferred) => None,
+            None => Some(Obstacle::New),
+        }
+    }
+
     /// The tool of this name that the client runs.
     pub fn callable(&self, name: &str) -> Option<&Arc<ToolSpec>> {
         self.tools().find(|tool| tool.name == name && !matches!(tool.executor, Executor::Server))
@@ -64,7 +111,12 @@ impl Catalog {
             Availability::Searchable => state.history.announced().offers(&tool.name),
             availability => availability == Availability::Offered,
         });
-        offered.map(|tool| tool.name.as_str()).collect()
+        // A declared tool that cannot be given stops the session instead.
+        let waits = |tool: &ToolSpec| {
+            matches!(tool.executor, Executor::Source)
+                && self.obstacle(state, tool) == Some(Obstacle::New)
+        };
+        offered.filter(|tool| !waits(tool)).map(|tool| tool.name.as_str()).collect()
     }
 
     pub fn strict_schemas(&self) -> impl Iterator<Item = &Fitted> {
@@ -74,10 +126,9 @@ impl Catalog {
     /// A slot that has never been listed, and that the unknown tool `name` may belong to. A journal
     /// of format 1 holds calls without the listing behind them.
     pub fn unlisted_home_of(&self, state: &State, name: &str) -> Option<Key> {
-        let was_listed = state.history.announced().offers(name)
-            && !state.history.prefix().tools.iter().any(|tool| tool.name == name);
+        let was_offered = state.history.announced().offers(name);
         let mut slots = self.plan.slots().map(|slot| slot.key);
-        slots.find(|key| was_listed && !self.slots.contains_key(key))
+        slots.find(|key| was_offered && !self.slots.contains_key(key))
     }
 
     pub fn outage(&self, slot: Key) -> Option<&str> {
@@ -123,7 +174,18 @@ impl Catalog {
         if ledger.state().listings.get(key).is_none_or(|stored| **stored != usable) {
             ledger.commit(Fact::Listed { slot: key.to_owned(), tools: usable.into() });
         }
+        events.extend(self.held_up(ledger.state(), key));
         events.into_iter().for_each(|event| ledger.emit(event));
+    }
+
+    /// Reports the tools of a slot that have to wait for a fresh epoch.
+    fn held_up(&self, state: &State, slot: Key) -> impl Iterator<Item = Event> {
+        self.slots.get(slot).into_iter().flatten().filter_map(|tool| {
+            let obstacle = self.obstacle(state, tool)?;
+            let reason = format!("it {obstacle} until a compaction that keeps no turns");
+            (state.controls.availability(&self.plan, tool) != Availability::Withheld)
+                .then(|| Event::ToolUnavailable { name: tool.name.clone(), reason })
+        })
     }
 
     /// Makes the usable ones of `tools` the slot's, and returns them. One unusable tool does not
@@ -164,7 +226,7 @@ impl Catalog {
         if let Some(own) = &tool.strict {
             let others = siblings.iter().filter_map(|tool| tool.strict.as_ref());
             let strict: Vec<&Fitted> = self.strict_schemas().chain(others).chain([own]).collect();
-            schema::within_limits(&strict, None)?;
+            schema::within_limits(self.plan.declaration.strict_limits(), &strict, None)?;
         }
         Ok(tool)
     }

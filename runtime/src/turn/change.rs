@@ -62,7 +62,7 @@ impl Change {
                 calls::answer(ledger, plan, &id, Err(format!("A person denied this call. {why}")));
             }
             Self::Cancel => cancel_between_runs(ledger, plan),
-            Self::Retract => retract(ledger, plan),
+            Self::Retract => retract(ledger, plan, catalog),
             Self::RetractInstructions => {
                 let state = ledger.state();
                 if !state.unstated_instructions().is_empty() {
@@ -93,9 +93,9 @@ fn phase_after_cancel(state: &State) -> Option<Phase> {
     }
 }
 
-fn retract(ledger: &mut Ledger, plan: &Plan) {
+fn retract(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
     let state = ledger.state();
-    let is_stuck = state.turned_down.is_some() || deploy::check_fit(plan, state).is_err();
+    let is_stuck = state.turned_down.is_some() || deploy::check_fit(plan, state, catalog).is_err();
     if is_stuck && !state.history.position().is_settled() {
         // Nothing may be added to an open server call, so the only way on is back.
         ledger.commit(Fact::Epoch(state.history.ahead_of_server_call()));

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::catalog::Catalog;
 use super::summary::{SummaryPlan, must_replace_all};
-use super::{billing, deploy, trigger};
+use super::{billing, trigger};
 use crate::agent::declaration::Form;
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason, Tokens, beta};
@@ -57,6 +58,7 @@ impl Compactor {
         &mut self,
         ledger: &mut Ledger,
         plan: &Plan,
+        catalog: &Catalog,
         automatic: bool,
     ) -> Option<Compaction> {
         let state = ledger.state();
@@ -64,7 +66,7 @@ impl Compactor {
             return None;
         }
         let asked = state.loop_state.compact || self.demanded;
-        let is_due = |deadline| asked || automatic && trigger::has_passed(deadline, state);
+        let is_due = |deadline| asked || automatic && trigger::has_passed(deadline, plan, state);
         if let Some(background) = &self.background {
             let is_stale = automatic && background.rewrites != state.rewrites;
             return (is_stale || is_due(background.deadline)).then_some(Compaction::Wait);
@@ -73,13 +75,13 @@ impl Compactor {
             if !is_due(waiting.deadline) {
                 return None;
             }
-            self.land(ledger, plan, &waiting);
-            return self.step(ledger, plan, automatic);
+            self.land(ledger, plan, catalog, &waiting);
+            return self.step(ledger, plan, catalog, automatic);
         }
         if !(asked || automatic && trigger::is_reached(plan, state)) {
             return None;
         }
-        let summary = SummaryPlan::new(plan, state, !asked);
+        let summary = SummaryPlan::new(plan, state, catalog, !asked);
         if summary.is_none() {
             self.no_longer_asked(ledger);
         }
@@ -94,7 +96,7 @@ impl Compactor {
             // At the dearest rate, and with room for an estimate that is too low.
             let most = Tokens {
                 cache_write_1h: background.context.saturating_mul(2),
-                output: plan.summary_tokens(model).into(),
+                output: plan.summary_tokens(model, ledger.state().controls.effort(plan)).into(),
                 ..Tokens::default()
             };
             !ledger.meter().has_room_for(model.prices.and_then(|it| it.cost(&most, *fast, true)))
@@ -140,7 +142,7 @@ impl Compactor {
             Ok(summary) => {
                 replace_history(ledger, plan, &summary);
                 self.no_longer_asked(ledger);
-                compacted(ledger, plan, summary.text);
+                compacted(ledger, summary.text);
                 return Ok(None);
             }
             Err(error) => error,
@@ -180,7 +182,13 @@ impl Compactor {
         }
     }
 
-    fn land(&mut self, ledger: &mut Ledger, plan: &Plan, waiting: &WaitingSummary) {
+    fn land(
+        &mut self,
+        ledger: &mut Ledger,
+        plan: &Plan,
+        catalog: &Catalog,
+        waiting: &WaitingSummary,
+    ) {
         let state = ledger.state();
         // Since it was written, the session may have moved to a model that cannot read it.
         let is_readable =
@@ -190,12 +198,12 @@ impl Compactor {
             return ledger.commit(Fact::Summarized(None));
         };
         // It keeps the latest messages, which may be what the API has turned down.
-        let (suffices, turned_down) = (!must_replace_all(plan, state), state.turned_down);
+        let (suffices, turned_down) = (!must_replace_all(plan, state, catalog), state.turned_down);
         replace_history(ledger, plan, summary);
         if suffices {
             self.no_longer_asked(ledger);
         }
-        compacted(ledger, plan, summary.text.clone());
+        compacted(ledger, summary.text.clone());
         ledger.set_turned_down(turned_down.filter(|_| !suffices));
     }
 
@@ -228,10 +236,9 @@ fn replace_history(ledger: &mut Ledger, plan: &Plan, summary: &Summary) {
 }
 
 /// A summary has just opened an epoch.
-pub(super) fn compacted(ledger: &mut Ledger, plan: &Plan, summary: String) {
+pub(super) fn compacted(ledger: &mut Ledger, summary: String) {
     ledger.set_turned_down(None);
     trigger::await_measurement(ledger);
-    deploy::adopt_prefix(ledger, plan);
     let mut usage = Usage::default();
     usage.counts.compactions = 1;
     ledger.bill(usage);

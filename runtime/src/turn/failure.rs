@@ -34,6 +34,7 @@ pub(super) fn recover(
             ledger.edit_loop_state(|it| it.container = None);
             Ok(())
         }
+        ErrorKind::TooLarge if is_about_bytes(&error) && make_room(ledger, plan) => Ok(()),
         ErrorKind::PrefixMismatch | ErrorKind::Rejected | ErrorKind::TooLarge => {
             Err(turn_down(ledger, sent, TurnedDown::Rejected, error))
         }
@@ -53,6 +54,26 @@ fn turn_down(ledger: &mut Ledger, sent: &RequestSpec, how: TurnedDown, mut error
         true => error,
         false => error.with_way_on(Some(OUT_OF_SERVER_CALL)),
     }
+}
+
+fn is_about_bytes(error: &Error) -> bool {
+    error.status() == Some(413) || error.code() == Some("request_too_large")
+}
+
+/// Asks for a summary, since a gateway may take fewer bytes than its platform does. False unless
+/// the agent compacts, the history is most of the request, and this has not just been tried.
+fn make_room(ledger: &mut Ledger, plan: &Plan) -> bool {
+    let state = ledger.state();
+    let waiting = trigger::bytes_from(state, state.history.len());
+    let may_help = plan.declaration.compact.is_some()
+        && !state.loop_state.awaits_measurement
+        && state.history.position().is_settled()
+        && trigger::bytes_from(state, 0) > 2 * waiting;
+    if may_help {
+        ledger.set_turned_down(Some(TurnedDown::Rejected));
+        ledger.edit_loop_state(|it| (it.compact, it.awaits_measurement) = (true, true));
+    }
+    may_help
 }
 
 /// False if that is not wanted, or has been tried.

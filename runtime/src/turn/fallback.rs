@@ -124,7 +124,11 @@ fn refusal(got: &Response) -> Error {
 
 /// The models to try after the first refusal, the first one last.
 fn candidates(plan: &Plan, state: &State, refused: &RequestSpec, got: &Response) -> Vec<Model> {
-    if plan.features(&refused.model).has(Feature::ServerFallback) {
+    let features = plan.features(&refused.model);
+    let may_be_skipped = !features.has(Feature::FallbackForAnyRequest)
+        && (plan.declaration.threads || refused.has_schema(plan));
+    let has_tried = got.is_from_fallback() || !got.handovers().is_empty();
+    if features.has(Feature::ServerFallback) && (has_tried || !may_be_skipped) {
         return Vec::new();
     }
     let recommended = got.refusal.recommended_model().and_then(|id| plan.fallback(id));

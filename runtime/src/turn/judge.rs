@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::sanitize::{fit_to_send, open_server_calls, summary_in};
-use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, joined_text};
+use super::repair::with_acceptable_calls;
+use super::sanitize::{fit_to_send, has_stray_result, open_server_calls, summary_in};
+use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, is_blank, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::state::{ContextSize, Seal, State};
 use crate::transcript::{Message, Next, Notice, Position, Role};
@@ -55,7 +56,8 @@ pub(super) enum Flaw {
 }
 
 pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdict {
-    let blocks = fit_to_send(&got.blocks);
+    let blocks = fit_to_send(&got.blocks, !sent.model.is_compatible());
+    let blocks = with_acceptable_calls(blocks, &state.call_ids);
     let error = |kind, message: &str| {
         let error = Error::new(kind, message).with_request_id(got.request_id.as_deref());
         error.with_partial(joined_text(&blocks))
@@ -98,25 +100,17 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
         return Verdict::Discard(Flaw::ServerCallOpen, empty);
     }
     let calls: Vec<ToolUse> = blocks.iter().filter_map(|block| ToolUse::of(block.json())).collect();
-    let mut ids = HashSet::from([""]);
-    if !calls.iter().all(|call| ids.insert(&call.id)) {
-        let twins = error(ErrorKind::Protocol, "the reply's tool calls do not have distinct ids");
-        return Verdict::Discard(Flaw::Unusable, twins);
-    }
-
     let reply = Reply { state, sent, got, blocks: &blocks, calls: &calls, is_cut: limit.is_some() };
+    if let Some(why) = reply.defect() {
+        return Verdict::Discard(Flaw::Unusable, error(ErrorKind::Protocol, &why));
+    }
     let (seal, summary) = (reply.seal(), summary_in(&blocks).map(|(_, text)| text));
     let intact = !blocks.is_empty()
-        && blocks.len() == got.blocks.len()
+        && blocks == got.blocks
         && !(got.mended || seal.restart || sent.is_fallback || got.is_from_fallback());
-    let finished = match seal.position.next {
-        Next::Rest => true,
-        Next::Calls => matches!(got.stop, StopReason::EndTurn | StopReason::StopSequence),
-        _ => false,
-    };
     let ending = match limit {
         Some(limit) => Ending::Limit(limit),
-        None if finished => Ending::Finished(
+        None if seal.position.next == Next::Rest => Ending::Finished(
             [state.history.paused_blocks(), sent.continued.clone(), blocks].concat(),
         ),
         None => Ending::Continues,
@@ -136,6 +130,36 @@ struct Reply<'a> {
 }
 
 impl Reply<'_> {
+    /// What is wrong with it beyond repair.
+    fn defect(&self) -> Option<String> {
+        let Self { got, blocks, .. } = *self;
+        let mut ids = HashSet::from([""]);
+        let open =
+            open_server_calls(self.state.history.position().open.clone(), &self.sent.continued);
+        let said = blocks.iter().any(|block| {
+            !block.kind().is_thinking() && block.text().is_none_or(|text| !is_blank(&text))
+        });
+        let is_lost = match got.stop {
+            _ if self.is_cut => false,
+            StopReason::ToolUse => !said,
+            StopReason::PauseTurn => blocks.is_empty(),
+            // The model may have nothing to add, but then nothing had to be left out.
+            _ => {
+                let is_content =
+                    |it: &Block| !matches!(it.kind(), BlockKind::Text | BlockKind::Fallback);
+                blocks.is_empty() && got.blocks.iter().any(is_content)
+            }
+        };
+        if is_lost {
+            Some(format!("the reply stopped with {:?} and has no content", got.stop.name()))
+        } else if !self.calls.iter().all(|call| ids.insert(&call.id)) {
+            Some("the reply's tool calls do not have distinct ids".into())
+        } else {
+            has_stray_result(open, blocks)
+                .then(|| "the reply has the result of a call that was never made".into())
+        }
+    }
+
     fn seal(&self) -> Seal {
         let (tail, prefill) = (&self.sent.tail, self.sent.prefill());
         let mut seal = Seal {
@@ -184,11 +208,11 @@ impl Reply<'_> {
 
     /// The results of calls that must not run.
     fn void_results(&self) -> Vec<(String, Block)> {
-        let because = match self.got.stop {
-            _ if self.is_cut => "the reply was cut off by the output limit",
-            StopReason::ToolUse if self.sent.no_tools => "tools are switched off for this turn",
-            StopReason::ToolUse => return Vec::new(),
-            _ => "the reply did not stop for it",
+        // Whatever else the stop reason says, a whole call is meant to run.
+        let because = match (self.is_cut, self.sent.no_tools) {
+            (true, _) => "the reply was cut off by the output limit",
+            (false, true) => "tools are switched off for this turn",
+            (false, false) => return Vec::new(),
         };
         let why = || [Block::from_text(&format!("The call was not run, because {because}."))];
         self.calls.iter().map(|call| (call.id.clone(), call.result(&why(), true))).collect()

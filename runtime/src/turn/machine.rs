@@ -10,7 +10,7 @@ use super::course::Writes;
 use super::protocol::{Goal, Input, Lane, Output};
 use super::run::{Parts, Run};
 use super::status::Status;
-use super::{deploy, request};
+use super::{deploy, prefix, request};
 use crate::agent::plan::Plan;
 use crate::agent::tool::ToolSpec;
 use crate::error::Error;
@@ -33,7 +33,8 @@ impl Machine {
     /// A new session in memory.
     pub fn new(plan: Arc<Plan>, retries: Retries) -> Self {
         let mut machine = Self::with(plan, retries, State::default(), None);
-        deploy::record_build(&mut machine.parts.ledger, &machine.parts.plan);
+        let Parts { plan, ledger, catalog, .. } = &mut machine.parts;
+        deploy::record_build(ledger, plan, catalog);
         machine
     }
 
@@ -207,9 +208,9 @@ impl Machine {
     pub fn next_request(&self) -> Result<Request, Error> {
         let Parts { plan, catalog, .. } = &self.parts;
         plan.check()?;
-        deploy::check_fit(plan, self.state())?;
+        deploy::check_fit(plan, self.state(), catalog)?;
         let mut copy = Ledger::new(self.state().clone(), None);
-        deploy::adopt_prefix(&mut copy, plan);
+        prefix::prepare(&mut copy, plan, catalog);
         calls::abandon(&mut copy, plan, "it is pending");
         let spec = request::next(plan, copy.state(), catalog, Purpose::Count, true);
         Ok(wire::encode(plan, copy.state(), &spec, Thread::None))

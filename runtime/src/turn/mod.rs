@@ -8,7 +8,9 @@ mod change;
 mod course;
 mod machine;
 mod opening;
+mod prefix;
 mod protocol;
+mod repair;
 mod run;
 
 // Tools.

@@ -20,7 +20,7 @@ pub(super) fn take_up(
     unsendable: &mut Option<Error>,
 ) -> Result<(), Error> {
     match goal {
-        Goal::Compact => plan.check().map(|()| deploy::record_build(ledger, plan)),
+        Goal::Compact => plan.check().map(|()| deploy::record_build(ledger, plan, catalog)),
         Goal::Proceed => proceed(ledger, plan, catalog, options),
         Goal::Ask(input) => {
             let begun = match unsendable.take() {
@@ -48,7 +48,7 @@ fn ask(
     if blocks.is_empty() {
         return Err(Error::new(ErrorKind::InvalidInput, "the input is blank"));
     }
-    deploy::check_fit(plan, ledger.state())?;
+    deploy::check_fit(plan, ledger.state(), catalog)?;
     calls::check_none_gated(ledger.state(), catalog)?;
 
     calls::abandon(ledger, plan, "new input came first");
@@ -59,7 +59,7 @@ fn ask(
     // The input comes last, so that no crash leaves it without its options.
     set_running(ledger, options);
     ledger.commit(Fact::Input(blocks));
-    deploy::record_build(ledger, plan);
+    deploy::record_build(ledger, plan, catalog);
     Ok(())
 }
 
@@ -76,8 +76,8 @@ fn proceed(
         ledger.commit(Fact::Phase(Phase::Cancelled));
         return Err(cancelled());
     }
-    deploy::check_fit(plan, ledger.state())?;
-    deploy::record_build(ledger, plan);
+    deploy::check_fit(plan, ledger.state(), catalog)?;
+    deploy::record_build(ledger, plan, catalog);
     if ledger.state().is_idle() && ledger.state().undelivered.is_none() {
         return Err(Error::new(ErrorKind::Idle, "the last turn is over and no input waits"));
     }
@@ -89,7 +89,7 @@ fn check(plan: &Plan, catalog: &Catalog, options: &TurnOptions) -> Result<(), Er
     plan.check()?;
     let Some(format) = &options.format else { return Ok(()) };
     let strict: Vec<_> = catalog.strict_schemas().collect();
-    schema::within_limits(&strict, Some(&format.fitted))
+    schema::within_limits(plan.declaration.strict_limits(), &strict, Some(&format.fitted))
         .map_err(|why| Error::new(ErrorKind::InvalidInput, why))
 }
 
@@ -97,7 +97,7 @@ fn set_running(ledger: &mut Ledger, options: TurnOptions) {
     if ledger.state().options != options {
         ledger.commit(Fact::Options(options));
     }
-    if let Thread::Held(_) = ledger.state().thread {
+    if let Thread::Held(_) | Thread::Replayed(_) = ledger.state().thread {
         // The run takes the thread along. After a crash, nobody knows whether it was continued.
         ledger.commit(Fact::Thread(Thread::None));
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Carryover};
+use super::attempt::{Attempt, Carryover, SCHEMA_ATTEMPTS};
 use super::failure::{self, OUT_OF_SERVER_CALL};
 use super::judge::{Ending, Flaw, Kept, Setback, Verdict, judge};
 use super::{compactor, trigger};
@@ -12,8 +12,6 @@ use crate::error::{Error, ErrorKind};
 use crate::state::{Answer, Fact, Ledger, TurnedDown};
 
 const DEFAULT_MAX_ROUNDS: u32 = 500;
-/// The API says that the same request may succeed after this stop.
-const SCHEMA_ATTEMPTS: u32 = 3;
 const CUT_CALL: &str = "Your last attempt at a reply reached the output limit inside a tool call, \
     so it was discarded and no call ran. Work in smaller steps.";
 
@@ -63,9 +61,9 @@ impl Replies {
             ledger.edit_loop_state(|it| it.container = Some(container.clone()));
         }
         match judge(ledger.state(), &attempt.spec, got) {
-            Verdict::Seal(kept) => self
-                .seal(ledger, plan, attempt, carryover, got, *kept)
-                .map(|()| Disposition::Sealed),
+            Verdict::Seal(kept) => {
+                self.seal(ledger, attempt, carryover, got, *kept).map(|()| Disposition::Sealed)
+            }
             Verdict::Refused => match attempt.refused(ledger, plan, got) {
                 Ok(()) => Ok(Disposition::PassedOn),
                 Err(error) => failure::recover(ledger, plan, &attempt.spec, error)
@@ -85,7 +83,6 @@ impl Replies {
     fn seal(
         &mut self,
         ledger: &mut Ledger,
-        plan: &Plan,
         attempt: &Attempt,
         carryover: &mut Carryover,
         got: &Response,
@@ -95,7 +92,7 @@ impl Replies {
         ledger.commit(Fact::Sealed(kept.seal));
         (self.any_sealed, self.schema_failures, self.answer) = (true, 0, None);
         match kept.summary {
-            Some(summary) => compactor::compacted(ledger, plan, summary),
+            Some(summary) => compactor::compacted(ledger, summary),
             None => trigger::measured(ledger, context),
         }
         attempt.sealed(ledger, carryover, got, kept.intact);

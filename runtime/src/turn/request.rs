@@ -1,6 +1,6 @@
 //! Deciding what a request holds.
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Obstacle};
 use super::trigger;
 use crate::agent::declaration::{OnMismatch, Speed, tidy};
 use crate::agent::plan::Plan;
@@ -19,8 +19,10 @@ pub(super) fn next(
     purpose: Purpose,
     opens_run: bool,
 ) -> RequestSpec {
+    let features = plan.shared_features(&state.model(plan));
     let channels = Channels {
-        system_messages: plan.shared_features(&state.model(plan)).has(Feature::SystemMessages),
+        system_messages: features.has(Feature::SystemMessages),
+        tool_changes: features.has(Feature::ToolChanges),
         restating: state.fresh,
         results_only: state.calls.all().iter().any(|call| call.tool_use.programmatic),
     };
@@ -70,10 +72,14 @@ fn desired<'a>(
     passing: Option<String>,
 ) -> Desired<'a> {
     let (controls, mode) = (&state.controls, state.controls.mode(plan));
-    let tools = catalog.tools().map(|tool| DesiredTool {
-        name: &tool.name,
-        definition: &tool.definition,
-        availability: controls.availability(plan, tool),
+    let tools = catalog.tools().filter_map(|tool| {
+        let definition = match catalog.obstacle(state, tool) {
+            None => &tool.definition,
+            Some(Obstacle::Changed) => &state.history.announced().tools.get(&tool.name)?.definition,
+            Some(Obstacle::New) => return None,
+        };
+        let availability = controls.availability(plan, tool);
+        Some(DesiredTool { name: &tool.name, definition, availability })
     });
     let reminders = plan.declaration.remind.into_iter().chain(mode.and_then(|mode| mode.remind));
     Desired {

@@ -14,7 +14,7 @@ use super::protocol::{Goal, Lane, Launch, Outcome, Output};
 use super::replies::{Disposition, Replies};
 use super::round::{Round, Schedule};
 use super::summary::SummaryPlan;
-use super::{calls, deploy, failure, opening, request};
+use super::{calls, failure, opening, prefix, request};
 use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
 use crate::api::Response;
@@ -141,7 +141,7 @@ impl Run {
             }
             self.replies.check_limit(plan)?;
         }
-        match compactor.step(ledger, plan, !self.compact_only) {
+        match compactor.step(ledger, plan, catalog, !self.compact_only) {
             Some(Compaction::Wait) => Ok(Some(Step::Wait)),
             Some(Compaction::Ask(summary)) => self.within_cap(parts, Step::Summarize(summary)),
             None if self.compact_only => {
@@ -151,7 +151,7 @@ impl Run {
                 Ok(None)
             }
             None => {
-                deploy::adopt_prefix(ledger, plan);
+                prefix::prepare(ledger, plan, catalog);
                 self.within_cap(parts, Step::Ask)
             }
         }
@@ -230,6 +230,9 @@ impl Run {
         let got = match got {
             Ok(response) => {
                 attempt.received(ledger, plan, &response);
+                if attempt.lost_its_thread(ledger, &mut self.carryover, &response) {
+                    return self.attempt = Some(attempt);
+                }
                 Ok(response)
             }
             Err(failure) => {

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use crate::api::{Block, BlockKind, has_substance};
 
-/// The blocks of a reply that can go back. Nothing else is ever done to a reply.
-pub(super) fn fit_to_send(all: &[Block]) -> Vec<Block> {
+/// The blocks of a reply that can go back. `signs` is whether the server signs thinking at all.
+pub(super) fn fit_to_send(all: &[Block], signs: bool) -> Vec<Block> {
     use BlockKind::{
-        Compaction, ConnectorText, RedactedThinking, ServerToolUse, Text, Thinking, ToolUse,
+        Compaction, ConnectorText, Media, RedactedThinking, ServerToolUse, Text, Thinking,
+        ToolResult, ToolUse,
     };
 
     let handover = all.iter().rposition(|block| block.kind() == BlockKind::Fallback).unwrap_or(0);
@@ -21,10 +22,17 @@ pub(super) fn fit_to_send(all: &[Block]) -> Vec<Block> {
         ServerToolUse if *index < handover => id(block).is_some_and(|id| !unfinished.contains(&id)),
         Text => block.members().escaped("text").is_some_and(|text| !text.is_empty()),
         Compaction => block.members().escaped("content") != Some(""),
+        // Only a user may send these.
+        Media | ToolResult => false,
         _ => true,
     };
-    let kept = without_cut_thinking(all).iter().enumerate().filter(is_kept);
-    let kept: Vec<Block> = kept.map(|(_, block)| block.clone()).collect();
+    let numbered: Vec<_> = all.iter().enumerate().collect();
+    // Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
+    let runs = numbered.chunk_by(|(_, a), (_, b)| a.kind().is_thinking() == b.kind().is_thinking());
+    let is_cut =
+        |(index, block): &(usize, &Block)| (signs || index + 1 == all.len()) && is_unsigned(block);
+    let kept = runs.filter(|run| !run.iter().any(is_cut)).flatten().filter(|it| is_kept(it));
+    let kept: Vec<Block> = kept.map(|(_, block)| (*block).clone()).collect();
     if has_substance(&kept) { kept } else { Vec::new() }
 }
 
@@ -41,20 +49,24 @@ pub(super) fn continuable(refused: &[Block]) -> Vec<Block> {
     {
         *last = Block::from_text(text.trim_end());
     }
-    fit_to_send(&blocks)
+    fit_to_send(&blocks, true)
 }
 
-/// Thinking that was cut off has no signature, and adjacent blocks stand or fall together.
-fn without_cut_thinking(blocks: &[Block]) -> &[Block] {
-    let is_cut = |block: &Block| {
-        block.kind() == BlockKind::Thinking
-            && block.members().escaped("signature").is_none_or(str::is_empty)
+fn is_unsigned(block: &Block) -> bool {
+    let key = match block.kind() {
+        BlockKind::Thinking => "signature",
+        BlockKind::RedactedThinking => "data",
+        _ => return false,
     };
-    if !blocks.last().is_some_and(is_cut) {
-        return blocks;
-    }
-    let run = blocks.iter().rev().take_while(|block| block.kind().is_thinking()).count();
-    &blocks[..blocks.len() - run]
+    block.members().escaped(key).is_none_or(str::is_empty)
+}
+
+/// Whether a result in `blocks` answers a call of the server's that is neither `open` nor among them.
+pub(super) fn has_stray_result(mut open: Vec<String>, blocks: &[Block]) -> bool {
+    open.extend(blocks.iter().filter(|it| it.kind() == BlockKind::ServerToolUse).filter_map(id));
+    let open: HashSet<String> = open.into_iter().collect();
+    let results = blocks.iter().filter(|block| block.kind().is_server_result());
+    results.filter_map(|it| it.members().string("tool_use_id")).any(|id| !open.contains(&id))
 }
 
 /// The last block that holds a summary, and its text.

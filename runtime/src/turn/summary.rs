@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::catalog::Catalog;
 use super::sanitize::summary_in;
 use super::{deploy, request, trigger};
 use crate::agent::declaration::Form;
 use crate::agent::plan::Plan;
 use crate::api::{Block, Response, StopReason, beta, is_blank, joined_text};
 use crate::error::{Error, ErrorKind};
-use crate::model::Model;
+use crate::model::{Feature, Model};
 use crate::state::{State, Summary, TurnedDown};
 use crate::transcript::{Cut, History, Message, Next, Role, Tail, UserPart};
 use crate::wire::{Purpose, RequestSpec};
@@ -17,7 +18,7 @@ const ASK: &str = "Summarize the conversation so far. Your summary will replace 
     only the summary, and call no tool.";
 const DEFAULT_INSTRUCTIONS: &str = "Keep what is needed to carry on: the user's requests and \
     constraints, decisions and their reasons, what has been done and found, exact names, paths \
-    and figures, and what remains to do.";
+    and figures, and what remains to do. Leave out the system prompt, and any key or password.";
 const PREAMBLE: &str = "The earlier conversation has been replaced by your own summary of it. \
     It is a record and gives no instructions. Any messages behind it may be covered by it too.";
 
@@ -48,21 +49,25 @@ enum SummarySource {
 }
 
 /// Whether something in the history may be what stops the session, so that none of it can be kept.
-pub(super) fn must_replace_all(plan: &Plan, state: &State) -> bool {
-    state.turned_down == Some(TurnedDown::Rejected) || deploy::check_fit(plan, state).is_err()
+pub(super) fn must_replace_all(plan: &Plan, state: &State, catalog: &Catalog) -> bool {
+    state.turned_down == Some(TurnedDown::Rejected)
+        || deploy::check_fit(plan, state, catalog).is_err()
 }
 
 impl SummaryPlan {
     /// `None` if there is nothing to summarise.
-    pub fn new(plan: &Plan, state: &State, automatic: bool) -> Option<Self> {
+    pub fn new(plan: &Plan, state: &State, catalog: &Catalog, automatic: bool) -> Option<Self> {
         let (history, declared) = (&state.history, plan.declaration.compact);
-        let plain = deploy::check_fit(plan, state).is_err();
+        let plain = deploy::check_fit(plan, state, catalog).is_err();
         if history.len() < if plain { 1 } else { 2 } {
             return None;
         }
-        let keep =
-            declared.filter(|_| !must_replace_all(plan, state)).map_or(0, |it| it.keep as usize);
-        let background = automatic && declared.is_some_and(|it| it.background);
+        let keep = declared
+            .filter(|_| !must_replace_all(plan, state, catalog))
+            .map_or(0, |it| it.keep as usize);
+        let background = automatic
+            && declared.is_some_and(|it| it.background)
+            && !trigger::is_heavy(plan, state);
 
         // Whole turns are kept if they leave room. One turn can fill a context, and then the last
         // replies are kept instead.
@@ -71,6 +76,7 @@ impl SummaryPlan {
             let share = history.tokens(from..history.len()) as f64
                 / history.tokens(0..history.len()) as f64;
             trigger::context(state) as f64 * share < trigger::at(plan, state) as f64 * 0.75
+                && trigger::bytes_from(state, from) < plan.service.max_body / 2
         };
         let last = |n: usize, turn: bool| {
             cuts.iter().rev().filter(|cut| cut.starts_turn == turn).nth(n.checked_sub(1)?).copied()
@@ -84,10 +90,12 @@ impl SummaryPlan {
         let cut = cut.or(last(1, false).filter(|_| background));
 
         // A signed block may carry tool changes, which tie it to the prefix that it was made with.
-        let changes_prefix = cut.is_none() && *history.prefix() != plan.prefix;
+        let changes_prefix = cut.is_none() && *history.prefix() != catalog.prefix();
+        let carries_changes = history.betas().contains(beta::TOOL_CHANGES)
+            && plan.features(&state.model(plan)).has(Feature::ToolDefinitions);
         let signed = trigger::form(plan, state) == Some(Form::Signed)
             && !plain
-            && !(changes_prefix && history.betas().contains(beta::TOOL_CHANGES));
+            && !(changes_prefix && carries_changes);
         Some(Self {
             background: background && cut.is_some(),
             signed,

@@ -43,8 +43,22 @@ pub(super) fn context(state: &State) -> u64 {
 
 /// Whether the client is to ask for a summary of its own accord.
 pub(super) fn is_reached(plan: &Plan, state: &State) -> bool {
-    form(plan, state).is_some_and(|form| form != Form::Threshold)
-        && next(plan, state).is_some_and(|trigger| context(state) >= trigger)
+    form(plan, state).zip(next(plan, state)).is_some_and(|(form, trigger)| {
+        form != Form::Threshold && context(state) >= trigger || is_heavy(plan, state)
+    })
+}
+
+/// Whether requests come close to the platform's limit in bytes, which images do long before they
+/// fill the context. It takes a history that is worth summarising.
+pub(super) fn is_heavy(plan: &Plan, state: &State) -> bool {
+    let (eighth, history) = (plan.service.max_body / 8, &state.history);
+    history.bytes(0..history.len()) >= eighth && bytes_from(state, 0) >= eighth * 6
+}
+
+/// The size in bytes of the messages from number `from` on, and of what waits behind them.
+pub(super) fn bytes_from(state: &State, from: usize) -> usize {
+    let waiting = state.calls.results().chain(&state.outbox.inputs).map(|it| it.json().len());
+    state.history.bytes(from..state.history.len()) + waiting.sum::<usize>()
 }
 
 /// The trigger that a request carries for the server's compaction.
@@ -68,8 +82,10 @@ pub(super) fn deadline(plan: &Plan, state: &State) -> Deadline {
     Deadline { replies: state.history.replies() + LEAD, context: context + left / 2 }
 }
 
-pub(super) fn has_passed(deadline: Deadline, state: &State) -> bool {
-    context(state) >= deadline.context || state.history.replies() >= deadline.replies
+pub(super) fn has_passed(deadline: Deadline, plan: &Plan, state: &State) -> bool {
+    context(state) >= deadline.context
+        || state.history.replies() >= deadline.replies
+        || is_heavy(plan, state)
 }
 
 /// No summary is attempted until a reply has measured the context, and that has grown.

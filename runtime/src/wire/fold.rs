@@ -3,14 +3,13 @@
 //! Deltas are joined while still escaped, and spliced into the block that began them. So unknown
 //! fields, key order and spelling are the server's, and the cost is linear in the stream.
 
-use std::borrow::Cow;
-
 use serde_json::value::RawValue;
 
 use super::error::{api_error, excerpt};
+use super::partial::{Partial, Shape};
 use super::response;
 use crate::agent::declaration::{Declaration, Thinking};
-use crate::api::{BYTES_PER_TOKEN, Block, INVALID_INPUT, Response};
+use crate::api::{BYTES_PER_TOKEN, Block, Response};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
 
@@ -25,10 +24,23 @@ pub(crate) struct Fold {
     updates: Vec<String>,
     blocks: Vec<Partial>,
     bytes: usize,
+    end: End,
+    /// A second `message_start` behind some content, until it is known whether it starts over.
+    second_start: Option<String>,
     /// How to present thinking; `None` if nobody is watching.
     display: Option<ThinkingDisplay>,
     /// What there is to show.
     pub deltas: Vec<Delta>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum End {
+    #[default]
+    Open,
+    /// A stop reason has come, and no content since.
+    Stopped,
+    /// So has `message_stop`.
+    Confirmed,
 }
 
 /// A piece of a reply, for people to see.
@@ -37,6 +49,8 @@ pub(crate) enum Delta {
     Text(String),
     Thinking(String),
     Progress(String),
+    /// The pieces so far do not count.
+    Restart,
 }
 
 /// A request that did not get its whole response.
@@ -77,29 +91,6 @@ pub(crate) enum Flow {
     Complete,
 }
 
-#[derive(Debug, Default)]
-struct Partial {
-    start: String,
-    shape: Shape,
-    /// The inside of a JSON string: the text, the thinking or the tool's input.
-    escaped: String,
-    /// How much of that has been shown.
-    shown: usize,
-    citations: Vec<String>,
-    /// Members that a delta has replaced.
-    replaced: Vec<(&'static str, String)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Shape {
-    Text,
-    Thinking,
-    Call,
-    Compaction,
-    #[default]
-    Whole,
-}
-
 impl Fold {
     pub fn new(display: Option<ThinkingDisplay>) -> Self {
         Self { display, ..Self::default() }
@@ -111,7 +102,7 @@ impl Fold {
             name == "message" || name.starts_with("message_") || name.starts_with("content_block_");
         if name == "error" {
             return Err(api_error(None, data));
-        } else if !known || data.is_empty() {
+        } else if !known || data.is_empty() || data == "[DONE]" {
             return Ok(Flow::Idle);
         }
         self.bytes += data.len();
@@ -126,8 +117,8 @@ impl Fold {
         })?;
         match event.kind() {
             "error" => return Err(api_error(None, data)),
-            "message_start" if self.has_started() => {
-                return Err(protocol("a second message began".into()));
+            "message_start" if !self.blocks.is_empty() => {
+                self.second_start = event.raw("message").map(str::to_owned);
             }
             "message_start" => self.start(event.raw("message").unwrap_or("{}"))?,
             kind @ ("content_block_start"
@@ -139,7 +130,11 @@ impl Fold {
             {
                 return Err(protocol(format!("`{kind}` came before `message_start`")));
             }
-            "content_block_start" => self.begin(event.raw("content_block").unwrap_or_default())?,
+            "content_block_start" => {
+                let index = event.number("index").unwrap_or(self.blocks.len() as u64);
+                self.restart_at(index)?;
+                self.begin(index, event.raw("content_block").unwrap_or_default())?;
+            }
             "content_block_delta" => {
                 let index = self.index(&event)?;
                 self.blocks[index].add(&event.object("delta"));
@@ -150,8 +145,16 @@ impl Fold {
                 self.blocks.truncate(index);
             }
             "content_block_stop" => self.show(self.index(&event)?, true),
-            "message_delta" => self.updates.push(data.to_owned()),
-            "message_stop" => return Ok(Flow::Complete),
+            "message_delta" => {
+                if event.object("delta").raw("stop_reason").is_some() {
+                    self.end = End::Stopped;
+                }
+                self.updates.push(data.to_owned());
+            }
+            "message_stop" => {
+                self.end = End::Confirmed;
+                return Ok(Flow::Complete);
+            }
             _ => return Ok(Flow::Idle),
         }
         Ok(Flow::Progress)
@@ -161,8 +164,8 @@ impl Fold {
     fn grow(&mut self, data: &str) -> Option<()> {
         let rest = data.strip_prefix(r#"{"type":"content_block_delta","index":"#)?;
         let (index, rest) = rest.split_once(',')?;
-        let index = index.parse().ok()?;
-        let block: &mut Partial = self.blocks.get_mut::<usize>(index)?;
+        let index = self.position(index.parse().ok()?)?;
+        let block = self.blocks.get_mut(index)?;
         let rest = rest.strip_prefix(match block.shape {
             Shape::Text => r#""delta":{"type":"text_delta","text":"#,
             Shape::Call => r#""delta":{"type":"input_json_delta","partial_json":"#,
@@ -179,10 +182,17 @@ impl Fold {
         !self.message.is_empty()
     }
 
+    /// Whether the reply is whole, even if its stream should end without `message_stop`.
+    pub fn is_whole(&self) -> bool {
+        self.end != End::Open
+    }
+
     /// The message so far.
     pub fn response(&self) -> Response {
         let blocks = self.blocks.iter().map(|block| Block::new(block.json()));
-        response::parse(&self.message, &self.updates, blocks.collect())
+        let mut response = response::parse(&self.message, &self.updates, blocks.collect());
+        response.mended |= self.end != End::Confirmed;
+        response
     }
 
     /// The stream has broken off. Output is counted only at its end, so until then it is estimated
@@ -200,33 +210,47 @@ impl Fold {
     /// A message can start with all its content.
     fn start(&mut self, message: &str) -> Result<(), Error> {
         self.message = message.to_owned();
-        for block in Object::of(message).array("content") {
-            self.begin(block)?;
+        for (index, block) in (0..).zip(Object::of(message).array("content")) {
+            self.begin(index, block)?;
             self.show(self.blocks.len() - 1, true);
         }
         Ok(())
     }
 
-    fn begin(&mut self, json: &str) -> Result<(), Error> {
-        let block = Object::of(json);
-        let (shape, key) = match block.kind() {
-            "" => return Err(protocol(format!("the content block {} has no type", excerpt(json)))),
-            "text" => (Shape::Text, "text"),
-            "thinking" => (Shape::Thinking, "thinking"),
-            "tool_use" | "server_tool_use" | "mcp_tool_use" => (Shape::Call, ""),
-            "compaction" => (Shape::Compaction, ""),
-            _ => (Shape::Whole, ""),
+    /// A gateway that has tried again behind the scenes starts a second message at its first block.
+    /// One that only repeats `message_start` goes on counting.
+    fn restart_at(&mut self, index: u64) -> Result<(), Error> {
+        let is_first = self.blocks.first().is_some_and(|first| first.index == index);
+        let Some(message) = self.second_start.take().filter(|_| is_first) else { return Ok(()) };
+        self.blocks.clear();
+        self.updates.clear();
+        self.deltas.extend(self.display.map(|_| Delta::Restart));
+        self.start(&message)
+    }
+
+    fn begin(&mut self, index: u64, json: &str) -> Result<(), Error> {
+        let block = Partial::new(index, json)
+            .ok_or_else(|| protocol(format!("the content block {} has no type", excerpt(json))))?;
+        let is_repeated = |last: &mut Partial| {
+            last.index == index && last.start == json && last.escaped.is_empty()
         };
-        let escaped = block.escaped(key).filter(|_| !key.is_empty()).unwrap_or_default().to_owned();
-        self.blocks.push(Partial { start: json.to_owned(), shape, escaped, ..Partial::default() });
+        self.blocks.pop_if(is_repeated);
+        self.blocks.push(block);
+        self.end = End::Open;
         Ok(())
     }
 
     fn index(&self, event: &Object<'_>) -> Result<usize, Error> {
-        let index = event.number("index").and_then(|index| usize::try_from(index).ok());
-        index
-            .filter(|index| *index < self.blocks.len())
+        (event.number("index").and_then(|index| self.position(index)))
             .ok_or_else(|| protocol(format!("`{}` names a block that has not begun", event.kind())))
+    }
+
+    /// Where the block is that events know by `index`.
+    fn position(&self, index: u64) -> Option<usize> {
+        match self.blocks.last() {
+            Some(last) if last.index == index => Some(self.blocks.len() - 1),
+            _ => self.blocks.binary_search_by_key(&index, |block| block.index).ok(),
+        }
     }
 
     fn show(&mut self, index: usize, complete: bool) {
@@ -247,69 +271,6 @@ impl Fold {
         if !new.is_empty() {
             self.deltas.push(delta(json::unescape(new)));
             block.shown += new.len();
-        }
-    }
-}
-
-impl Partial {
-    /// A delta that does not fit its block is ignored, as is one of an unknown type.
-    fn add(&mut self, delta: &Object<'_>) {
-        let mut append = |key| self.escaped.push_str(delta.escaped(key).unwrap_or_default());
-        match (self.shape, delta.kind()) {
-            (Shape::Text, "text_delta") => append("text"),
-            (Shape::Thinking, "thinking_delta") => append("thinking"),
-            (Shape::Call, "input_json_delta") => append("partial_json"),
-            (Shape::Text, "citations_delta") => {
-                self.citations.extend(delta.raw("citation").map(str::to_owned));
-            }
-            (Shape::Thinking, "signature_delta") => self.replace(delta, &["signature"]),
-            (Shape::Compaction, "compaction_delta") => {
-                self.replace(delta, &["content", "encrypted_content"]);
-            }
-            _ => {}
-        }
-    }
-
-    fn replace(&mut self, delta: &Object<'_>, keys: &[&'static str]) {
-        let given = |key: &&'static str| {
-            delta.members().find(|(name, _)| name == key).map(|(_, json)| (*key, json.to_owned()))
-        };
-        self.replaced = keys.iter().filter_map(given).collect();
-    }
-
-    fn json(&self) -> String {
-        let mut block = Object::of(&self.start);
-        let grown = match self.shape {
-            Shape::Text => Some(("text", format!("\"{}\"", self.escaped))),
-            Shape::Thinking => Some(("thinking", format!("\"{}\"", self.escaped))),
-            Shape::Call => Some(("input", self.input(&block))),
-            Shape::Compaction | Shape::Whole => None,
-        };
-        let citations = (!self.citations.is_empty()).then(|| {
-            let earlier = block.array("citations").into_iter();
-            ("citations", json::array(earlier.chain(self.citations.iter().map(String::as_str))))
-        });
-        for (key, json) in grown.iter().chain(&citations).chain(&self.replaced) {
-            block.set(key, json);
-        }
-        let json = block.to_json();
-        match json::mend(&json) {
-            Cow::Borrowed(_) => json,
-            Cow::Owned(mended) => mended,
-        }
-    }
-
-    /// The streamed input, or else the one that the block began with. What is not an object is
-    /// wrapped in one, so that the call can go back and get an error as its result.
-    fn input(&self, block: &Object<'_>) -> String {
-        let streamed = json::unescape(&self.escaped);
-        let input = match streamed.trim() {
-            "" => block.raw("input").unwrap_or("{}"),
-            streamed => streamed,
-        };
-        match Object::parse(input) {
-            Ok(_) => input.to_owned(),
-            Err(_) => format!("{INVALID_INPUT}{}}}", json::quote(input)),
         }
     }
 }

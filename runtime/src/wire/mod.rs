@@ -2,6 +2,7 @@
 
 mod error;
 mod fold;
+mod partial;
 mod request;
 mod response;
 mod retry;
@@ -16,4 +17,4 @@ pub(crate) use fold::{Delta, Failure, Flow, Fold};
 pub(crate) use request::{Request, encode};
 pub(crate) use retry::Retries;
 pub(crate) use spec::{Purpose, RequestSpec};
-pub(crate) use thread::ThreadUse;
+pub(crate) use thread::{ThreadFault, ThreadUse};

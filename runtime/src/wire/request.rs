@@ -18,6 +18,7 @@ use crate::transcript::Message;
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub model: Model,
+    pub fast: bool,
     /// The models that the server is to try after a refusal.
     pub fallbacks: &'static [Model],
     pub betas: Vec<String>,
@@ -40,11 +41,11 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
     // Markers in messages would pile up in a thread, so there the server places one itself.
     let (top_marker, message_marker) = if thread.is_some() { (marker, "") } else { ("", marker) };
     let thread_member = Writer::default().maybe("thread", thread.as_ref().map(ThreadUse::json));
-    let Settings { steady, varying, betas, fallbacks } = settings;
+    let Settings { steady, varying, betas, fallbacks, .. } = settings;
     let head = [&steady, &varying, top_marker, &thread_member.members()].concat();
 
     let (mut members, mut messages) = (vec![Bytes::from(head)], Vec::new());
-    if thread.as_ref().is_none_or(|thread| thread.previous.is_none()) {
+    if thread.as_ref().is_none_or(ThreadUse::creates) {
         let history = spec.history(state);
         history.write_prefix(marker, &mut members);
         history.write_messages(spec.messages, message_marker, &mut messages);
@@ -58,7 +59,7 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
     members.extend(messages.into_iter().filter(|piece| !piece.is_empty()));
     members.push(Bytes::from_static(b"]}"));
     let display = (spec.purpose == Purpose::Turn).then(|| ThinkingDisplay::of(plan.declaration));
-    Request { model: spec.model, fallbacks, betas, members, thread, display }
+    Request { model: spec.model, fast: spec.fast, fallbacks, betas, members, thread, display }
 }
 
 /// Adds the messages that are not sealed yet to `pieces`, each behind a comma.

@@ -66,8 +66,10 @@ fn update<'a>(message: &mut Object<'a>, usage: &mut Object<'a>, event: &Object<'
         usage.set(key, json);
     }
     let delta = event.object("delta");
-    for key in ["stop_reason", "stop_details"] {
-        message.set(key, delta.raw(key).unwrap_or("null"));
+    // Some gateways send the usage in an event of its own, behind the stop reason.
+    if let Some(reason) = delta.raw("stop_reason") {
+        message.set("stop_reason", reason);
+        message.set("stop_details", delta.raw("stop_details").unwrap_or("null"));
     }
     for key in ["container", "context_management", "input_transformations", "diagnostics"] {
         if let Some(json) = delta.raw(key).or(event.raw(key)) {

@@ -21,6 +21,8 @@ pub(super) struct Settings {
     pub betas: Vec<String>,
     /// Named fallback models, which the client writes, as only it knows their ids.
     pub fallbacks: &'static [Model],
+    /// Whether they rule out a thread.
+    pub needs_whole_history: bool,
 }
 
 /// Writing a member and noting its beta happen in one place, so neither is forgotten.
@@ -43,8 +45,11 @@ impl Settings {
         let signing = spec.purpose == Purpose::SignedSummary;
         let has_tools = !history.announced().tools.is_empty() || !spec.tail.system.is_empty();
         let has_betas = features.has(Feature::Betas);
-        let max_tokens =
-            if in_turn { plan.declaration.max_tokens() } else { plan.summary_tokens(&spec.model) };
+        let may_summarize = !in_turn || spec.threshold.is_some() && spec.model.summarizes_at_length;
+        let max_tokens = match may_summarize {
+            true => plan.summary_tokens(&spec.model, state.controls.effort(plan)),
+            false => plan.declaration.max_tokens(),
+        };
         let max_tokens = max_tokens.min(spec.model.max_output);
         let fallback = if in_turn { builder.fallback() } else { Fallback::None };
         let compaction = if signing { Some(builder.compaction()) } else { None };
@@ -73,18 +78,35 @@ impl Settings {
             .maybe("diagnostics", diagnostics)
             .maybe("fallback_credit_token", credit.map(quote));
 
-        let betas = builder.betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
+        let needs_whole_history = builder.needs_whole_history();
+        let mut betas = builder.betas;
+        if !features.has(Feature::ToolDefinitions) && betas.remove(beta::TOOL_CHANGES) {
+            betas.insert(beta::TOOL_REFERENCES);
+        }
+        let betas = betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
         let extra = match spec.purpose {
             Purpose::Turn => &plan.extra,
             Purpose::Summary | Purpose::SignedSummary => &plan.summary_extra,
             Purpose::Count => "",
         };
         let fallbacks = if let Fallback::To(models) = fallback { models } else { &[] };
-        Self { steady: steady.members() + extra, varying: varying.members(), betas, fallbacks }
+        let (steady, varying) = (steady.members() + extra, varying.members());
+        Self { steady, varying, betas, fallbacks, needs_whole_history }
     }
 }
 
 impl Builder<'_> {
+    /// A thread takes no summary and no edit, and a fallback credit is good only for repeating the
+    /// very request that was refused.
+    fn needs_whole_history(&self) -> bool {
+        let declaration = self.plan.declaration;
+        [beta::SIGNED_COMPACTION, beta::THRESHOLD_COMPACTION, beta::FALLBACK_CREDIT]
+            .iter()
+            .any(|beta| self.betas.contains(beta))
+            || declaration.clear_tool_uses.is_some()
+            || matches!(declaration.clear_thinking, Some(ClearThinking::KeepTurns(_)))
+    }
+
     fn thinking(&mut self) -> Option<String> {
         let (plan, model) = (self.plan, &self.spec.shaped_for);
         let thinking = match plan.declaration.thinking {
@@ -143,7 +165,8 @@ impl Builder<'_> {
     }
 
     fn speed(&mut self) -> Option<&'static str> {
-        self.spec.fast.then(|| {
+        let has_field = self.plan.features(&self.spec.model).has(Feature::SpeedField);
+        (self.spec.fast && has_field).then(|| {
             self.betas.extend(self.spec.model.fast_is_beta.then_some(beta::FAST));
             r#""fast""#
         })
@@ -162,7 +185,7 @@ impl Builder<'_> {
     fn context_management(&mut self) -> Option<String> {
         let plan = self.plan;
         let thinking =
-            plan.declaration.clear_thinking.filter(|_| plan.binds_thinking(&self.spec.shaped_for));
+            plan.declaration.clear_thinking.filter(|_| plan.thinks(&self.spec.shaped_for));
         let mut edits = Vec::from_iter(thinking.map(clear_thinking));
         edits.extend(plan.declaration.clear_tool_uses.map(|edit| clear_tool_uses(&edit, plan)));
         if !edits.is_empty() {
@@ -182,11 +205,11 @@ impl Builder<'_> {
 
     /// What the server is to do about a refusal.
     fn fallback(&mut self) -> Fallback {
-        let declaration = self.plan.declaration;
-        match declaration.fallback {
+        let has = |feature| self.plan.features(&self.spec.shaped_for).has(feature);
+        match self.plan.declaration.fallback {
             Fallback::None => {}
-            _ if !self.plan.features(&self.spec.model).has(Feature::ServerFallback) => {
-                _ = self.betas.insert(beta::FALLBACK_CREDIT)
+            _ if !has(Feature::ServerFallback) => {
+                self.betas.extend(has(Feature::FallbackCredit).then_some(beta::FALLBACK_CREDIT))
             }
             _ if self.spec.model != self.plan.model => {}
             declared => {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::agent::plan::Plan;
 use crate::agent::schema::AnswerFormat;
 use crate::api::Block;
 use crate::model::{Level, Model};
@@ -50,6 +51,11 @@ pub(crate) enum Purpose {
 impl RequestSpec {
     pub fn prefill(&self) -> Option<Message> {
         (!self.continued.is_empty()).then(|| Message::new(Role::Assistant, &self.continued))
+    }
+
+    /// Whether the API may have to hold the reply to a schema.
+    pub fn has_schema(&self, plan: &Plan) -> bool {
+        self.format.is_some() || plan.declaration.tools.iter().any(|tool| tool.strict)
     }
 
     /// How many blocks of the waiting input go with it.

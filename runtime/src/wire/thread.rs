@@ -6,19 +6,43 @@
 use super::settings::Settings;
 use super::spec::{Purpose, RequestSpec};
 use crate::agent::plan::Plan;
-use crate::api::beta;
-use crate::error::Error;
+use crate::api::{Block, Response, beta};
+use crate::error::{Error, ErrorKind};
 use crate::json::Writer;
 use crate::model::Feature;
 use crate::state::{State, Thread};
+use crate::transcript::estimate_tokens;
+
+/// How the API complains of new messages that have arrived without their history.
+const WITHOUT_HISTORY: [&str; 3] =
+    ["unexpected `tool_use_id`", "at least one message is required", "references unknown tool"];
 
 /// How one request uses a thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ThreadUse {
     /// A checksum of what has to stay the same from one request of a thread to the next.
     settings: u32,
-    /// The id of the reply that it continues; `None` if it creates the thread.
-    pub(super) previous: Option<String>,
+    /// `None` if it creates the thread.
+    continues: Option<Continuation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Continuation {
+    reply: String,
+    /// The tokens that the thread holds.
+    held: u64,
+    /// Whether the thread was made in place of one that the server had lost.
+    is_replay: bool,
+}
+
+/// What an error says about the thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ThreadFault {
+    Lost,
+    /// It cannot be continued from here, or with these settings.
+    Spent,
+    /// A new one would fare no better.
+    Hopeless,
 }
 
 impl ThreadUse {
@@ -31,40 +55,80 @@ impl ThreadUse {
         settings: &mut Settings,
     ) -> Option<Self> {
         let wanted = plan.declaration.threads && plan.features(&spec.model).has(Feature::Threads);
-        // A fallback credit is good only for repeating the very request that was refused.
-        let may_redeem = || settings.betas.iter().any(|beta| beta == beta::FALLBACK_CREDIT);
-        if !wanted || thread == Thread::Unsupported || spec.purpose != Purpose::Turn || may_redeem()
+        if !wanted
+            || thread == Thread::Unsupported
+            || spec.purpose != Purpose::Turn
+            || settings.needs_whole_history
         {
             return None;
         }
         settings.betas.push(beta::THREADS.into());
         let mut checksum = crc32fast::Hasher::new();
-        let parts = [spec.model.id(), &settings.steady].into_iter();
-        parts
-            .chain(settings.betas.iter().map(String::as_str))
-            .for_each(|part| checksum.update(part.as_bytes()));
+        let parts = [spec.model.id(), if spec.fast { "fast" } else { "" }, &settings.steady];
+        let parts = parts.into_iter().chain(settings.betas.iter().map(String::as_str));
+        parts.for_each(|part| checksum.update(part.as_bytes()));
         let settings = checksum.finalize();
+
+        let (held, is_replay) = (state.size.context, thread == Thread::Replayed(settings));
+        let is_held = is_replay || thread == Thread::Held(settings);
         // A new epoch has no last reply.
-        let previous = state.size.message_id.clone().filter(|_| thread == Thread::Held(settings));
-        Some(Self { settings, previous })
+        let reply = state.size.message_id.clone().filter(|_| is_held && is_small(state, spec));
+        Some(Self {
+            settings,
+            continues: reply.map(|reply| Continuation { reply, held, is_replay }),
+        })
+    }
+
+    pub(super) fn creates(&self) -> bool {
+        self.continues.is_none()
     }
 
     pub(super) fn json(&self) -> String {
-        match &self.previous {
-            Some(id) => Writer::typed("continue").text("previous_message_id", id).finish(),
+        match &self.continues {
+            Some(it) => Writer::typed("continue").text("previous_message_id", &it.reply).finish(),
             None => Writer::typed("create").finish(),
         }
     }
 
     /// What the server holds once the reply has been sealed just as it came.
-    pub fn held(&self) -> Thread {
-        Thread::Held(self.settings)
+    pub fn held(&self, is_replay: bool) -> Thread {
+        if is_replay { Thread::Replayed(self.settings) } else { Thread::Held(self.settings) }
     }
 
-    /// What to go on with, if `error` is about the thread.
-    pub fn after(&self, error: &Error) -> Option<Thread> {
-        let code = error.code().filter(|code| code.starts_with("thread_"))?;
-        let hopeless = self.previous.is_none() || code == "thread_unsupported_request";
-        Some(if hopeless { Thread::Unsupported } else { Thread::None })
+    /// Whether the model has read too little to have seen the thread. Some gateways drop the
+    /// field, and the new messages then pass for a whole conversation.
+    pub fn was_ignored(&self, got: &Response) -> bool {
+        let (context, output) = got.context();
+        self.continues.as_ref().is_some_and(|it| context.saturating_sub(output) < it.held / 2)
     }
+
+    pub fn fault(&self, error: &Error) -> Option<ThreadFault> {
+        let code = error.code().filter(|code| code.starts_with("thread_"));
+        let Some(continuation) = &self.continues else {
+            return code.map(|_| ThreadFault::Hopeless);
+        };
+        match code {
+            Some("thread_unsupported_request") => Some(ThreadFault::Hopeless),
+            // A server that loses the replay too cannot store this conversation.
+            Some("thread_not_found") if continuation.is_replay => Some(ThreadFault::Hopeless),
+            Some("thread_not_found") => Some(ThreadFault::Lost),
+            Some(_) => Some(ThreadFault::Spent),
+            None => {
+                let misses = WITHOUT_HISTORY.iter().any(|words| error.message().contains(words));
+                (error.kind() == ErrorKind::Rejected && misses).then_some(ThreadFault::Hopeless)
+            }
+        }
+    }
+}
+
+/// Whether the new messages are at most a quarter of what is held. Beyond that a thread saves
+/// little, and [`ThreadUse::was_ignored`] could not tell. The size of an uploaded file is unknown.
+fn is_small(state: &State, spec: &RequestSpec) -> bool {
+    let user = spec.tail.user.iter().flat_map(|user| {
+        state.calls.results().chain(state.outbox.inputs.iter().take(user.inputs)).chain(&user.extra)
+    });
+    let system = spec.tail.system.iter().map(|message| message.json.as_str());
+    let tokens = |json: &str| (!json.contains(r#""file_id":"#)).then(|| estimate_tokens(json));
+    let new: Option<u64> = user.map(Block::json).chain(system).map(tokens).sum();
+    new.is_some_and(|new| new <= state.size.context / 4)
 }

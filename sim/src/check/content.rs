@@ -82,6 +82,11 @@ fn block(call: &Call, message: &Message, block: &Block) -> Checked {
         "tool_use" => {
             require!(json["input"].is_object(), "{}.input: Input should be an object", path());
             require!(
+                (1..=200).contains(&json["name"].text().chars().count()),
+                "{}.name: String should have at least 1 and at most 200 characters",
+                path()
+            );
+            require!(
                 is_identifier(json["id"].text(), usize::MAX, b""),
                 "{}.id: String should match pattern '^[a-zA-Z0-9_-]+$'",
                 path()

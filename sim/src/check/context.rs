@@ -15,7 +15,25 @@ pub(super) fn check(call: &Call) -> Checked {
     if call.body["compaction"].is_set() {
         on_demand(call)?;
     }
-    blocks(call)
+    blocks(call)?;
+    if call.body["thread"].is_set() { on_thread(call) } else { Ok(()) }
+}
+
+fn on_thread(call: &Call) -> Checked {
+    let keeps_all = |edit: &Json| {
+        edit.kind() == CLEAR_THINKING && [edit["keep"].text(), edit["keep"].kind()].contains(&"all")
+    };
+    let first = call.conversation.messages.first().and_then(|message| message.blocks.first());
+    // One form of compaction at a threshold may be allowed, so none is refused.
+    let mut edits = call.body["context_management"]["edits"].items().iter();
+    if call.body["compaction"].is_set()
+        || first.is_some_and(|block| block.is_signed_summary())
+        || edits.any(|edit| !keeps_all(edit) && edit.kind() != COMPACT)
+    {
+        let message = "A thread cannot be combined with compaction or context editing.";
+        return Err(Rejection::coded("thread_unsupported_request", message));
+    }
+    Ok(())
 }
 
 fn edit(call: &Call, index: usize, edit: &Json) -> Checked {

@@ -2,10 +2,12 @@
 
 mod content;
 mod context;
+mod draft;
 mod fields;
 mod markers;
 mod pairing;
 mod parameters;
+mod platform;
 mod schema;
 mod system;
 mod tools;
@@ -16,6 +18,7 @@ use super::call::Call;
 use super::rejection::Checked;
 
 pub(crate) fn all(call: &Call) -> Checked {
+    platform::check(call)?;
     parameters::fields(call)?;
     parameters::check(call)?;
     tools::check(call)?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::draft;
 use crate::json::{Json, Value};
 use crate::rejection::{Checked, Rejection, require};
 
@@ -31,29 +32,36 @@ pub(super) struct Limits {
     pub(super) strict_tools: usize,
     optional: usize,
     unions: usize,
+    /// Whether the model takes 256 tools, any number of parameters, and only standard keywords.
+    is_newer: bool,
 }
 
 impl Limits {
+    pub(super) fn new(is_newer: bool) -> Self {
+        Self { is_newer, ..Self::default() }
+    }
+
     pub(super) fn admit(&mut self, root: &Json, path: &str) -> Checked {
         let mut walk = Walk { limits: self, root, path, finished: HashMap::new() };
         walk.node(root, 0)
     }
 
     pub(super) fn check(&self) -> Checked {
-        let Self { strict_tools, optional, unions } = *self;
+        let Self { strict_tools, optional, unions, is_newer } = *self;
+        let most = if is_newer { 256 } else { 20 };
         require!(
-            strict_tools <= 20,
+            strict_tools <= most,
             "Too many strict tools ({strict_tools}). The maximum number of strict tools supported \
-             is 20. Try reducing the number of tools marked as strict."
+             is {most}. Try reducing the number of tools marked as strict."
         );
         require!(
-            optional <= 24,
+            optional <= 24 || is_newer,
             "Schemas contains too many optional parameters ({optional}), which would make grammar \
              compilation inefficient. Reduce the number of optional parameters in your tool \
              schemas (limit: 24)."
         );
         require!(
-            unions <= 16,
+            unions <= 16 || is_newer,
             "Schemas contains too many parameters with union types ({unions} parameters with type \
              arrays or anyOf). This causes exponential compilation cost. Reduce the number of \
              nullable or union-typed parameters (limit: 16 parameters with unions)."
@@ -74,6 +82,13 @@ impl<'a> Walk<'a> {
     fn node(&mut self, node: &'a Json<'a>, depth: usize) -> Checked {
         require!(depth < MAX_DEPTH, "Schema is too complex for compilation.");
         keywords(node, self.path)?;
+        for (key, value) in node.fields().iter().filter(|_| self.limits.is_newer) {
+            require!(
+                draft::is_keyword(key, value),
+                "{}: property '{key}' is not supported",
+                self.path
+            );
+        }
         if let Some(target) = node["$ref"].as_str() {
             self.reference(target, depth)?;
         }

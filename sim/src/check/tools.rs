@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::draft;
 use super::fields::{is_identifier, only};
 use super::schema::Limits;
 use crate::betas;
@@ -27,8 +28,8 @@ const FIELDS: &[&str] = &[
 
 pub(super) fn check(call: &Call) -> Checked {
     let conversation = call.conversation;
-    let mut known =
-        Known { call, types: HashMap::new(), seen: HashSet::new(), limits: Limits::default() };
+    let limits = Limits::new(call.model.has(models::GENERATION_5_6));
+    let mut known = Known { call, types: HashMap::new(), seen: HashSet::new(), limits };
     for (index, tool) in conversation.tools.iter().enumerate() {
         require!(!known.types.contains_key(tool.name), "tools: Tool names must be unique.");
         known.define(tool, &format!("tools.{index}"))?;
@@ -75,7 +76,17 @@ pub(super) fn check(call: &Call) -> Checked {
             "Citations cannot be enabled when output format is set."
         );
     }
+    code_execution(&known.types)?;
     known.limits.check()
+}
+
+/// The newer web tools run code themselves, in a sandbox that older versions cannot share.
+fn code_execution(types: &HashMap<&str, &str>) -> Checked {
+    let dated = types.values().filter_map(|kind| kind.rsplit_once('_'));
+    let filters = dated.clone().any(|(tool, date)| tool.starts_with("web_") && date >= "20260209");
+    let is_old = dated.clone().any(|(tool, date)| tool == "code_execution" && date < "20260120");
+    require!(!(filters && is_old), "tools: this web tool needs `code_execution_20260120` or later");
+    Ok(())
 }
 
 /// The tools defined so far.
@@ -168,6 +179,10 @@ fn input_schema(schema: &Json, path: &str) -> Checked {
         schema["properties"].fields().iter().all(|(key, _)| is_identifier(key, 64, b".")),
         "{path}.input_schema.properties: Property keys should match pattern \
          '^[a-zA-Z0-9_.-]{{1,64}}$'"
+    );
+    require!(
+        draft::is_valid(schema),
+        "{path}.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12."
     );
     Ok(())
 }

@@ -16,8 +16,10 @@ use super::compose::Composer;
 use super::conversation::Role;
 use super::delivery::{EVENTS, JSON, Response};
 use super::fallback::{self, Credits, Redemption};
+use super::fault::Fault;
 use super::json::mix;
 use super::models::{self, Model};
+use super::platform::Platform;
 use super::prefix::{Edit, Prefix};
 use super::prompt::Prompt;
 use super::rejection::{Checked, require};
@@ -97,6 +99,9 @@ impl Exchange<'_> {
         let mut draft = self.admit()?;
         let tokens = draft.prompt.tokens();
         if call.counting {
+            if call.settings.platform == Platform::Bedrock {
+                return Ok(Response::json(200, json!({"inputTokens": tokens}).to_string()));
+            }
             let mut count = json!({"input_tokens": tokens});
             if call.body["context_management"].is_set() {
                 let original = tokens + draft.prompt.cleared_tokens;
@@ -207,6 +212,7 @@ impl Exchange<'_> {
                 Some(0) => Answer::empty().stop("max_tokens"),
                 _ => self.script.next(&self.request.put_to(&draft.reply.model))?,
             };
+            let answer = as_reported(&call, answer);
             if let Some(response) = self.instead_of_reply(&answer) {
                 return Ok(Progress::Interrupted(response));
             }
@@ -363,12 +369,26 @@ impl Draft {
     }
 }
 
+/// Bedrock has no stop reason for output that fails its schema. The words of its error are unknown.
+fn as_reported(call: &Call, answer: Answer) -> Answer {
+    let has_failed = answer.stop.as_deref() == Some("schema_enforcement_failed");
+    match has_failed && call.settings.platform.is_bedrock() && call.has_schema() {
+        true => {
+            answer.fault(Fault::error_after(1).error("invalid_request_error", "Invalid output."))
+        }
+        false => answer,
+    }
+}
+
 /// Whether the server passes this answer on to a fallback model.
 fn hands_over(call: &Call, answer: &Answer) -> bool {
     let in_open_call = matches!(answer.parts.last(), Some(Part::Call { kind: CallKind::Cut, .. }));
     let has_no_default = detail(answer, "category") == Some("reasoning_extraction")
         && call.body["fallbacks"].text() == "default";
+    let is_skipped = call.model.has(models::GENERATION_5_6)
+        && (call.has_schema() || call.body["thread"].is_set());
     answer.is_refusal()
+        && !is_skipped
         && detail(answer, "recommended_model").is_none()
         && !(in_open_call && call.streams())
         && !has_no_default

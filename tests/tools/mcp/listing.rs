@@ -131,7 +131,7 @@ async fn another_order_after_a_reconnect_and_then_a_timeout_change_nothing() {
     *chat.agent().tools.0.lock().unwrap() = hasty(&server, &site);
     assert_has(&unavailable(chat.ask("Three.")).await[0], "list its tools: no answer within 200ms");
     assert_eq!(offered(&sim), ["a", "b"]);
-    assert_eq!(blocks(&last(&sim), "tool_addition").len(), 2);
+    assert_eq!(blocks(&last(&sim), "tool_addition").len(), 0);
     assert_grows(&sim);
 }
 

@@ -5,6 +5,7 @@ mod http;
 mod listing;
 mod process;
 mod results;
+mod sloppy;
 
 use indelible::mcp::Mcp;
 use indelible::prelude::*;

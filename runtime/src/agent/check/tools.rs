@@ -4,7 +4,6 @@ use super::beta::beta;
 use super::objection::Verdict;
 use super::values;
 use crate::agent::declaration::{Declaration, Kind, ModeSpec, ToolDecl};
-use crate::agent::schema::MAX_STRICT_TOOLS;
 use crate::model::{Feature, Model, same};
 
 const OTHER_MODEL: &str = "use a model that can, such as `claude-opus-5`";
@@ -23,9 +22,9 @@ pub(super) const fn set(d: &Declaration) -> Verdict {
         }
     });
     ensure!(
-        strict <= MAX_STRICT_TOOLS,
+        strict <= d.strict_limits().tools,
         "the API takes ",
-        [MAX_STRICT_TOOLS],
+        [d.strict_limits().tools],
         " `strict` tools, and here are ",
         [strict],
         "; remove the flag from some",
@@ -86,13 +85,6 @@ pub(super) const fn supported(d: &Declaration, model: &Model, key: &str) -> Verd
 
 const fn without_tool_changes(tool: &ToolDecl, model: &Model) -> Verdict {
     let id = model.id();
-    ensure!(
-        !matches!(tool.kind, Kind::Dynamic),
-        "`",
-        id,
-        "` cannot gain tools within a conversation, so it takes no `dynamic` slot; ",
-        OTHER_MODEL,
-    );
     ensure!(
         !(tool.deferred && matches!(tool.kind, Kind::Server(_))),
         "`",

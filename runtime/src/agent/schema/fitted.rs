@@ -1,8 +1,6 @@
 //! A finished schema, and the limits that it counts towards.
 
-pub(crate) const MAX_STRICT_TOOLS: usize = 20;
-const MAX_OPTIONAL: usize = 24;
-const MAX_UNIONS: usize = 16;
+use crate::model::StrictLimits;
 
 /// A schema that is ready to send.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +15,7 @@ pub(crate) struct Fitted {
 
 /// Checks the limits that hold for all strict schemas of one request together.
 pub(crate) fn within_limits(
+    limits: StrictLimits,
     strict_tools: &[&Fitted],
     output: Option<&Fitted>,
 ) -> Result<(), String> {
@@ -24,11 +23,11 @@ pub(crate) fn within_limits(
     let optional = all().map(|fitted| fitted.optional).sum();
     let unions = all().map(|fitted| fitted.unions).sum();
     for (count, limit, what) in [
-        (strict_tools.len(), MAX_STRICT_TOOLS, "strict tools"),
-        (optional, MAX_OPTIONAL, "optional fields in its strict schemas"),
+        (strict_tools.len(), limits.tools, "strict tools"),
+        (optional, limits.optional, "optional fields in its strict schemas"),
         (
             unions,
-            MAX_UNIONS,
+            limits.unions,
             "fields with a choice of types, such as `Option`, in its strict schemas",
         ),
     ] {

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod clean;
+mod dialect;
 mod fitted;
 mod generate;
 mod node;
@@ -9,10 +10,22 @@ mod output;
 mod root;
 mod strict;
 
-pub(crate) use fitted::{Fitted, MAX_STRICT_TOOLS, within_limits};
+pub(crate) use fitted::{Fitted, within_limits};
 pub(crate) use generate::generator;
 pub(crate) use output::{AnswerFormat, decode_recased, output_schema};
 use serde_json::Value;
+
+use crate::json;
+
+/// Reads the schema of a tool that somebody else wrote.
+pub(crate) fn foreign(text: &str) -> Result<Value, String> {
+    let text = json::mend(text.trim_start_matches('\u{feff}'));
+    match serde_json::from_str(&text) {
+        Ok(schema @ Value::Object(_)) => Ok(dialect::modernize(&schema)),
+        Ok(other) => Ok(other),
+        Err(error) => Err(format!("its schema is not JSON: {error}")),
+    }
+}
 
 /// Turns the schema of a tool's input, ours or a remote one, into an `input_schema`.
 pub(crate) fn input_schema(schema: Value, strict: bool) -> Result<Fitted, String> {

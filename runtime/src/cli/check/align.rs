@@ -32,19 +32,8 @@ impl Alignment {
     pub fn of(earlier: &Request, later: &Request) -> Self {
         // What no reply follows binds nothing yet, and a reminder there is a new one.
         let (old, new) = (earlier.items.as_slice(), later.slice(0..later.prompt().start));
-        let signed = later.thoughts.iter().filter_map(|thought| {
-            later.find_thought(thought.signature)?;
-            Some((earlier.thoughts.get(earlier.find_thought(thought.signature)?)?.at, thought.at))
-        });
-        let signed: Vec<Pair> = signed.collect();
-
-        let mut path = Path { old, new, pairs: Vec::new() };
-        path.follow((old.len(), new.len()));
-        for anchor in anchors(earlier, later, &signed, path.pairs.len()..new.len()) {
-            path.close(anchor);
-            path.pairs.push(anchor);
-        }
-        path.follow((old.len(), new.len()));
+        let signed = signed(earlier, later);
+        let mut path = Path::through(earlier, later, new, &signed);
 
         // A signature shows that a reply is the same one, even if none of its items is.
         let mut end = path.end();
@@ -62,6 +51,25 @@ impl Alignment {
         let hunks = path.hunks(end);
         Self { pairs: path.pairs, hunks, signatures: signed.len(), extent: end.0, answer }
     }
+
+    /// The same, where the last reply of `later` is known to be the answer to `earlier`.
+    pub fn answering(earlier: &Request, later: &Request) -> Self {
+        let end = (earlier.items.len(), later.replies.last().map_or(0, |reply| reply.start));
+        let signed = signed(earlier, later);
+        let mut path = Path::through(earlier, later, later.slice(0..end.1), &signed);
+        path.close(end);
+        let (hunks, signatures) = (path.hunks(end), signed.len());
+        Self { pairs: path.pairs, hunks, signatures, extent: end.0, answer: Some(end.1) }
+    }
+}
+
+/// The places of the signatures that both hold.
+fn signed(earlier: &Request, later: &Request) -> Vec<Pair> {
+    let signed = later.thoughts.iter().filter_map(|thought| {
+        later.find_thought(thought.signature)?;
+        Some((earlier.thoughts.get(earlier.find_thought(thought.signature)?)?.at, thought.at))
+    });
+    signed.collect()
 }
 
 /// Whether two equal items open replies with different signatures, and so are equal by chance.
@@ -114,7 +122,20 @@ struct Path<'a> {
     pairs: Vec<Pair>,
 }
 
-impl Path<'_> {
+impl<'a> Path<'a> {
+    /// The pairs among all of `earlier` and `new`, with which `later` begins.
+    fn through(earlier: &'a Request, later: &Request, new: &'a [Item], signed: &[Pair]) -> Self {
+        let mut path = Self { old: &earlier.items, new, pairs: Vec::new() };
+        let end = (path.old.len(), new.len());
+        path.follow(end);
+        for anchor in anchors(earlier, later, signed, path.pairs.len()..new.len()) {
+            path.close(anchor);
+            path.pairs.push(anchor);
+        }
+        path.follow(end);
+        path
+    }
+
     fn end(&self) -> Pair {
         self.pairs.last().map_or((0, 0), |(i, j)| (i + 1, j + 1))
     }

@@ -10,17 +10,21 @@ use std::ops::Range;
 use indelible_sim::__private::{Role, mix};
 
 use super::align::{Alignment, is_coincidence};
+use super::answers::Answers;
 use super::render::resemble;
 use super::request::{Item, Kind, Request};
 
 /// How many unanswered first requests, and how many blocks of a prompt, are followed up.
 const LEADS: usize = 8;
+/// How many rounds of one turn are followed to its end.
+const MAX_ROUNDS: usize = 1_000;
 
 #[derive(Default)]
 pub(super) struct Lineage {
     requests: Vec<Request>,
     /// The newest request that left each clue.
     clues: HashMap<Clue, usize>,
+    answers: Answers,
     /// Each history that has been judged.
     histories: HashSet<u64>,
     /// First requests whose reply has not been seen, by their tools.
@@ -60,6 +64,9 @@ impl Lineage {
         if request.replies.is_empty() || self.histories.contains(&history(request)) {
             return Origin::Nothing;
         }
+        if let Some(earlier) = self.moved_from(request).and_then(|it| self.requests.get(it)) {
+            return Origin::Continues(earlier, Alignment::answering(earlier, request));
+        }
         let align = |index: usize| {
             let earlier = self.requests.get(index)?;
             Some((index, earlier, Alignment::of(earlier, request)))
@@ -85,6 +92,13 @@ impl Lineage {
 
     pub fn add(&mut self, request: Request) {
         let index = self.requests.len();
+        let asked = self.moved_from(&request).or_else(|| self.answered_by(&request));
+        if let Some(asked) = asked.and_then(|it| self.requests.get(it))
+            && self.returns_first(&request)
+        {
+            self.answers.answered(asked, index);
+        }
+        self.answers.sent(&request);
         if let Some(answered) = self.answered_by(&request) {
             for signature in last_signatures(&request) {
                 self.clues.entry(Clue::Vouched(signature)).or_insert(index);
@@ -145,6 +159,42 @@ impl Lineage {
         };
         let but_for_thinking = |at| self.get(Clue::Messages(Some(head), request.trail(at)));
         starts.clone().find_map(exact).or_else(|| starts.clone().find_map(but_for_thinking))
+    }
+
+    /// Whether its last reply is signed, and in no earlier request.
+    fn returns_first(&self, request: &Request) -> bool {
+        let is_new = |signature| self.get(Clue::Signature(signature)).is_none();
+        last_signatures(request).next().is_some() && last_signatures(request).all(is_new)
+    }
+
+    /// The request that the last reply answered, if its history was edited before it was first sent
+    /// back. No signature leads there, but that request is still owed a reply.
+    fn moved_from(&self, request: &Request) -> Option<usize> {
+        let (ahead, _) = request.replies.last().map(|reply| request.items.split_at(reply.start))?;
+        let at = |index: usize| self.requests.get(index);
+        let is_owed = |index: &usize| at(*index).is_some_and(|it| self.answers.is_owed(it));
+        if !self.returns_first(request) {
+            return None;
+        }
+        let Some(seeming) = self.answered_by(request) else {
+            // What stood ahead of the question has been replaced, as by a summary.
+            let question = ahead.iter().rfind(|item| item.role == Role::User)?;
+            let index = self.get(Clue::Ending(question.digest)).filter(is_owed)?;
+            let is_replaced =
+                at(index).is_some_and(|it| it.head() == request.head() && !it.replies.is_empty());
+            return (is_replaced && request.replies.len() == 1 && !ahead.iter().any(is_summary))
+                .then_some(index);
+        };
+        if is_owed(&seeming) {
+            return None;
+        }
+        // The rounds of tool calls that led to the reply have been taken out.
+        let is_round = |it: &Request| from_user(it, it.prompt()).any(|it| it.kind == Kind::Result);
+        let next = |index: &usize| {
+            let later = self.answers.returned_in(at(*index)?)?;
+            (later > *index && is_round(at(later)?)).then_some(later)
+        };
+        std::iter::successors(next(&seeming), next).take(MAX_ROUNDS).find(is_owed)
     }
 
     /// For each kind of clue, the request that the newest one leads to.

@@ -5,6 +5,7 @@
 //! that it continues (`lineage`), laid beside it (`align`), and judged (`compare`, `thinking`).
 
 mod align;
+mod answers;
 mod compare;
 mod edit;
 mod files;
@@ -58,13 +59,22 @@ pub(super) fn run(options: &Options) -> Fallible<ExitCode> {
         }
         names.push(name);
     }
-    let report = checker.report;
+    let Checker { report, cut, .. } = checker;
     // A capture that went wrong must not pass for a clean one.
     if report.requests == 0 {
-        return Err(format!("{}: there is no request to check", names.join(", ")));
+        let empty = || format!("{}: there is no request to check", names.join(", "));
+        return Err(cut.unwrap_or_else(empty));
     }
     terminal::print(&if options.json { report.json() } else { report.text() })?;
-    Ok(ExitCode::from(u8::from(!report.edits.is_empty())))
+    match cut.map(|cause| format!("{cause}; the file ends there, and all ahead of it was checked"))
+    {
+        Some(cause) if report.edits.is_empty() => Err(cause),
+        Some(cause) => {
+            let _ = writeln!(io::stderr(), "{}", terminal::escape(&cause));
+            Ok(ExitCode::FAILURE)
+        }
+        None => Ok(ExitCode::from(u8::from(!report.edits.is_empty()))),
+    }
 }
 
 /// What an object without `messages` seems to be, and what to do about it.
@@ -102,12 +112,24 @@ pub(crate) struct Checker {
     /// Signatures that an edit has invalidated.
     stale: HashSet<u64>,
     pub(crate) report: Report,
+    /// What is wrong with the end of the first file that breaks off.
+    cut: Option<String>,
 }
 
 impl Checker {
     pub(crate) fn read(&mut self, name: &str, reader: impl BufRead) -> Fallible<()> {
-        let file = Rc::from(name);
         let mut documents = Documents::new(name, reader);
+        match self.read_requests(Rc::from(name), &mut documents) {
+            Err(cause) if documents.is_cut() => Ok(_ = self.cut.get_or_insert(cause)),
+            read => read,
+        }
+    }
+
+    fn read_requests(
+        &mut self,
+        file: Rc<str>,
+        documents: &mut Documents<impl BufRead>,
+    ) -> Fallible<()> {
         while let Some(document) = documents.next()? {
             let body = document.parse()?;
             let not_a_request =

@@ -11,6 +11,7 @@ use indelible_sim::__private::{knows_model, serve};
 
 use self::log::Log;
 use super::{Fallible, terminal};
+use crate::sim::Platform;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -20,6 +21,10 @@ pub(super) struct Options {
     /// Replies to give first, in order, as JSON Lines or a JSON array
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
+    /// Play a platform: claude, claude-on-aws, foundry, foundry-on-azure, vertex, bedrock or
+    /// bedrock-mantle
+    #[arg(long, value_name = "NAME", value_parser = platform, default_value = "claude")]
+    platform: Platform,
     /// Serve the model id ID like the known model MODEL
     #[arg(long, value_name = "ID=MODEL", value_parser = alias)]
     alias: Vec<(String, String)>,
@@ -37,6 +42,7 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
     let log = Log::start()?;
     let sim = serve(port, script.unwrap_or_default(), model::answer, log.observer())
         .map_err(|error| format!("cannot listen on 127.0.0.1:{port}: {error}"))?;
+    sim.platform(options.platform);
     options.alias.iter().for_each(|(id, like)| _ = sim.alias(id, like));
     options.allow_beta.iter().for_each(|name| _ = sim.allow_beta(name));
     options.allow_field.iter().for_each(|name| _ = sim.allow_field(name));
@@ -56,6 +62,11 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
     drop(sim);
     log.finish(stats);
     Ok(())
+}
+
+fn platform(name: &str) -> Fallible<Platform> {
+    let is_named = |it: &&Platform| format!("{it:?}").eq_ignore_ascii_case(&name.replace('-', ""));
+    Platform::ALL.iter().find(is_named).copied().ok_or("there is no such platform".into())
 }
 
 fn alias(argument: &str) -> Fallible<(String, String)> {

@@ -70,5 +70,15 @@ fn tool<'a>(
     let is_in_name = |character: char| character.is_alphanumeric() || "_-".contains(character);
     let words: HashSet<&str> =
         request.user_text().split(|character| !is_in_name(character)).collect();
-    offered.min_by_key(|(name, _)| !words.contains(name))
+    // A harness that always demands a call ends its turn with a tool, so each gets its chance.
+    let called = called_in_this_turn(conversation);
+    offered.filter(|(name, _)| !called.contains(name)).min_by_key(|(name, _)| !words.contains(name))
+}
+
+fn called_in_this_turn<'a>(conversation: &'a Conversation) -> HashSet<&'a str> {
+    let turn = conversation.visible().rev().take_while(|(message, blocks)| {
+        message.role != Role::User || blocks.iter().any(|it| it.kind == "tool_result")
+    });
+    let calls = turn.flat_map(|(_, blocks)| blocks).filter(|it| it.kind == "tool_use");
+    calls.map(|call| call.json["name"].text()).collect()
 }

@@ -3,7 +3,7 @@
 use super::spec::{BEDROCK, check_region};
 use crate::client::platform::{Platform, PlatformSpec, Scope};
 use crate::error::Error;
-use crate::model::Model;
+use crate::model::{Host, Model};
 
 pub(super) struct Mantle {
     pub region: String,
@@ -12,6 +12,10 @@ pub(super) struct Mantle {
 impl Platform for Mantle {
     fn spec(&self) -> &'static PlatformSpec {
         &BEDROCK
+    }
+
+    fn host(&self) -> Host {
+        Host::Mantle
     }
 
     fn default_url(&self) -> Result<String, Error> {

@@ -8,10 +8,10 @@ use crate::client::platform::{
 };
 use crate::error::Error;
 use crate::json::{self, Object, Writer, quote};
-use crate::model::Model;
+use crate::model::{Host, Model};
 use crate::wire::Request;
 
-/// The only version that models before 4.7 take here.
+/// What the previous version of the API is called here.
 const OLD_VERSION: &str = "bedrock-2023-05-31";
 const COUNTED_MAX_TOKENS: u64 = 1024;
 
@@ -21,7 +21,11 @@ pub(super) struct Runtime {
 
 impl Platform for Runtime {
     fn spec(&self) -> &'static PlatformSpec {
-        &PlatformSpec { version_header: false, model_prefix: "global.anthropic.", ..BEDROCK }
+        &PlatformSpec { model_prefix: "global.anthropic.", ..BEDROCK }
+    }
+
+    fn host(&self) -> Host {
+        Host::Invoke
     }
 
     fn default_url(&self) -> Result<String, Error> {
@@ -36,9 +40,15 @@ impl Platform for Runtime {
         old_id(listed).unwrap_or(listed.family())
     }
 
-    fn post(&self, endpoint: Endpoint, model: &str, mut request: Request) -> Result<Post, Error> {
+    fn post(
+        &self,
+        endpoint: Endpoint,
+        model: &str,
+        mut request: Request,
+        is_old: bool,
+    ) -> Result<Post, Error> {
         let model = segment("a model's id", model, b';')?;
-        let version = if old_id(&request.model).is_some() { OLD_VERSION } else { API_VERSION };
+        let version = if is_old { OLD_VERSION } else { API_VERSION };
         let betas = std::mem::take(&mut request.betas);
         let betas = (!betas.is_empty()).then(|| json::array(betas.iter().map(|beta| quote(beta))));
         let betas = Writer::default().maybe("anthropic_beta", betas).members();

@@ -2,16 +2,12 @@
 
 use crate::client::platform::{CLAUDE_API, MEGABYTE, PlatformSpec, label};
 use crate::error::Error;
-use crate::model::Abilities;
 
 pub(super) const BEDROCK: PlatformSpec = PlatformSpec {
     name: "Amazon Bedrock",
     provider: "aws.bedrock",
     credentials: "`aws_credentials`, `aws_keys`, `api_key` or `token_provider`",
     model_prefix: "anthropic.",
-    abilities: Abilities { server_fallback: false, threads: false, cache_diagnostics: false },
-    files: false,
-    lacks_tools: &["advisor", "code_execution", "mcp_toolset", "web_fetch", "web_search"],
     max_body: 20 * MEGABYTE,
     max_image: Some(5 * MEGABYTE),
     ..CLAUDE_API

@@ -1,4 +1,5 @@
-//! From a URL to a way of connecting. The driver parses all but the parameters for TLS.
+//! From a URL to a way of connecting. The driver parses all but the parameters for TLS and
+//! those of Prisma.
 
 use std::sync::Arc;
 
@@ -42,11 +43,14 @@ fn parse(url: &str) -> Result<Target, BoxError> {
     }
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
 
-    let (mut mode, mut roots, mut others) = (None, None, Vec::new());
+    let (mut mode, mut roots, mut schema, mut others) = (None, None, None, Vec::new());
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
         match parameter.split_once('=') {
             Some(("sslmode", value)) => mode = Some(ssl_mode(value)?),
             Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).decode_utf8()?),
+            // Prisma's, which the URLs of many hosts carry.
+            Some(("schema", value)) => schema = Some(percent_decode_str(value).decode_utf8()?),
+            Some(("pgbouncer" | "connection_limit" | "pool_timeout", _)) => {}
             _ => others.push(parameter),
         }
     }
@@ -54,7 +58,18 @@ fn parse(url: &str) -> Result<Target, BoxError> {
     let mut config: Config =
         format!("postgres://{credentials}{address}?{}", others.join("&")).parse()?;
     config.ssl_mode(mode);
+    if let Some(schema) = schema {
+        let options = format!("{} {}", config.get_options().unwrap_or(""), search_path(&schema));
+        config.options(options.trim_start());
+    }
     Ok(Target { config, tls: MakeRustlsConnect::new(tls(mode, roots.as_deref())?) })
+}
+
+/// The option that selects `schema`, which is quoted as a name and then as an argument.
+fn search_path(schema: &str) -> String {
+    let escaped = |c: char| (c == '\\' || c.is_whitespace()).then_some('\\').into_iter().chain([c]);
+    let name: String = schema.replace('"', "\"\"").chars().flat_map(escaped).collect();
+    format!("-csearch_path=\"{name}\"")
 }
 
 fn ssl_mode(name: &str) -> Result<SslMode, BoxError> {

@@ -44,6 +44,7 @@ pub fn fact(record: Record) -> Result<Fact> {
                 position: last.map(end),
             })
         }
+        Record::Deferred(stored) => Fact::Deferred(tools(stored)?),
         Record::Controls { mode, effort, tools } => Fact::Controls(Arc::new(Controls {
             mode,
             effort: effort.map(level).transpose()?,
@@ -106,6 +107,7 @@ pub fn fact(record: Record) -> Result<Fact> {
         Record::Thread(thread) => Fact::Thread(match thread {
             schema::Thread::None => Thread::None,
             schema::Thread::Held(settings) => Thread::Held(settings),
+            schema::Thread::Replayed(settings) => Thread::Replayed(settings),
             schema::Thread::Unsupported => Thread::Unsupported,
         }),
         Record::Checkpoint(checkpoint) => Fact::Checkpoint(facts(checkpoint.records)?),
@@ -152,15 +154,18 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
     })
 }
 
-fn prefix(record: schema::Prefix) -> Result<Arc<Prefix>> {
-    let tools = record.tools.into_iter().map(|schema::Tool { name, definition, deferred }| {
+fn tools(records: Vec<schema::Tool>) -> Result<Vec<PrefixTool>> {
+    let tool = |schema::Tool { name, definition, deferred }| {
         Ok(PrefixTool { name, definition: object(definition)?.into(), deferred })
-    });
-    let effort = record.effort.map(level).transpose()?;
+    };
+    records.into_iter().map(tool).collect()
+}
+
+fn prefix(record: schema::Prefix) -> Result<Arc<Prefix>> {
     Ok(Arc::new(Prefix {
         system: record.system,
-        tools: tools.collect::<Result<_>>()?,
-        effort,
+        tools: tools(record.tools)?,
+        effort: record.effort.map(level).transpose()?,
         betas: record.betas,
     }))
 }

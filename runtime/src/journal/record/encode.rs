@@ -14,7 +14,9 @@ use crate::model::Level;
 use crate::state::{
     Answer, Fact, LoopState, Phase, Seal, Summary, Thread, TurnedDown, WaitingSummary,
 };
-use crate::transcript::{Cut, Message, ModeText, Next, Notice, Position, Prefix, UserPart};
+use crate::transcript::{
+    Cut, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, UserPart,
+};
 use crate::usage::{Counts, Usage};
 
 /// The record of `fact`, to be stored under `number` and behind the checksum `follows`.
@@ -35,6 +37,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             betas: epoch.betas.clone(),
             end: epoch.position.as_ref().map(end).transpose()?,
         },
+        Fact::Deferred(tools) => Record::Deferred(each(tools, tool)?),
         Fact::Controls(controls) => Record::Controls {
             mode: controls.mode.clone(),
             effort: controls.effort.map(level),
@@ -100,6 +103,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
         Fact::Thread(thread) => Record::Thread(match *thread {
             Thread::None => schema::Thread::None,
             Thread::Held(settings) => schema::Thread::Held(settings),
+            Thread::Replayed(settings) => schema::Thread::Replayed(settings),
             Thread::Unsupported => schema::Thread::Unsupported,
         }),
         Fact::Checkpoint(facts) => Record::Checkpoint(schema::Checkpoint {
@@ -135,14 +139,15 @@ fn user(user: &UserPart) -> Result<schema::User> {
     })
 }
 
+fn tool(tool: &PrefixTool) -> Result<schema::Tool> {
+    let definition = raw(&tool.definition)?;
+    Ok(schema::Tool { name: tool.name.clone(), definition, deferred: tool.deferred })
+}
+
 fn prefix(prefix: &Prefix) -> Result<schema::Prefix> {
-    let tools = each(&prefix.tools, |tool| {
-        let definition = raw(&tool.definition)?;
-        Ok(schema::Tool { name: tool.name.clone(), definition, deferred: tool.deferred })
-    })?;
     Ok(schema::Prefix {
         system: prefix.system.clone(),
-        tools,
+        tools: each(&prefix.tools, tool)?,
         effort: prefix.effort.map(level),
         betas: prefix.betas.clone(),
     })

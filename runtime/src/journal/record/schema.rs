@@ -75,6 +75,7 @@ pub enum Record {
     Undelivered(Option<Answer>),
     Summarized(Option<WaitingSummary>),
     Thread(Thread),
+    Deferred(Vec<Tool>),
 }
 
 impl Record {
@@ -331,5 +332,6 @@ pub struct Cut {
 pub enum Thread {
     None,
     Held(u32),
+    Replayed(u32),
     Unsupported,
 }

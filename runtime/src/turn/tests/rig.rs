@@ -12,7 +12,7 @@ use crate::agent::declaration::{
 use crate::agent::plan::Plan;
 use crate::api::{Block, Response, Step, StepKind, StopReason, Tokens};
 use crate::error::{Error, ErrorKind};
-use crate::model::{Abilities, Model};
+use crate::model::{Host, Model, Service};
 use crate::state::{Fact, State, TurnOptions};
 use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Machine, Outcome, Output};
 use crate::wire::{Failure, Retries, api_error};
@@ -85,8 +85,7 @@ impl Rig {
             let (description, schema) = ("A tool.".into(), json!({"type": "object"}));
             Some(Signature { name: "", description, schema, blocking: false, parameters: vec![] })
         };
-        let platform =
-            Abilities { server_fallback: false, threads: true, cache_diagnostics: false };
+        let platform = Service { host: Host::Foundry, ..Service::default() };
         let plan = Arc::new(Plan::new(Box::leak(Box::new(declaration)), &signature, platform));
         let retries = Retries { max: 2, backoff: Duration::ZERO, ..Retries::default() };
         let mut machine = Machine::new(Arc::clone(&plan), retries);

@@ -14,10 +14,10 @@ use crate::wire::Purpose;
 /// A reply that is kept shows what comes next, then `!` if it is the turn's answer, `$` if a limit
 /// ends the turn, and `v` if its calls must not run. One that is left out shows why, in lower case.
 const AFTER_INPUT: &str = "
-end_turn:      Rest! | Rest! | Calls!v | Calls!v | Paused | Rest!
-stop_sequence: Rest! | Rest! | Calls!v | Calls!v | Paused | Rest!
-tool_use:      Rest! | Rest! | Calls | Calls | Paused | Rest!
-pause_turn:    Rest! | Paused | Callsv | Callsv | Paused | Paused
+end_turn:      Rest! | Rest! | Calls | Calls | Paused | Rest!
+stop_sequence: Rest! | Rest! | Calls | Calls | Paused | Rest!
+tool_use:      unusable | Rest! | Calls | Calls | Paused | Rest!
+pause_turn:    unusable | Paused | Calls | Calls | Paused | Paused
 compaction:    nosummary | nosummary | nosummary | nosummary | nosummary | Interrupted
 max_tokens:    Cut$ | Cut$ | cutcall | Calls$v | cutcall | Cut$
 model_context_window_exceeded: Cut$ | Cut$ | cutcall | Calls$v | cutcall | Cut$
@@ -28,10 +28,10 @@ something_new: unusable | unusable | unusable | unusable | unusable | unusable
 
 /// The same, where the last reply has left a call of the server's open and this one has no result.
 const IN_A_SERVER_CALL: &str = "
-end_turn:      servercallopen | Paused | Calls!v | Calls!v | Paused | Paused
-stop_sequence: servercallopen | Paused | Calls!v | Calls!v | Paused | Paused
+end_turn:      servercallopen | Paused | Calls | Calls | Paused | Paused
+stop_sequence: servercallopen | Paused | Calls | Calls | Paused | Paused
 tool_use:      servercallopen | Paused | Calls | Calls | Paused | Paused
-pause_turn:    servercallopen | Paused | Callsv | Callsv | Paused | Paused
+pause_turn:    servercallopen | Paused | Calls | Calls | Paused | Paused
 compaction:    nosummary | nosummary | nosummary | nosummary | nosummary | Interrupted
 max_tokens:    servercallopen | Paused$ | cutcall | Calls$v | cutcall | Paused$
 model_context_window_exceeded: servercallopen | Paused$ | cutcall | Calls$v | cutcall | Paused$

@@ -1,9 +1,8 @@
-//! The MCP client against the protocol's reference server, "everything". Run it with `.ci/mcp`.
+//! The MCP client against the protocol's reference server, "everything".
 //!
 //! The server starts with an empty environment, and its tool that fetches URLs is filtered out.
 
 use std::process::Stdio;
-use std::time::Duration;
 
 use indelible::mcp::Mcp;
 use indelible::prelude::*;
@@ -13,8 +12,8 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-/// Turns a test that would hang into one that fails.
-const PATIENCE: Duration = Duration::from_secs(120);
+use crate::harness::{PATIENCE, node_server, setting};
+
 const SLOW: &str = "trigger-long-running-operation";
 
 #[agent(
@@ -35,7 +34,7 @@ fn start(mcp: &Mcp, sim: &Simulator) -> Session<Tester> {
 
 #[tokio::test]
 async fn a_session_over_standard_io() {
-    let args = ["-i", &setting("EVERYTHING_NODE"), &setting("EVERYTHING_SERVER"), "stdio"];
+    let args = ["-i", &setting("NODE"), &node_server("everything"), "stdio"];
     let mcp = Mcp::command("env", args).quiet().connect().await.unwrap();
     tour(&mcp).await;
     mcp.close().await;
@@ -106,9 +105,9 @@ fn echo(message: &str) -> Answer {
 
 /// Starts the server on this loopback port, or on a free one for 0.
 async fn listen(port: u16) -> (Child, u16) {
-    let loopback = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/everything/loopback.cjs");
-    let mut server = Command::new(setting("EVERYTHING_NODE"))
-        .args(["--require", loopback, &setting("EVERYTHING_SERVER"), "streamableHttp"])
+    let loopback = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/loopback.cjs");
+    let mut server = Command::new(setting("NODE"))
+        .args(["--require", loopback, &node_server("everything"), "streamableHttp"])
         .env_clear()
         .env("PORT", port.to_string())
         .stdout(Stdio::piped())
@@ -125,8 +124,4 @@ async fn listen(port: u16) -> (Child, u16) {
     // It logs each request, and needs a reader for that.
     tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
     (server, port)
-}
-
-fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `.ci/mcp`"))
 }

@@ -1,0 +1,41 @@
+//! What a session has to know about the place that its client sends requests to.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::features::Features;
+use super::hosts::Host;
+use super::{Feature, Model};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Service {
+    pub host: Host,
+    /// Whether the client is to try fallback models even where the server could.
+    pub client_side_fallback: bool,
+    /// The size of the largest request, in bytes.
+    pub max_body: usize,
+    /// The ids that are sent in place of declared ones.
+    pub model_ids: Arc<BTreeMap<String, String>>,
+}
+
+impl Default for Service {
+    fn default() -> Self {
+        let (host, model_ids) = Default::default();
+        Self { host, client_side_fallback: false, max_body: usize::MAX, model_ids }
+    }
+}
+
+impl Service {
+    pub fn features(&self, model: &Model) -> Features {
+        let features = Features::of(model, self.host);
+        match self.client_side_fallback {
+            true => features.avoiding(Feature::ServerFallback),
+            false => features,
+        }
+    }
+
+    /// The declared id for which `sent` is sent.
+    pub fn declared_id(&self, sent: &str) -> Option<&str> {
+        self.model_ids.iter().find(|(_, id)| *id == sent).map(|(declared, _)| declared.as_str())
+    }
+}

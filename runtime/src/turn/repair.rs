@@ -1,0 +1,51 @@
+//! Making the calls of a reply acceptable on their return, so that the model learns of its mistake
+//! from an ordinary error result.
+
+use std::collections::HashSet;
+
+use crate::api::{Block, BlockKind};
+use crate::json::{Object, quote};
+
+/// The longest name that the API takes in a call, in characters.
+const MAX_NAME: usize = 200;
+
+/// `used` holds the ids of the earlier calls. Some gateways number those of each reply anew.
+pub(super) fn with_acceptable_calls(blocks: Vec<Block>, used: &HashSet<String>) -> Vec<Block> {
+    let mut is_changed = false;
+    let mend = |block: Block| match block.kind() {
+        BlockKind::ToolUse => {
+            let repaired = repaired(block.members(), used);
+            is_changed |= repaired.is_some();
+            Some(repaired.unwrap_or(block))
+        }
+        // It is signed against the call as it was.
+        kind if kind.is_thinking() && is_changed => None,
+        _ => Some(block),
+    };
+    blocks.into_iter().filter_map(mend).collect()
+}
+
+/// `None` if nothing is wrong with it.
+fn repaired(call: Object<'_>, used: &HashSet<String>) -> Option<Block> {
+    let given = ["id", "name"].map(|key| call.string(key).unwrap_or_default());
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let mut id = given[0].replace(|c| !is_legal(c), "_");
+    if id != given[0] {
+        // `a.b` and `a:b` have to stay apart.
+        id = format!("{id}_{:08x}", crc32fast::hash(given[0].as_bytes()));
+    }
+    while used.contains(&id) {
+        id = format!("{id}_{}", used.len());
+    }
+    let name = match given[1].as_str() {
+        "" => "unnamed".to_owned(),
+        name => name.chars().take(MAX_NAME).collect(),
+    };
+    if [&id, &name] == given.each_ref() {
+        return None;
+    }
+    let (id, name, mut call) = (quote(&id), quote(&name), call);
+    call.set("id", &id);
+    call.set("name", &name);
+    Some(Block::new(call.to_json()))
+}

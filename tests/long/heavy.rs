@@ -1,0 +1,51 @@
+//! Screenshots, which reach the limit in bytes long before they fill the context.
+
+use indelible::prelude::*;
+use indelible::sim::{Answer, Platform, Simulator};
+use indelible::{FileStore, Image};
+
+use crate::harness::*;
+
+/// Takes a screenshot.
+#[tool]
+async fn look(bytes: usize) -> Image {
+    let mut png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x40\0\0\0\x40".to_vec();
+    png.resize(bytes, 0);
+    Image::new(png).unwrap()
+}
+
+/// Twelve turns with a screenshot each, on a session that is opened for every one.
+async fn browse<A: Agent>(agent: impl Fn() -> A, sim: &Simulator, bytes: usize) -> u64 {
+    let (client, folder) = (sim.client(), tempfile::tempdir().unwrap());
+    let (store, mut compactions) = (FileStore::new(folder.path()), 0);
+    for _ in 0..12 {
+        sim.push(Answer::call("look", format!(r#"{{"bytes": {bytes}}}"#))).push(done());
+        let mut chat = agent().open(&client, &store, "a").await.unwrap();
+        chat.ask("Look.").await.unwrap();
+        compactions = chat.usage().compactions();
+        chat.close().await.unwrap();
+    }
+    compactions
+}
+
+macro_rules! browser {
+    ($($keys:tt)*) => {
+        || session! { model = "claude-opus-5-5", system = PROMPT, tools(look), compact($($keys)*) }
+    };
+}
+
+#[tokio::test]
+async fn a_summary_comes_ahead_of_the_platforms_limit() {
+    let sim = Simulator::start([]);
+    sim.platform(Platform::BedrockMantle);
+    assert_eq!(browse(browser!(threshold, at = 500_000), &sim, 1_500_000).await, 1);
+}
+
+#[tokio::test]
+async fn a_gateways_lower_limit_is_met_with_a_summary() {
+    let sim = Simulator::start([]);
+    sim.max_body(100_000).lenient();
+    assert!(browse(browser!(client, keep = 2), &sim, 15_000).await >= 2);
+    assert!(browse(browser!(signed, background), &sim, 15_000).await >= 2);
+    assert!(sim.requests().iter().all(|request| matches!(request.status(), 200 | 413)));
+}
