@@ -59,8 +59,9 @@ def add_weights(writer: gguf.GGUFWriter, config: dict) -> None:
         layer = names.get_name(name.removesuffix(".weight"))
         if layer.endswith(("attn_q", "attn_k")):
             weight = interleaved(weight, config["hidden_size"] // config["num_attention_heads"])
-        precision = numpy.float16 if weight.ndim > 1 else numpy.float32
-        writer.add_tensor(f"{layer}.weight", weight.astype(precision))
+        kind = gguf.GGMLQuantizationType["Q8_0" if weight.ndim > 1 else "F32"]
+        packed = gguf.quantize(weight.astype(numpy.float32), kind)
+        writer.add_tensor(f"{layer}.weight", packed, raw_dtype=kind)
 
 
 def main(output: str) -> None:

@@ -15,7 +15,7 @@ async fn start() -> (Server, Client) {
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/chat.jinja");
     let mut command = Command::new(setting("LLAMA_SERVER"));
     command.env_clear().args(["--model", &setting("LLAMA_MODEL"), "--offline"]);
-    command.args(["--ctx-size", &WINDOW.to_string(), "--parallel", "1", "--threads", "1"]);
+    command.args(["--ctx-size", &WINDOW.to_string(), "--parallel", "1", "--threads", "2"]);
     command.args(["--temp", "0", "--jinja", "--chat-template-file", template]);
     let server = Server::start(&mut command, "/health").await;
     let client = Client::builder().base_url(format!("{}/v1", server.url)).max_retries(0);
@@ -95,7 +95,7 @@ async fn a_full_context_is_too_large_and_compaction_gets_out() {
     let (_server, client) = start().await;
     let mut chat = session! { model = SMOL, system = "Be brief.", max_tokens = 60 }.start(&client);
     let mut outcome = Ok(());
-    for number in 0..20 {
+    for number in 0..10 {
         outcome = outcome.and(went_through(chat.ask(delivery(number)).await));
     }
     assert_eq!(outcome, Err(ErrorKind::TooLarge));
@@ -106,8 +106,9 @@ async fn a_full_context_is_too_large_and_compaction_gets_out() {
 #[tokio::test]
 async fn a_session_that_compacts_by_itself_outlasts_its_window() {
     let (_server, client) = start().await;
-    let mut chat = session! { model = SMOL, system = "Be brief.", compact(client) }.start(&client);
-    for number in 0..20 {
+    let agent = session! { model = SMOL, system = "Be brief.", compact(client), max_tokens = 60 };
+    let mut chat = agent.start(&client);
+    for number in 0..16 {
         went_through(chat.ask(delivery(number)).await).unwrap();
     }
     assert!(chat.usage().compactions() >= 2);

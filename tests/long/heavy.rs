@@ -1,8 +1,8 @@
 //! Screenshots, which reach the limit in bytes long before they fill the context.
 
 use indelible::prelude::*;
-use indelible::sim::{Answer, Platform, Simulator};
-use indelible::{FileStore, Image};
+use indelible::sim::{Answer, Fault, Platform, Simulator};
+use indelible::{ErrorKind, FileStore, Image};
 
 use crate::harness::*;
 
@@ -48,4 +48,17 @@ async fn a_gateways_lower_limit_is_met_with_a_summary() {
     assert!(browse(browser!(client, keep = 2), &sim, 15_000).await >= 2);
     assert!(browse(browser!(signed, background), &sim, 15_000).await >= 2);
     assert!(sim.requests().iter().all(|request| matches!(request.status(), 200 | 413)));
+}
+
+#[tokio::test]
+async fn a_limit_that_no_summary_meets_ends_the_turn() {
+    for summary in [Answer::text("The gist."), Answer::empty()] {
+        let sim = Simulator::with(|_| Fault::status(413).into());
+        sim.push(done()).push(done()).on_summary(move |_| summary.clone());
+        let mut chat = browser!(client)().start(&sim.client());
+        chat.ask(filler(100)).await.unwrap();
+        chat.ask(filler(100)).await.unwrap();
+        assert_eq!(chat.ask("Three.").await.unwrap_err().kind(), ErrorKind::TooLarge);
+        assert_eq!(sim.requests().len(), 5);
+    }
 }

@@ -68,6 +68,11 @@ impl Case {
             arguments["model"] = self.model.into();
             arguments["extra_body"] = self.extra_body.clone();
             arguments["extra_headers"] = json!({ "anthropic-beta": seen.header("anthropic-beta") });
+            if self.extra_body["anthropic_version"].is_string() {
+                // The models that need the older version take no binding controls here either.
+                arguments["thinking"].as_object_mut().unwrap().remove("block_binding");
+                arguments["extra_headers"] = json!({});
+            }
             arguments
         });
 

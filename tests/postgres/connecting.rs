@@ -92,7 +92,7 @@ async fn a_server_that_cannot_prove_its_name_is_refused() {
     ] {
         let error = PostgresStore::connect(&schema.url_at(host, &parameters)).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Store);
-        assert!(error.message().contains(why), "{parameters}: {error}");
+        assert!(error.to_string().contains(why), "{parameters}: {error}");
         assert!(!shown(&error).contains(&password()));
     }
 }

@@ -97,3 +97,33 @@ async fn the_stale_block_is_named_whatever_a_gateway_puts_around_it() {
         assert_eq!(error.block(), Some("messages.3.content.0"), "{error:?}");
     }
 }
+
+#[tokio::test]
+async fn a_compatible_models_summary_may_be_cut_only_where_the_session_is_stuck() {
+    const LOCAL: Model = Model::compatible("local");
+    let sim = Simulator::with(|_| done());
+    sim.compatible("local").on_summary(|_| Answer::text("The gi").stop("max_tokens"));
+    let mut chat =
+        session! { model = LOCAL, system = PROMPT, max_tokens = 60 }.start(&sim.client());
+    chat.ask("One.").await.unwrap();
+    assert_eq!(chat.compact().await.unwrap_err().kind(), ErrorKind::Compaction);
+    assert!(last(&sim).user_text().ends_with("Use at most 30 words."));
+
+    let [(status, full), ..] = full_contexts();
+    sim.push(failing(status, &full));
+    assert_eq!(chat.ask("Two.").await.unwrap_err().kind(), ErrorKind::TooLarge);
+    assert!(chat.compact().await.unwrap());
+}
+
+#[tokio::test]
+async fn a_compatible_model_compacts_when_it_meets_a_window_that_it_does_not_declare() {
+    const LOCAL: Model = Model::compatible("local");
+    let sim = Simulator::with(|_| done());
+    sim.compatible("local").context_window(2000).lenient();
+    let mut chat =
+        session! { model = LOCAL, system = PROMPT, compact(client) }.start(&sim.client());
+    for _ in 0..30 {
+        chat.ask(filler(200)).await.unwrap();
+    }
+    assert!(chat.usage().compactions() >= 3);
+}

@@ -5,7 +5,7 @@ use crate::api::{BlockKind, ContextEdit, Handover, Refusal, Response, StopReason
 use crate::model::{Feature, Model};
 use crate::state::{Event, Fact, Ledger};
 use crate::usage::{Line, Usage};
-use crate::wire::RequestSpec;
+use crate::wire::{Purpose, RequestSpec};
 
 /// Categories of refusal that are billed even before any output. Whether `cryptanalysis` is
 /// billed is not published, and a cost cap should err on the high side.
@@ -29,7 +29,8 @@ pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got:
         ledger.emit(Event::Refused { model: from.clone(), refusal });
         ledger.emit(Event::Fallback { from, to, credit: None });
     }
-    let mut dropped = got.dropped.clone();
+    // A summary may come back in a later epoch, where its paths mean other blocks.
+    let mut dropped = if sent.purpose == Purpose::Turn { got.dropped.clone() } else { Vec::new() };
     dropped.retain(|(path, _)| !ledger.state().dropped_thinking.contains(path));
     if !dropped.is_empty() {
         usage.counts.thinking_dropped = dropped.len() as u64;

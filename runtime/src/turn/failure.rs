@@ -34,7 +34,7 @@ pub(super) fn recover(
             ledger.edit_loop_state(|it| it.container = None);
             Ok(())
         }
-        ErrorKind::TooLarge if is_about_bytes(&error) && make_room(ledger, plan) => Ok(()),
+        ErrorKind::TooLarge if was_unforeseeable(sent, &error) && make_room(ledger, plan) => Ok(()),
         ErrorKind::PrefixMismatch | ErrorKind::Rejected | ErrorKind::TooLarge => {
             Err(turn_down(ledger, sent, TurnedDown::Rejected, error))
         }
@@ -56,22 +56,26 @@ fn turn_down(ledger: &mut Ledger, sent: &RequestSpec, how: TurnedDown, mut error
     }
 }
 
-fn is_about_bytes(error: &Error) -> bool {
-    error.status() == Some(413) || error.code() == Some("request_too_large")
+/// A gateway may take fewer bytes than its platform does, and a compatible server fewer tokens than
+/// the declaration says.
+fn was_unforeseeable(sent: &RequestSpec, error: &Error) -> bool {
+    sent.model.is_compatible()
+        || error.status() == Some(413)
+        || error.code() == Some("request_too_large")
 }
 
-/// Asks for a summary, since a gateway may take fewer bytes than its platform does. False unless
-/// the agent compacts, the history is most of the request, and this has not just been tried.
+/// Asks for a summary. False unless the agent compacts, the history is most of the request, and this
+/// has not just been tried.
 fn make_room(ledger: &mut Ledger, plan: &Plan) -> bool {
     let state = ledger.state();
     let waiting = trigger::bytes_from(state, state.history.len());
     let may_help = plan.declaration.compact.is_some()
-        && !state.loop_state.awaits_measurement
+        && !(state.fresh || state.turned_down.is_some())
         && state.history.position().is_settled()
         && trigger::bytes_from(state, 0) > 2 * waiting;
     if may_help {
         ledger.set_turned_down(Some(TurnedDown::Rejected));
-        ledger.edit_loop_state(|it| (it.compact, it.awaits_measurement) = (true, true));
+        ledger.edit_loop_state(|it| it.compact = true);
     }
     may_help
 }

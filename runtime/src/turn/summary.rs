@@ -36,6 +36,9 @@ pub(super) struct SummaryPlan {
     /// The fallback model that is asked, because those ahead of it have declined.
     stand_in: Option<Model>,
     no_tools: bool,
+    /// Whether a summary that reaches the output limit will do. That limit cannot be raised on a
+    /// compatible model, and a session that is stuck has no other way on.
+    may_be_cut: bool,
 }
 
 /// How the history goes to be summarised. Each way is tried once the one before is turned down.
@@ -105,6 +108,8 @@ impl SummaryPlan {
             source: if plain { SummarySource::Plain } else { SummarySource::AsSent },
             stand_in: None,
             no_tools: false,
+            may_be_cut: state.model(plan).is_compatible()
+                && state.turned_down == Some(TurnedDown::Rejected),
         })
     }
 
@@ -117,7 +122,11 @@ impl SummaryPlan {
             tail.user = results.then(UserPart::default);
         } else {
             let declared = plan.summary_instructions();
-            let ask = format!("{ASK} {}", declared.as_deref().unwrap_or(DEFAULT_INSTRUCTIONS));
+            let mut ask = format!("{ASK} {}", declared.as_deref().unwrap_or(DEFAULT_INSTRUCTIONS));
+            if state.model(plan).is_compatible() {
+                ask +=
+                    &format!(" Use at most {} words.", plan.declaration.max_tokens().div_ceil(2));
+            }
             // Nothing but a reply may follow a system message.
             let read = history.entries().iter().take(messages);
             messages -= read.rev().take_while(|entry| entry.role == Role::System).count();
@@ -158,7 +167,9 @@ impl SummaryPlan {
             }),
             false => {
                 let text = Some(joined_text(&got.blocks));
-                text.filter(|text| got.stop == StopReason::EndTurn && !is_blank(text)).map(|text| {
+                let will_do = got.stop == StopReason::EndTurn
+                    || self.may_be_cut && got.stop == StopReason::MaxTokens;
+                text.filter(|text| will_do && !is_blank(text)).map(|text| {
                     let framed = format!("{PREAMBLE}\n\n<summary>\n{text}\n</summary>");
                     (Message::new(Role::User, [Block::from_text(&framed)]), text)
                 })

@@ -73,7 +73,8 @@ pub(crate) fn excerpt(body: &str) -> String {
 
 /// The API's whole error body, where a gateway's message holds it.
 fn quoted_error(message: &str) -> Option<&str> {
-    let rest = &message[message.find(r#"{"type":"error""#)?..];
+    let start = [r#"{"type":"error""#, r#"{"error":{"#].iter().filter_map(|it| message.find(it));
+    let rest = &message[start.min()?..];
     let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
     Some(values.next()?.ok()?.get())
 }
