@@ -159,6 +159,12 @@ impl Writer {
         self.0
     }
 
+    /// Ends with an array, whose items are copied only once.
+    pub fn finish_with(self, key: &str, items: &[impl AsRef<str>]) -> String {
+        let opening = self.raw(key, "[").finish();
+        list(opening.strip_suffix('}').unwrap_or_default(), items, "]}")
+    }
+
     /// Like [`Self::finish`], but `None` without any member.
     pub fn finish_any(self) -> Option<String> {
         (!self.0.is_empty()).then(|| self.finish())

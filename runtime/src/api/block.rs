@@ -94,6 +94,11 @@ impl Block {
         (self.kind == BlockKind::Text).then(|| self.members().string("text").unwrap_or_default())
     }
 
+    /// Whether it is a `text` block with nothing but whitespace.
+    pub fn is_blank(&self) -> bool {
+        self.text().is_some_and(|text| is_blank(&text))
+    }
+
     /// The text of a `compaction` block, unless the server failed to write one.
     pub fn summary(&self) -> Option<String> {
         let content =
@@ -126,7 +131,7 @@ pub(crate) fn joined_text(blocks: &[Block]) -> String {
 
 /// Whether there is anything but blank text, without which the API rejects a message.
 pub(crate) fn has_substance(blocks: &[Block]) -> bool {
-    blocks.iter().any(|block| block.text().is_none_or(|text| !is_blank(&text)))
+    blocks.iter().any(|block| !block.is_blank())
 }
 
 /// Whether the API could take `text` for whitespace alone. Its notion also covers the ASCII

@@ -1,7 +1,7 @@
 //! A call that the model has made, and the block that answers it.
 
 use super::block::{Block, BlockKind};
-use crate::json::{self, Object, Writer};
+use crate::json::{Object, Writer};
 
 /// How the input of a call begins if what the model wrote was not a JSON object.
 pub(crate) const INVALID_INPUT: &str = r#"{"INVALID_JSON":"#;
@@ -33,8 +33,11 @@ impl ToolUse {
         let block = Writer::typed("tool_result")
             .text("tool_use_id", &self.id)
             .maybe("toolset_name", self.toolset.as_ref())
-            .value("is_error", is_error.then_some(true))
-            .maybe("content", (!content.is_empty()).then(|| json::array(content)));
-        Block::new(block.finish())
+            .value("is_error", is_error.then_some(true));
+        Block::new(if content.is_empty() {
+            block.finish()
+        } else {
+            block.finish_with("content", content)
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::repair::with_acceptable_calls;
 use super::sanitize::{fit_to_send, has_stray_result, open_server_calls, summary_in};
-use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, is_blank, joined_text};
+use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::state::{ContextSize, Seal, State};
 use crate::transcript::{Message, Next, Notice, Position, Role};
@@ -136,12 +136,12 @@ impl Reply<'_> {
         let mut ids = HashSet::from([""]);
         let open =
             open_server_calls(self.state.history.position().open.clone(), &self.sent.continued);
-        let said = blocks.iter().any(|block| {
-            !block.kind().is_thinking() && block.text().is_none_or(|text| !is_blank(&text))
-        });
         let is_lost = match got.stop {
             _ if self.is_cut => false,
-            StopReason::ToolUse => !said,
+            StopReason::ToolUse => {
+                self.calls.is_empty()
+                    && blocks.iter().all(|it| it.kind().is_thinking() || it.is_blank())
+            }
             StopReason::PauseTurn => blocks.is_empty(),
             // The model may have nothing to add, but then nothing had to be left out.
             _ => {

@@ -109,7 +109,7 @@ impl Fold {
         if self.bytes > MAX_STREAM_BYTES {
             return Err(protocol(format!("the reply is longer than {MAX_STREAM_BYTES} bytes")));
         }
-        if self.grow(data).is_some() {
+        if self.grow(data).or_else(|| self.close(data)).is_some() {
             return Ok(Flow::Progress);
         }
         let event = Object::parse(data).map_err(|error| {
@@ -180,6 +180,14 @@ impl Fold {
 
     fn has_started(&self) -> bool {
         !self.message.is_empty()
+    }
+
+    /// Likewise for the end of a block.
+    fn close(&mut self, data: &str) -> Option<()> {
+        let index = data.strip_prefix(r#"{"type":"content_block_stop","index":"#)?;
+        let index = self.position(index.strip_suffix('}')?.trim_end_matches(' ').parse().ok()?)?;
+        self.show(index, true);
+        Some(())
     }
 
     /// Whether the reply is whole, even if its stream should end without `message_stop`.
