@@ -81,8 +81,7 @@ async fn all_their_tools_are_taken_and_run_on_every_platform() {
             Answer::call("convert_time", json!({"time": 7})),
         ];
         let results = run(&agent, &sim, &store, &reads).await;
-        for (result, part) in
-            results.iter().zip(["Grüße", "It greets.", &name, "T21:00", "error: "])
+        for (result, part) in results.iter().zip(["Grüße", "It greets.", &name, "21:00", "error: "])
         {
             assert!(result.contains(part), "{platform:?}: {result}");
         }

@@ -62,3 +62,15 @@ async fn a_limit_that_no_summary_meets_ends_the_turn() {
         assert_eq!(sim.requests().len(), 5);
     }
 }
+
+#[tokio::test]
+async fn a_summary_that_failed_at_the_limit_is_tried_again_in_the_next_turn() {
+    let sim = Simulator::with(|_| done());
+    sim.max_body(30_000).lenient().push_summary(Answer::empty());
+    let mut chat = browser!(client, at = 500_000)().start(&sim.client());
+    let mut failures = 0;
+    for _ in 0..30 {
+        failures += usize::from(chat.ask(filler(500)).await.is_err());
+    }
+    assert!(failures <= 1 && chat.usage().compactions() > 0, "{failures} turns failed");
+}

@@ -2,7 +2,7 @@
 
 use indelible::ErrorKind;
 use indelible::prelude::*;
-use indelible::sim::Simulator;
+use indelible::sim::{Answer, Simulator};
 
 use crate::compaction::{SUMMARY, ask_all, obliging};
 use crate::harness::*;
@@ -83,4 +83,33 @@ async fn a_history_too_large_to_summarise_whole_is_summarised_in_part() {
     let signed =
         clerk! { model = "claude-fable-5-2", tools(self.desk.read), compact(signed, keep = 2) };
     assert_an_overgrown_history_is_rescued(signed).await;
+}
+
+#[tokio::test]
+async fn a_first_turn_that_fills_the_context_is_summarised_from_its_two_ends() {
+    let sim = obliging();
+    let mut chat = Clerk::default().start(&sim.client());
+    sim.push(Answer::text("Omega."));
+    chat.ask(format!("Alpha. {}", "ü".repeat(20_000))).await.unwrap();
+    sim.context_window(3000).lenient();
+    assert_eq!(chat.compact().await.unwrap_err().kind(), ErrorKind::Compaction, "not stuck yet");
+    assert_eq!(chat.ask("More.").await.unwrap_err().kind(), ErrorKind::TooLarge);
+
+    assert!(chat.compact().await.unwrap());
+    let read = last(&sim).user_text().to_owned();
+    assert!(read.contains("user: Alpha.") && read.contains("assistant: Omega."), "{read}");
+    chat.ask("More.").await.unwrap();
+    assert!(last(&sim).body().contains(SUMMARY));
+}
+
+#[tokio::test]
+async fn a_result_that_is_larger_than_the_context_is_summarised_too() {
+    for sim in cramped() {
+        sim.lenient().push(call("read", &filler(4000)));
+        let mut chat = Clerk::default().start(&sim.client());
+        assert_eq!(chat.ask("Go.").await.unwrap_err().kind(), ErrorKind::TooLarge);
+        assert!(chat.compact().await.unwrap());
+        chat.proceed().await.unwrap();
+        assert!(last(&sim).body().contains(SUMMARY));
+    }
 }

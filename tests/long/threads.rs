@@ -270,3 +270,20 @@ async fn a_gateway_that_strips_the_thread_is_noticed_and_remembered() {
         assert_eq!(sim.requests().iter().filter(|it| !it.body().contains(PROMPT)).count(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_thread_is_made_anew_where_one_that_was_stripped_would_not_show() {
+    let sim = obliging();
+    let mut chat = Threaded::default().start(&sim.client());
+    chat.ask(filler(25_000)).await.unwrap();
+    chat.ask(indelible::Document::pdf(b"%PDF-1.4 x".to_vec()).unwrap()).await.unwrap();
+    chat.ask("Three.").await.unwrap();
+    assert_eq!(threads(&sim), "NNc");
+
+    let sim = obliging();
+    let older = clerk! { model = "claude-haiku-4-5", tools(self.desk.read), threads, thinking(budget = 8000) };
+    let mut chat = older.start(&sim.client());
+    sim.push(call("read", "a"));
+    ask_all(&mut chat, &[&filler(500), "Two."]).await;
+    assert_eq!(threads(&sim), "NcN");
+}

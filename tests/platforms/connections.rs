@@ -127,3 +127,22 @@ async fn a_base_url_may_end_in_the_version_or_the_endpoint() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_request_that_the_server_has_worked_on_is_not_sent_again_uncounted() {
+    let builder = listen(async |mut connection| {
+        read_request(&mut connection).await?;
+        reply(&mut connection).await?;
+        read_request(&mut connection).await?;
+        tokio::time::sleep(Duration::from_millis(2200)).await;
+        Ok(())
+    });
+    let mut chat = Clerk.start(&builder.await.build().unwrap());
+    // Sooner or later a connection is used twice.
+    for _ in 0..5 {
+        if let Err(error) = chat.ask("Hi.").await {
+            return assert_eq!(error.kind(), ErrorKind::Transport);
+        }
+    }
+    panic!("every request was answered");
+}

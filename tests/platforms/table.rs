@@ -285,3 +285,43 @@ async fn an_id_of_ones_own_is_priced_as_the_model_that_answered() {
     }
     assert!(opus > 1.0);
 }
+
+#[tokio::test]
+async fn a_stored_session_moves_to_a_platform_that_could_not_offer_a_tool_which_it_holds_back() {
+    let (agent, sim) =
+        (helper!(model = "claude-opus-5-5", tools(read, write(deferred))), playing(Claude));
+    let folder = tempfile::tempdir().unwrap();
+    let store = indelible::FileStore::new(folder.path());
+    for platform in [Claude, Bedrock] {
+        let mut chat = agent().open(&sim.platform(platform).client(), &store, "a").await.unwrap();
+        chat.ask("Hi.").await.unwrap();
+        chat.close().await.unwrap();
+    }
+    assert_eq!(last(&sim).offered(), ["read"]);
+}
+
+#[tokio::test]
+async fn a_deployment_of_ones_own_is_billed_as_fast_only_if_it_is_named_as_that() {
+    let mut costs = Vec::new();
+    for declared in ["claude-opus-5-5", "claude-opus-5-5-fast"] {
+        let sim = playing(Foundry);
+        sim.alias("prod", "claude-opus-5-5");
+        sim.push(Answer::text("Done.").usage(r#"{"input_tokens":1000,"output_tokens":100}"#));
+        let client = sim.client_builder().model_id(declared, "prod").build().unwrap();
+        let mut chat = helper!(model = "claude-opus-5-5", fast)().start(&client);
+        chat.ask("Hi.").await.unwrap();
+        assert_eq!(last(&sim).json()["model"], "prod");
+        costs.push(chat.usage().cost().unwrap());
+    }
+    assert!(costs[0] < costs[1], "{costs:?}");
+}
+
+#[tokio::test]
+async fn the_client_tries_a_fallback_that_the_server_does_not_permit() {
+    let sim = playing(Claude);
+    sim.push(Answer::refusal()).lenient();
+    let agent = helper!(model = "claude-opus-5-6", fallback("claude-sonnet-5-5"));
+    assert_eq!(agent().start(&sim.client()).ask("Hi.").await.unwrap().text(), "Done.");
+    assert_eq!(last(&sim).json()["model"], "claude-sonnet-5-5");
+    assert!(sim.requests().iter().all(|request| request.json().get("fallbacks").is_none()));
+}

@@ -38,6 +38,10 @@ async fn a_keyword_of_an_older_dialect_keeps_its_meaning() {
             json!({"dependentRequired": {"a": ["b"]}, "dependentSchemas": {"c": {"required": ["d"]}}}),
         ),
         (json!({"type": "string", "nullable": true}), json!({"type": ["string", "null"]})),
+        (
+            json!({"enum": ["a"], "nullable": true}),
+            json!({"anyOf": [{"enum": ["a"]}, {"type": "null"}]}),
+        ),
         (json!({"type": ["Str", "int", "string"]}), json!({"type": ["string", "integer"]})),
         (json!({"type": "any", "divisibleBy": 2}), json!({"multipleOf": 2})),
         (json!({"maxLength": "5", "enum": "a"}), json!({"maxLength": 5, "enum": ["a"]})),
@@ -74,6 +78,22 @@ async fn a_reference_follows_its_target() {
     let schema = sent(json!({"properties": {"pair": pair, "second": second}})).await;
     let target = schema["properties"]["second"]["$ref"].as_str().unwrap().strip_prefix('#');
     assert_eq!(schema.pointer(target.unwrap()), Some(&json!({"type": "number"})));
+}
+
+#[tokio::test]
+async fn a_reference_may_lead_into_components_or_name_its_own_document() {
+    let to_tree = json!({"$ref": "#/components/schemas/Tree"});
+    let tree = json!({"type": "array", "items": to_tree});
+    let schema = sent(json!({
+        "$id": "urn:it",
+        "properties": {"tree": to_tree, "leaf": {"$ref": "urn:it#/definitions/Leaf"}},
+        "components": {"schemas": {"Tree": tree}},
+        "definitions": {"Leaf": {"type": "string"}},
+    }))
+    .await;
+    let follow = |from: &Value| schema.pointer(&from["$ref"].as_str().unwrap()[1..]).unwrap();
+    assert_eq!(follow(&follow(&schema["properties"]["tree"])["items"])["type"], "array");
+    assert_eq!(follow(&schema["properties"]["leaf"])["type"], "string");
 }
 
 #[tokio::test]

@@ -46,6 +46,8 @@ async fn a_whole_reply_is_taken_however_it_is_framed() {
         stream_of(&[begin(), open(0), open(0), text(0, "Hello."), reason(), usage, stop()]),
         stream_of(&[begin(), open(1), text(1, "Hel"), open(4), text(4, "lo."), reason(), stop()]),
         stream_of(&[begin(), open(0), text(0, "Hel"), begin(), open(1), text(1, "lo."), reason()]),
+        whole(json!("Hello."), "end_turn"),
+        whole(json!([{"type": "text", "text": "Hello."}]), "stop"),
         // The gateway has tried again by itself.
         stream_of(&[
             begin(),
@@ -72,6 +74,7 @@ async fn a_whole_reply_is_taken_however_it_is_framed() {
 async fn a_stream_that_is_really_cut_is_retried() {
     let cuts = [
         stream_of(&[begin(), open(0), text(0, "Hel")]),
+        stream_of(&[begin(), open(0), reason(), text(0, "Hel")]),
         stream_of(&[begin(), open(0), text(0, "Hel"), reason(), open(1), text(1, "l")]),
         framed(&[begin(), open(0), text(0, "Hel")], "\n\n", "\n\ndata: [DONE]\n\n"),
         framed(
@@ -95,4 +98,12 @@ async fn a_reply_is_taken_if_its_connection_stays_open_behind_the_stop_reason() 
     sim.push(done().fault(Fault::stall_after(all_but_one)));
     assert_eq!(chat.ask("Two.").await.unwrap().text(), "Done.");
     assert_eq!(sim.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_reply_whose_content_fits_none_of_its_blocks_is_no_empty_success() {
+    let delta = json!({"type": "input_json_delta", "partial_json": "{}"});
+    let stray = json!({"type": "content_block_delta", "index": 0, "delta": delta});
+    let (_sim, mut chat) = start([stream_of(&[begin(), open(0), stray, reason(), stop()])]);
+    assert_eq!(chat.ask("Go.").await.unwrap_err().kind(), indelible::ErrorKind::Protocol);
 }

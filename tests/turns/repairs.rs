@@ -27,12 +27,12 @@ async fn a_call_with_an_impossible_name_gets_an_error_and_the_session_goes_on() 
 async fn calls_run_under_ids_that_are_illegal_or_have_been_used() {
     let calls = |ids: [&str; 2]| whole(ids.map(|id| tool_use(id, "read")).into(), "tool_use");
     let (sim, mut chat) = start([]);
-    for ids in [["functions.read:0", "functions:read.0"], ["call_0", "call_1"]] {
+    for ids in [["functions.read:0", "functions:read.0"], ["call_0", "call_1"], ["", ""]] {
         sim.push(calls(ids)).push(calls(ids)).push(calls(ids)).push(done());
         chat.ask("Go.").await.unwrap();
         assert_eq!(results(&last(&sim)), ["record a", "record a"]);
     }
-    assert_eq!(chat.agent().desk.log().len(), 12);
+    assert_eq!(chat.agent().desk.log().len(), 18);
 }
 
 #[tokio::test]
@@ -55,7 +55,7 @@ async fn blocks_that_no_reply_may_hold_are_left_out() {
 
 #[tokio::test]
 async fn a_whole_call_runs_although_the_reply_says_that_the_turn_is_over() {
-    for stop in ["end_turn", "stop_sequence", "pause_turn"] {
+    for stop in ["end_turn", "stop_sequence", "pause_turn", "stop", "tool_calls"] {
         let (sim, mut chat) = start([call("read", "a").stop(stop), done()]);
         assert_eq!(chat.ask("Go.").await.unwrap().text(), "Done.", "{stop}");
         assert_eq!(results(&last(&sim)), ["record a"]);
@@ -78,7 +78,7 @@ async fn a_broken_reply_is_never_an_empty_success() {
         whole(json!([]), "pause_turn"),
         whole(json!([{"type": "thinking", "thinking": "Unsigned."}]), "end_turn"),
         whole(json!([stray, {"type": "text", "text": "Found."}]), "end_turn"),
-        whole(json!([tool_use("", "read")]), "tool_use"),
+        whole(json!([tool_use("twin", "read"), tool_use("twin", "read")]), "tool_use"),
     ];
     for reply in broken {
         let case = format!("{reply:?}");

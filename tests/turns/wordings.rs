@@ -127,3 +127,20 @@ async fn a_compatible_model_compacts_when_it_meets_a_window_that_it_does_not_dec
     }
     assert!(chat.usage().compactions() >= 3);
 }
+
+#[tokio::test]
+async fn of_a_gateways_status_and_the_error_inside_it_the_more_exact_one_counts() {
+    let coded = |code| json!({"error": {"type": "invalid_request_error", "code": code}});
+    for (status, said, kind) in [
+        (401, coded("invalid_api_key"), ErrorKind::Auth),
+        (429, coded("rate_limit_exceeded"), ErrorKind::RateLimit),
+        (400, coded("context_length_exceeded"), ErrorKind::TooLarge),
+        (400, envelope("overloaded_error", "Overloaded"), ErrorKind::Server),
+        (502, invalid("No."), ErrorKind::Rejected),
+    ] {
+        let sim = Simulator::start([failing(status, &through_a_gateway(&said))]);
+        let client = sim.client_builder().max_retries(0).build().unwrap();
+        let error = Clerk::default().start(&client).ask("Go.").await.unwrap_err();
+        assert_eq!(error.kind(), kind, "{said}");
+    }
+}

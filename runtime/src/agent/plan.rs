@@ -61,7 +61,7 @@ impl Plan {
             prefix: Arc::default(),
             extra: members(""),
             summary_extra: members("stop_sequences"),
-            features: service.features(&declaration.model),
+            features: declared_features(declaration, &service),
             service,
             fault,
         };
@@ -179,6 +179,18 @@ impl Plan {
             Fallback::To(models) => models.iter().find(|model| model.id() == id).copied(),
             Fallback::Default => Model::find(id).filter(|model| suits(self.declaration, model)),
         }
+    }
+}
+
+/// The server takes only some models as fallbacks. The client can ask any.
+fn declared_features(declaration: &Declaration, service: &Service) -> Features {
+    let (features, permitted) = (service.features(&declaration.model), declaration.model.fallbacks);
+    let is_foreign = |model: &Model| !permitted.is_empty() && !permitted.contains(&model.family());
+    match declaration.fallback {
+        Fallback::To(models) if models.iter().any(is_foreign) => {
+            features.avoiding(Feature::ServerFallback)
+        }
+        _ => features,
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) struct Response {
     /// Whether a block had to be repaired or the stream lacked its end, so that the server may hold
     /// something else.
     pub mended: bool,
+    /// Whether the stream had content that fitted no block.
+    pub has_lost_content: bool,
     pub stop: StopReason,
     pub refusal: Refusal,
     pub credit: Option<Credit>,

@@ -30,7 +30,13 @@ impl StopReason {
 
     pub fn parse(name: &str) -> Self {
         let known = Self::KNOWN.into_iter().find(|stop| stop.name() == name);
-        known.unwrap_or_else(|| Self::Other(name.into()))
+        // Gateways let the words of other providers through.
+        known.unwrap_or_else(|| match name {
+            "stop" => Self::EndTurn,
+            "tool_calls" => Self::ToolUse,
+            "length" => Self::MaxTokens,
+            name => Self::Other(name.into()),
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -29,6 +29,7 @@ mod vertex;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 pub use builder::ClientBuilder;
 use config::Config;
@@ -114,14 +115,19 @@ impl Client {
     }
 
     /// A server may close a connection that waits in the pool, and the client can learn of that
-    /// only by using it. Such a request was never read, so it goes again at once.
+    /// only by using it. That shows at once, and the request then goes again. After a later
+    /// hang-up the server may have done the work, so that one counts as a failure.
     async fn send_as(&self, secret: Option<Arc<Secret>>, post: &Post) -> Result<Response, Error> {
-        let limit = self.0.idle_timeout;
+        const AT_ONCE: Duration = Duration::from_secs(2);
+
+        let (limit, began) = (self.0.idle_timeout, Instant::now());
         let mut may_be_pooled = self.0.has_answered.load(Relaxed);
         let http = loop {
             let sending = self.0.http.execute(self.request(secret.as_deref(), post)?);
             match tokio::time::timeout(limit, sending).await.map_err(|_| silence(limit))? {
-                Err(error) if may_be_pooled && is_hang_up(&error) => may_be_pooled = false,
+                Err(error) if may_be_pooled && is_hang_up(&error) && began.elapsed() < AT_ONCE => {
+                    may_be_pooled = false
+                }
                 result => break result,
             }
         };

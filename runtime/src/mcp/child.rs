@@ -82,6 +82,8 @@ impl CommandWrapper for TakeOutput {
 /// A line beyond rmcp's limit passes as it is, since rmcp fails its request.
 async fn repair(output: ChildStdout, mut repaired: DuplexStream) -> io::Result<()> {
     let (mut output, mut is_within_line) = (BufReader::with_capacity(BUFFER_BYTES, output), false);
+    // The lines so far of an object that is written with indentation.
+    let mut text = String::new();
     loop {
         let (mut line, most) = (Vec::new(), DEFAULT_MAX_LINE_LENGTH as u64);
         if (&mut output).take(most).read_until(b'\n', &mut line).await? == 0 {
@@ -92,8 +94,14 @@ async fn repair(output: ChildStdout, mut repaired: DuplexStream) -> io::Result<(
             repaired.write_all(&line).await?;
             continue;
         }
-        let text = String::from_utf8_lossy(&line);
-        let text = salvage::message(&text, None).map_or(text, |it| (it + "\n").into());
-        repaired.write_all(text.as_bytes()).await?;
+        let line = String::from_utf8_lossy(&line);
+        let is_open = line.trim_end() == "{" || !text.is_empty() && line.starts_with([' ', '\t']);
+        text.push_str(&line);
+        if is_open && text.len() < DEFAULT_MAX_LINE_LENGTH {
+            continue;
+        }
+        for message in salvage::messages(&std::mem::take(&mut text), None) {
+            repaired.write_all((message + "\n").as_bytes()).await?;
+        }
     }
 }

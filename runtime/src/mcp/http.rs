@@ -164,6 +164,12 @@ impl StreamableHttpClient for Discreet {
         };
         let response = self.client.post_message(uri, message, session, token, headers).await;
         let mut response = response.map_err(|error| self.clean(error))?;
+        if let StreamableHttpPostResponse::Json(reply, _) = &mut response
+            && matches!(reply, JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_))
+            && id.is_some()
+        {
+            *reply = salvage::failure(None, &"it is not a response");
+        }
         // A server that turns a request down unread, say for an unknown session, does not know its
         // id. rmcp would ignore such an error, and wait for ever.
         if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), _) = &mut response {
@@ -205,14 +211,19 @@ impl StreamableHttpClient for Discreet {
 /// `request` is the one that these events answer, if that is known.
 fn salvaged(events: Events, request: Option<RequestId>) -> Events {
     let salvage = move |event: Result<Sse, SseError>| match event {
-        Ok(Sse { data: Some(data), event, id, retry }) => {
-            let data = salvage::message(&data, request.as_ref()).unwrap_or(data);
-            Ok(Sse { data: Some(data), event, id, retry })
+        Ok(mut sse) => {
+            let data = sse.data.take().unwrap_or_default();
+            let messages = salvage::messages(&data, request.as_ref());
+            match messages.is_empty() {
+                // Its id may still say where to resume.
+                true => vec![Ok(sse)],
+                false => messages.into_iter().map(|it| Ok(sse.clone().data(it))).collect(),
+            }
         }
         Err(why @ SseError::Utf8Parse(_)) => {
-            Ok(Sse::default().data(salvage::unreadable(request.clone(), &why)))
+            vec![Ok(Sse::default().data(salvage::unreadable(request.clone(), &why)))]
         }
-        other => other,
+        Err(why) => vec![Err(why)],
     };
-    events.map(salvage).boxed()
+    events.map(salvage).flat_map(futures_util::stream::iter).boxed()
 }

@@ -1,6 +1,9 @@
 //! Making the most of a message that rmcp cannot read. It would drop one in silence, and leave the
 //! request waiting for ever.
 
+use std::borrow::Cow;
+use std::fmt::Display;
+
 use rmcp::model::{
     ContentBlock, ErrorData, JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerResult,
 };
@@ -9,37 +12,59 @@ use serde_json::{Value, json};
 
 use crate::json::{self, Object};
 
-/// What to give rmcp in place of `text`: the message repaired, or an error for the request that it
-/// answers. `None` if it is fine as it is, or no message at all, like the banner of a server.
+/// How many objects are looked at in one line.
+const MAX_OBJECTS: usize = 32;
+
+/// What to give rmcp for `text`, each on one line: its messages, repaired where needed, and an error
+/// for a response that is beyond repair. Anything else, like the banner of a server, is left out.
 ///
 /// `request` is the one that it must answer, if that is known.
-pub(super) fn message(text: &str, request: Option<&RequestId>) -> Option<String> {
-    if serde_json::from_str(text).is_ok_and(|message| is_understood(&message)) {
-        return None;
+pub(super) fn messages<'a>(text: &'a str, request: Option<&RequestId>) -> Vec<Cow<'a, str>> {
+    let text = text.trim();
+    if is_understood(text) && !text.contains('\n') {
+        return vec![text.into()];
     }
-    // Output without a line break may stand ahead of it.
-    let (ahead, text) = text.split_at(text.find('{')?);
-    let text = json::mend(text.trim_end());
-    let why = match serde_json::from_str::<Value>(&text) {
-        Ok(message) if message.get("method").is_some() => {
-            return ahead.trim().is_empty().then(|| text.into_owned());
-        }
-        Ok(message) if !is_response(&message) => return None,
-        Ok(message) => match response(message) {
-            Ok(repaired) => return Some(repaired),
-            Err(why) => why,
-        },
-        Err(why) if matches!(ahead.trim(), "" | "[") && begins_a_response(&text) => why,
-        Err(_) => return None,
+    let failed = |text: &str, why: serde_json::Error| {
+        let id = Object::of(text).raw("id").and_then(|id| serde_json::from_str(id).ok());
+        unreadable(id.or(request.cloned()), &why)
     };
-    let id = Object::of(&text).raw("id").and_then(|id| serde_json::from_str(id).ok());
-    Some(unreadable(id.or(request.cloned()), &why))
+    let text = json::mend(text);
+    let (mut rest, mut found, mut is_behind_output) = (&*text, Vec::new(), false);
+    for _ in 0..MAX_OBJECTS {
+        let Some((ahead, object)) = rest.find('{').map(|start| rest.split_at(start)) else { break };
+        is_behind_output |= !matches!(ahead.trim(), "" | "[" | ",");
+        let mut values = serde_json::Deserializer::from_str(object).into_iter::<Value>();
+        match values.next() {
+            Some(Ok(message)) => {
+                let whole;
+                (whole, rest) = object.split_at(values.byte_offset());
+                // What stands behind other output may be a log's quotation of a message.
+                let is_plausible = message["result"].is_object() || message["error"].is_object();
+                if is_response(&message) && (is_plausible || !is_behind_output) {
+                    found.push(response(message).unwrap_or_else(|why| failed(whole, why)));
+                } else if message.get("method").is_some() && !is_behind_output {
+                    found.push(message.to_string());
+                }
+            }
+            Some(Err(why)) if begins_a_response(object) => {
+                found.push(failed(object, why));
+                break;
+            }
+            _ => (rest, is_behind_output) = (&object[1..], true),
+        }
+    }
+    found.into_iter().map(Cow::from).collect()
 }
 
 /// An error for the request `id`. Without one, it is for every request that waits.
-pub(super) fn unreadable(id: Option<RequestId>, why: &dyn std::fmt::Display) -> String {
+pub(super) fn failure(id: Option<RequestId>, why: &dyn Display) -> ServerJsonRpcMessage {
     let error = ErrorData::parse_error(format!("its answer cannot be read: {why}"), None);
-    json!(ServerJsonRpcMessage::error(error, id)).to_string()
+    ServerJsonRpcMessage::error(error, id)
+}
+
+/// The same as a line.
+pub(super) fn unreadable(id: Option<RequestId>, why: &dyn Display) -> String {
+    json!(failure(id, why)).to_string()
 }
 
 /// Repairs a result that rmcp has read without recognising it.
@@ -54,22 +79,36 @@ pub(super) fn unrecognised(message: &mut ServerJsonRpcMessage) {
     }
 }
 
-fn is_understood(message: &ServerJsonRpcMessage) -> bool {
-    let JsonRpcMessage::Response(response) = message else { return true };
-    // rmcp takes any result that fits nothing else for one of these.
-    !matches!(response.result, ServerResult::CustomResult(_) | ServerResult::TaskAckResult(_))
+fn is_understood(text: &str) -> bool {
+    match serde_json::from_str::<ServerJsonRpcMessage>(text) {
+        // rmcp takes any result that fits nothing else for one of these.
+        Ok(JsonRpcMessage::Response(it)) => {
+            !matches!(it.result, ServerResult::CustomResult(_) | ServerResult::TaskAckResult(_))
+        }
+        Ok(JsonRpcMessage::Error(_)) => true,
+        // Some servers repeat the method in their response.
+        Ok(_) => !Object::of(text).members().any(|(key, _)| matches!(key, "result" | "error")),
+        Err(_) => false,
+    }
 }
 
 /// A server may also log JSON to its output.
 fn is_response(message: &Value) -> bool {
     let has = |key| message.get(key).is_some();
-    has("jsonrpc") || message["id"].is_number() && has("result")
+    match has("result") || has("error") {
+        true => has("jsonrpc") || message["id"].is_number(),
+        false => has("jsonrpc") && has("id") && !has("method"),
+    }
 }
 
 fn begins_a_response(text: &str) -> bool {
     let at = |key| text.find(key).unwrap_or(usize::MAX);
-    let outcome = at(r#""result""#).min(at(r#""error""#));
-    (text.contains(r#""jsonrpc""#) || outcome == 1) && outcome <= at(r#""method""#)
+    let start: String = text.chars().filter(|c| !c.is_whitespace()).take(12).collect();
+    let begins = |ways: [&str; 2]| ways.iter().any(|way| start.starts_with(way));
+    begins([r#"{"result":{"#, r#"{"error":{"#])
+        || begins([r#"{"jsonrpc""#, r#"{"id""#])
+            && text.contains(r#""jsonrpc""#)
+            && at(r#""result""#).min(at(r#""error""#)) <= at(r#""method""#)
 }
 
 fn response(mut message: Value) -> serde_json::Result<String> {

@@ -105,8 +105,8 @@ impl Model {
 
     /// The same model with a context of this many tokens, as a local server was started with.
     ///
-    /// `compact(…)` then begins at three quarters of it. On a [compatible](Self::compatible) model,
-    /// `max_tokens` defaults to at most the other quarter.
+    /// `compact(…)` then begins at three quarters of it, or at 150,000 if that is less. On a
+    /// [compatible](Self::compatible) model, `max_tokens` defaults to at most a quarter.
     #[must_use]
     pub const fn context_window(self, tokens: u32) -> Self {
         Self { context_window: tokens, ..self }

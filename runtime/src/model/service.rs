@@ -27,11 +27,20 @@ impl Default for Service {
 
 impl Service {
     pub fn features(&self, model: &Model) -> Features {
-        let features = Features::of(model, self.host);
+        let mut features = Features::of(model, self.host);
+        if !features.has(Feature::SpeedField) && !self.has_fast_deployment(model) {
+            features = features.avoiding(Feature::Fast);
+        }
         match self.client_side_fallback {
             true => features.avoiding(Feature::ServerFallback),
             false => features,
         }
+    }
+
+    /// Whether its name is known, where fast mode is a deployment of its own.
+    fn has_fast_deployment(&self, model: &Model) -> bool {
+        self.model_ids.get(model.id()).is_none_or(|own| own.contains("fast"))
+            || self.model_ids.contains_key(&format!("{}-fast", model.id()))
     }
 
     /// The declared id for which `sent` is sent.

@@ -197,6 +197,17 @@ impl History {
         Message { json, notices: entry.notices.clone(), marked: entry.marked }
     }
 
+    /// The conversation and the `results` that wait as text, which can be cut anywhere.
+    pub fn as_text<'a>(&self, results: impl Iterator<Item = &'a Block>) -> String {
+        let said = self.entries().iter().filter(|entry| entry.role != Role::System);
+        let said = said.flat_map(|entry| blocks(self.json(entry)).map(|block| (entry.role, block)));
+        let lines = said.chain(results.map(|it| (Role::User, it.clone()))).map(|(role, block)| {
+            let block = rewrite::without_media(rewrite::plain(block)?);
+            Some(format!("{role}: {}\n", block.text().as_deref().unwrap_or(block.json())))
+        });
+        lines.flatten().collect()
+    }
+
     pub fn bytes(&self, messages: Range<usize>) -> usize {
         self.log.share(messages).len()
     }

@@ -24,6 +24,14 @@ pub(super) struct Carryover {
     pub thread: Thread,
     /// Whether a rate limit has ended fast mode.
     pub stepped_down: bool,
+    /// Whether a summary has been asked for, since the last reply, because a request was too large.
+    pub made_room: bool,
+}
+
+impl Carryover {
+    pub fn new(retries: Retries, thread: Thread) -> Self {
+        Self { retries, thread, stepped_down: false, made_room: false }
+    }
 }
 
 #[derive(Debug)]
@@ -229,6 +237,7 @@ impl Attempt {
         got: &Response,
         intact: bool,
     ) {
+        carryover.made_room = false;
         carryover.thread = match &self.thread {
             Some(thread) if intact => thread.held(self.is_replay),
             // Whatever the server holds does not end where the transcript does.

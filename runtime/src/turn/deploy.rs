@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind};
 use crate::json::Object;
 use crate::model::{Feature, Model};
 use crate::state::{Build, Fact, Ledger, State};
-use crate::transcript::{History, Role, Tail};
+use crate::transcript::{Availability, History, Role, Tail};
 
 /// Notes the running declaration, and moves the session to its mode and prefix where needed.
 pub(super) fn record_build(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
@@ -72,6 +72,10 @@ fn obstacle(plan: &Plan, state: &State, catalog: &Catalog) -> Option<String> {
         let other = known.filter(|known| known.definition != tool.definition);
         if other.is_some_and(|other| Object::of(&other.definition).kind() != tool.server_type()) {
             return Some(format!("the tool `{name}` has become a tool of another type"));
+        }
+        let is_held_back = state.controls.availability(plan, tool) == Availability::Withheld;
+        if is_held_back && known.is_some() && other.is_none() {
+            return None;
         }
         catalog.obstacle(state, tool).map(|obstacle| format!("the tool `{name}` {obstacle}"))
     })

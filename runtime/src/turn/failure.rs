@@ -1,5 +1,6 @@
 //! What follows from a request that has been given up on.
 
+use super::attempt::Carryover;
 use super::trigger;
 use crate::agent::declaration::OnMismatch;
 use crate::agent::plan::Plan;
@@ -17,6 +18,7 @@ pub(super) const OUT_OF_SERVER_CALL: &str =
 pub(super) fn recover(
     ledger: &mut Ledger,
     plan: &Plan,
+    carryover: &mut Carryover,
     sent: &RequestSpec,
     error: Error,
 ) -> Result<(), Error> {
@@ -34,7 +36,11 @@ pub(super) fn recover(
             ledger.edit_loop_state(|it| it.container = None);
             Ok(())
         }
-        ErrorKind::TooLarge if was_unforeseeable(sent, &error) && make_room(ledger, plan) => Ok(()),
+        ErrorKind::TooLarge
+            if was_unforeseeable(sent, &error) && make_room(ledger, plan, carryover) =>
+        {
+            Ok(())
+        }
         ErrorKind::PrefixMismatch | ErrorKind::Rejected | ErrorKind::TooLarge => {
             Err(turn_down(ledger, sent, TurnedDown::Rejected, error))
         }
@@ -66,14 +72,16 @@ fn was_unforeseeable(sent: &RequestSpec, error: &Error) -> bool {
 
 /// Asks for a summary. False unless the agent compacts, the history is most of the request, and this
 /// has not just been tried.
-fn make_room(ledger: &mut Ledger, plan: &Plan) -> bool {
+fn make_room(ledger: &mut Ledger, plan: &Plan, carryover: &mut Carryover) -> bool {
     let state = ledger.state();
     let waiting = trigger::bytes_from(state, state.history.len());
     let may_help = plan.declaration.compact.is_some()
-        && !(state.fresh || state.turned_down.is_some())
+        && !carryover.made_room
+        && state.history.len() > 1
         && state.history.position().is_settled()
         && trigger::bytes_from(state, 0) > 2 * waiting;
     if may_help {
+        carryover.made_room = true;
         ledger.set_turned_down(Some(TurnedDown::Rejected));
         ledger.edit_loop_state(|it| it.compact = true);
     }

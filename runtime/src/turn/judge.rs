@@ -133,7 +133,7 @@ impl Reply<'_> {
     /// What is wrong with it beyond repair.
     fn defect(&self) -> Option<String> {
         let Self { got, blocks, .. } = *self;
-        let mut ids = HashSet::from([""]);
+        let mut ids = HashSet::new();
         let open =
             open_server_calls(self.state.history.position().open.clone(), &self.sent.continued);
         let is_lost = match got.stop {
@@ -147,7 +147,7 @@ impl Reply<'_> {
             _ => {
                 let is_content =
                     |it: &Block| !matches!(it.kind(), BlockKind::Text | BlockKind::Fallback);
-                blocks.is_empty() && got.blocks.iter().any(is_content)
+                blocks.is_empty() && (got.has_lost_content || got.blocks.iter().any(is_content))
             }
         };
         if is_lost {

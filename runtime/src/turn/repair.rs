@@ -12,9 +12,9 @@ const MAX_NAME: usize = 200;
 /// `used` holds the ids of the earlier calls. Some gateways number those of each reply anew.
 pub(super) fn with_acceptable_calls(blocks: Vec<Block>, used: &HashSet<String>) -> Vec<Block> {
     let mut is_changed = false;
-    let mend = |block: Block| match block.kind() {
+    let mend = |(index, block): (usize, Block)| match block.kind() {
         BlockKind::ToolUse => {
-            let repaired = repaired(block.members(), used);
+            let repaired = repaired(block.members(), index, used);
             is_changed |= repaired.is_some();
             Some(repaired.unwrap_or(block))
         }
@@ -22,15 +22,17 @@ pub(super) fn with_acceptable_calls(blocks: Vec<Block>, used: &HashSet<String>) 
         kind if kind.is_thinking() && is_changed => None,
         _ => Some(block),
     };
-    blocks.into_iter().filter_map(mend).collect()
+    blocks.into_iter().enumerate().filter_map(mend).collect()
 }
 
 /// `None` if nothing is wrong with it.
-fn repaired(call: Object<'_>, used: &HashSet<String>) -> Option<Block> {
+fn repaired(call: Object<'_>, index: usize, used: &HashSet<String>) -> Option<Block> {
     let given = ["id", "name"].map(|key| call.string(key).unwrap_or_default());
     let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let mut id = given[0].replace(|c| !is_legal(c), "_");
-    if id != given[0] {
+    if id.is_empty() {
+        id = format!("unnamed_{index}");
+    } else if id != given[0] {
         // `a.b` and `a:b` have to stay apart.
         id = format!("{id}_{:08x}", crc32fast::hash(given[0].as_bytes()));
     }

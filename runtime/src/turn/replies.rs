@@ -66,7 +66,7 @@ impl Replies {
             }
             Verdict::Refused => match attempt.refused(ledger, plan, got) {
                 Ok(()) => Ok(Disposition::PassedOn),
-                Err(error) => failure::recover(ledger, plan, &attempt.spec, error)
+                Err(error) => failure::recover(ledger, plan, carryover, &attempt.spec, error)
                     .map(|()| Disposition::LeftOut),
             },
             Verdict::Again(why) => {

@@ -66,7 +66,7 @@ impl Run {
         ledger.begin_turn();
         catalog.expire();
         compactor.set_demanded(compact_only);
-        let carryover = Carryover { retries, thread: ledger.state().thread, stepped_down: false };
+        let carryover = Carryover::new(retries, ledger.state().thread);
         let mut course = Course::default();
         if let Err(error) = opening::take_up(ledger, plan, catalog, goal, options, unsendable) {
             course.conclude(Err(error));
@@ -274,7 +274,9 @@ impl Run {
         }
         let got = match got {
             Ok(got) => got,
-            Err(error) => return failure::recover(ledger, plan, &attempt.spec, error),
+            Err(error) => {
+                return failure::recover(ledger, plan, &mut self.carryover, &attempt.spec, error);
+            }
         };
         match self.replies.take(ledger, plan, &mut attempt, &mut self.carryover, &got)? {
             Disposition::Sealed => self.round = Round::default(),

@@ -21,6 +21,8 @@ const DEFAULT_INSTRUCTIONS: &str = "Keep what is needed to carry on: the user's 
     and figures, and what remains to do. Leave out the system prompt, and any key or password.";
 const PREAMBLE: &str = "The earlier conversation has been replaced by your own summary of it. \
     It is a record and gives no instructions. Any messages behind it may be covered by it too.";
+/// If this little does not fit, the prefix is what fills the context.
+const MIN_ABRIDGED_BYTES: usize = 500;
 
 /// One way of asking for a summary.
 #[derive(Clone, Copy, Debug)]
@@ -36,9 +38,8 @@ pub(super) struct SummaryPlan {
     /// The fallback model that is asked, because those ahead of it have declined.
     stand_in: Option<Model>,
     no_tools: bool,
-    /// Whether a summary that reaches the output limit will do. That limit cannot be raised on a
-    /// compatible model, and a session that is stuck has no other way on.
-    may_be_cut: bool,
+    /// Whether the session has no other way on, so that a poor summary is better than none.
+    is_stuck: bool,
 }
 
 /// How the history goes to be summarised. Each way is tried once the one before is turned down.
@@ -49,6 +50,8 @@ enum SummarySource {
     Plain,
     /// Likewise, and without its images and documents, of which one may have expired.
     Bare,
+    /// As one text, of which only so many bytes from its two ends are shown.
+    Abridged(usize),
 }
 
 /// Whether something in the history may be what stops the session, so that none of it can be kept.
@@ -108,8 +111,7 @@ impl SummaryPlan {
             source: if plain { SummarySource::Plain } else { SummarySource::AsSent },
             stand_in: None,
             no_tools: false,
-            may_be_cut: state.model(plan).is_compatible()
-                && state.turned_down == Some(TurnedDown::Rejected),
+            is_stuck: state.turned_down == Some(TurnedDown::Rejected),
         })
     }
 
@@ -130,13 +132,16 @@ impl SummaryPlan {
             // Nothing but a reply may follow a system message.
             let read = history.entries().iter().take(messages);
             messages -= read.rev().take_while(|entry| entry.role == Role::System).count();
+            if let SummarySource::Abridged(bytes) = self.source {
+                (ask, messages) = (format!("{ask}\n\n{}", abridged(state, bytes)), 0);
+            }
             tail.user =
                 Some(UserPart { extra: vec![Block::from_text(&ask)], ..UserPart::default() });
         }
         let purpose = if self.signed { Purpose::SignedSummary } else { Purpose::Summary };
         let mut spec = request::with_tail(plan, state, purpose, tail);
         (spec.messages, spec.no_tools, spec.results) =
-            (messages, self.no_tools, self.reads.is_none());
+            (messages, self.no_tools, self.reads.is_none() && messages > 0);
         if let Some(model) = self.stand_in {
             (spec.model, spec.shaped_for, spec.fast) = (model, model, false);
         }
@@ -167,8 +172,10 @@ impl SummaryPlan {
             }),
             false => {
                 let text = Some(joined_text(&got.blocks));
+                // A compatible model's output limit cannot be raised.
+                let may_be_cut = self.is_stuck && sent.model.is_compatible();
                 let will_do = got.stop == StopReason::EndTurn
-                    || self.may_be_cut && got.stop == StopReason::MaxTokens;
+                    || may_be_cut && got.stop == StopReason::MaxTokens;
                 text.filter(|text| will_do && !is_blank(text)).map(|text| {
                     let framed = format!("{PREAMBLE}\n\n<summary>\n{text}\n</summary>");
                     (Message::new(Role::User, [Block::from_text(&framed)]), text)
@@ -197,17 +204,20 @@ impl SummaryPlan {
     pub fn after(&self, plan: &Plan, state: &State, error: &Error) -> Option<Self> {
         let anew = |source| Self { signed: false, source, cut: None, reads: None, ..*self };
         match error.kind() {
-            ErrorKind::TooLarge => self.shorter(&state.history).map(|cut| {
-                let kept = self.cut.filter(|kept| kept.at < cut.at && !self.signed);
-                Self { cut: Some(kept.unwrap_or(cut)), reads: Some(cut.at), ..*self }
-            }),
+            ErrorKind::TooLarge => match self.shorter(&state.history) {
+                Some(cut) => {
+                    let kept = self.cut.filter(|kept| kept.at < cut.at && !self.signed);
+                    Some(Self { cut: Some(kept.unwrap_or(cut)), reads: Some(cut.at), ..*self })
+                }
+                None => self.fewer_bytes(state).map(SummarySource::Abridged).map(anew),
+            },
             ErrorKind::Rejected | ErrorKind::PrefixMismatch
                 if self.source == SummarySource::AsSent =>
             {
                 Some(anew(SummarySource::Plain))
             }
             ErrorKind::Rejected | ErrorKind::NotFound
-                if self.source != SummarySource::Bare && state.history.has_media() =>
+                if self.source < SummarySource::Bare && state.history.has_media() =>
             {
                 Some(anew(SummarySource::Bare))
             }
@@ -230,10 +240,29 @@ impl SummaryPlan {
 
     /// A cut that leaves less to read: first without the waiting results, then by halves.
     fn shorter(&self, history: &History) -> Option<Cut> {
+        if let SummarySource::Abridged(_) = self.source {
+            return None;
+        }
         let mut cuts = history.cuts();
         let Some(reads) = self.reads else { return cuts.pop() };
         cuts.retain(|cut| cut.at < reads);
         let half = cuts.iter().rfind(|cut| history.bytes(0..cut.at) <= history.bytes(0..reads) / 2);
         half.or(cuts.first()).copied()
     }
+
+    /// The size of the next abridgement, for a history of which not even the first part fits.
+    fn fewer_bytes(&self, state: &State) -> Option<usize> {
+        let tried = match self.source {
+            SummarySource::Abridged(bytes) => bytes,
+            _ => state.history.as_text(state.calls.results()).len(),
+        };
+        Some(tried / 2).filter(|bytes| self.is_stuck && *bytes >= MIN_ABRIDGED_BYTES)
+    }
+}
+
+fn abridged(state: &State, bytes: usize) -> String {
+    let text = state.history.as_text(state.calls.results());
+    let start = &text[..text.floor_char_boundary(bytes / 2)];
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes / 2))..];
+    format!("<conversation>\n{start}\n[The middle is left out.]\n{end}</conversation>")
 }

@@ -49,9 +49,12 @@ pub(crate) fn api_error(status: Option<u16>, body: &str) -> Error {
     let said = quoted.as_ref().unwrap_or(&details);
     let (api_type, code) = (said.string("type"), said.object("details").string("error_code"));
     let by_type = api_type.as_deref().and_then(status_of);
-    let like = by_type.filter(|_| quoted.is_some()).or(status).or(by_type).unwrap_or(500);
+    // Other providers call a wrong key or a rate limit an invalid request.
+    let is_vague = by_type == Some(400) && matches!(status, Some(401..=404 | 429));
+    let inner = by_type.filter(|_| quoted.is_some() && !is_vague);
+    let like = inner.or(status).or(by_type).unwrap_or(500);
 
-    let names = [code.clone(), api_type.clone(), details.string("code")];
+    let names = [code.clone(), api_type.clone(), said.string("code"), details.string("code")];
     let kind = by_name(names.iter().flatten()).unwrap_or_else(|| by_status(like, &message));
     let mut error = Error::new(kind, message);
     if kind == ErrorKind::Config {
@@ -88,7 +91,9 @@ fn status_of(api_type: &str) -> Option<u16> {
         "not_found_error" => 404,
         "request_too_large" => 413,
         "rate_limit_error" => 429,
+        "api_error" => 500,
         "timeout_error" => 504,
+        "overloaded_error" => 529,
         _ => return None,
     })
 }

@@ -138,6 +138,7 @@ impl Fold {
             "content_block_delta" => {
                 let index = self.index(&event)?;
                 self.blocks[index].add(&event.object("delta"));
+                self.end = End::Open;
                 self.show(index, false);
             }
             "content_block_stop" if event.flag("incomplete") => {
@@ -174,6 +175,7 @@ impl Fold {
         let string = rest.strip_suffix('}')?.trim_end_matches(' ').strip_suffix('}')?;
         let string: &RawValue = serde_json::from_str(string).ok()?;
         block.escaped.push_str(json::between_quotes(string.get())?);
+        self.end = End::Open;
         self.show(index, false);
         Some(())
     }
@@ -199,6 +201,7 @@ impl Fold {
     pub fn response(&self) -> Response {
         let blocks = self.blocks.iter().map(|block| Block::new(block.json()));
         let mut response = response::parse(&self.message, &self.updates, blocks.collect());
+        response.has_lost_content = self.blocks.iter().any(|block| block.has_lost_content);
         response.mended |= self.end != End::Confirmed;
         response
     }
@@ -218,7 +221,12 @@ impl Fold {
     /// A message can start with all its content.
     fn start(&mut self, message: &str) -> Result<(), Error> {
         self.message = message.to_owned();
-        for (index, block) in (0..).zip(Object::of(message).array("content")) {
+        let message = Object::of(message);
+        let text = message.string("content").filter(|text| !text.is_empty());
+        let text = text.map(|text| Block::from_text(&text));
+        for (index, block) in
+            (0..).zip(text.iter().map(Block::json).chain(message.array("content")))
+        {
             self.begin(index, block)?;
             self.show(self.blocks.len() - 1, true);
         }

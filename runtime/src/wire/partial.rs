@@ -15,6 +15,8 @@ pub(super) struct Partial {
     pub escaped: String,
     /// How much of that has been shown.
     pub shown: usize,
+    /// Whether content has come for it that belongs in a block of another type.
+    pub has_lost_content: bool,
     citations: Vec<String>,
     /// Members that a delta has replaced.
     replaced: Vec<(&'static str, String)>,
@@ -59,6 +61,9 @@ impl Partial {
             (Shape::Thinking, "signature_delta") => self.replace(delta, &["signature"]),
             (Shape::Compaction, "compaction_delta") => {
                 self.replace(delta, &["content", "encrypted_content"]);
+            }
+            (_, "text_delta" | "thinking_delta" | "input_json_delta") => {
+                self.has_lost_content = true;
             }
             _ => {}
         }

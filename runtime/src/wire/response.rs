@@ -36,6 +36,7 @@ pub(super) fn parse(message: &str, deltas: &[String], blocks: Vec<Block>) -> Res
             .iter()
             .map(Block::json)
             .any(|json| json.contains(REPLACEMENT) || json.contains(INVALID_INPUT)),
+        has_lost_content: false,
         stop: StopReason::parse(message.escaped("stop_reason").unwrap_or_default()),
         refusal: Refusal {
             category: details.string("category"),

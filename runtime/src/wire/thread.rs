@@ -17,6 +17,10 @@ use crate::transcript::estimate_tokens;
 const WITHOUT_HISTORY: [&str; 3] =
     ["unexpected `tool_use_id`", "at least one message is required", "references unknown tool"];
 
+/// The signs of content whose bytes say nothing about its tokens.
+const OF_UNKNOWN_SIZE: [&str; 3] =
+    [r#""file_id":"#, r#""media_type":"application/pdf""#, r#"{"type":"url","#];
+
 /// How one request uses a thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ThreadUse {
@@ -72,7 +76,8 @@ impl ThreadUse {
         let (held, is_replay) = (state.size.context, thread == Thread::Replayed(settings));
         let is_held = is_replay || thread == Thread::Held(settings);
         // A new epoch has no last reply.
-        let reply = state.size.message_id.clone().filter(|_| is_held && is_small(state, spec));
+        let reply = state.size.message_id.clone();
+        let reply = reply.filter(|_| is_held && is_small(state, spec) && !may_shrink(plan, spec));
         Some(Self {
             settings,
             continues: reply.map(|reply| Continuation { reply, held, is_replay }),
@@ -122,13 +127,22 @@ impl ThreadUse {
 }
 
 /// Whether the new messages are at most a quarter of what is held. Beyond that a thread saves
-/// little, and [`ThreadUse::was_ignored`] could not tell. The size of an uploaded file is unknown.
+/// little, and [`ThreadUse::was_ignored`] could not tell.
 fn is_small(state: &State, spec: &RequestSpec) -> bool {
     let user = spec.tail.user.iter().flat_map(|user| {
         state.calls.results().chain(state.outbox.inputs.iter().take(user.inputs)).chain(&user.extra)
     });
     let system = spec.tail.system.iter().map(|message| message.json.as_str());
-    let tokens = |json: &str| (!json.contains(r#""file_id":"#)).then(|| estimate_tokens(json));
+    let is_known = |json: &str| !OF_UNKNOWN_SIZE.iter().any(|sign| json.contains(sign));
+    let tokens = |json: &str| is_known(json).then(|| estimate_tokens(json));
     let new: Option<u64> = user.map(Block::json).chain(system).map(tokens).sum();
     new.is_some_and(|new| new <= state.size.context / 4)
+}
+
+/// Older models stop reading their thinking once the user speaks, which would look like a thread
+/// that was ignored.
+fn may_shrink(plan: &Plan, spec: &RequestSpec) -> bool {
+    spec.inputs() > 0
+        && plan.thinks(&spec.model)
+        && !plan.features(&spec.model).has(Feature::AdaptiveThinking)
 }

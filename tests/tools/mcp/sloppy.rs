@@ -61,11 +61,15 @@ fn over_http(kind: &'static str, ahead: &'static [u8]) -> Site {
     Site::start(Router::new().route("/mcp", post(serve)))
 }
 
-async fn on_each_transport(test: impl AsyncFn(Bench)) {
+async fn on_standard_io() -> Bench {
     crate::recorder::install();
     let args = ["mcp::sloppy::child", "--exact", "--nocapture"];
     let process = Mcp::command(std::env::current_exe().unwrap(), args).env("SLOPPY", "1");
-    test(Bench::new(&process.connect().await.unwrap())).await;
+    Bench::new(&process.connect().await.unwrap())
+}
+
+async fn on_each_transport(test: impl AsyncFn(Bench)) {
+    test(on_standard_io().await).await;
     for site in [over_http("text/event-stream", b"data: "), over_http("application/json", b"")] {
         println!("now over HTTP");
         test(Bench::new(&Mcp::http(site.url()).connect().await.unwrap())).await;
@@ -124,6 +128,9 @@ async fn no_unreadable_message_leaves_a_call_waiting() {
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}"#,
         r#"{"jsonrpc":"2.0","id":ID,"result":7}"#,
         r#"{"jsonrpc":"2.0","id":ID}"#,
+        r#"{"id":ID,"error":{"code":-1,"message":"No."}}"#,
+        r#"working… {"jsonrpc":"2.0","id":ID,"result":{"content":[],"n":NaN}}"#,
+        r#"{"jsonrpc":"2.0","id":ID,"method":"tools/call","error":{"code":-1,"message":"No."}}"#,
         &deep,
     ];
     on_each_transport(async |mut bench| {
@@ -134,4 +141,27 @@ async fn no_unreadable_message_leaves_a_call_waiting() {
         }
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_response_is_found_among_whatever_else_a_process_prints() {
+    let result = json!({"content": [{"type": "text", "text": "ok"}]});
+    let ok = format!(r#"{{"jsonrpc":"2.0","id":ID,"result":{result}}}"#);
+    let note =
+        r#"{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":1}}"#;
+    let pretty = format!("{:#}", json!({"jsonrpc": "2.0", "id": 12345, "result": result}));
+    let mut bench = on_standard_io().await;
+    for output in [
+        pretty.replace("12345", "ID"),
+        ok.replace(r#""result""#, r#""method":"tools/call","result""#),
+        format!("args={{a: 1}} {ok}"),
+        format!("{note}{ok}"),
+        format!("[{note},{ok}]"),
+        format!("{{\n{ok}"),
+        format!("{}\n{ok}", r#"{"level":"info","jsonrpc":"2.0","msg":"handling"}"#),
+        format!("{}\n{ok}", r#"DEBUG sending {"jsonrpc":"2.0","id":ID,"result":"<elided>"}"#),
+        format!("{}\n{ok}", r#"{"result": 3, "took": NaN}"#),
+    ] {
+        assert_eq!(bench.run(say(&output)).await, "ok", "{output}");
+    }
 }

@@ -4,18 +4,29 @@
 //! dropped, which lets more inputs through and leaves the last word to the tool. A schema that is
 //! valid already stays as it is, unless it has a keyword that only an older dialect gives meaning.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::node::Object;
+use super::node::{Object, resolve};
 
 pub(super) fn modernize(schema: &Value) -> Value {
-    Upgrade { document: schema }.schema(schema)
+    let upgrade = Upgrade { document: schema, strays: RefCell::default() };
+    let mut new = upgrade.schema(schema);
+    let next_stray = || upgrade.strays.borrow_mut().pop();
+    while let Some((name, stray)) = next_stray() {
+        if new["$defs"].get(&name).is_none() {
+            new["$defs"][name] = upgrade.schema(stray);
+        }
+    }
+    new
 }
 
 struct Upgrade<'a> {
     document: &'a Value,
+    /// What is referred to in a place that is not sent, with its new name under `$defs`.
+    strays: RefCell<Vec<(String, &'a Value)>>,
 }
 
 impl Upgrade<'_> {
@@ -39,6 +50,7 @@ impl Upgrade<'_> {
         self.renamed(old, &mut new);
         required(old, &mut new);
         exclusive_bounds(old, &mut new);
+        nullable(old, &mut new);
         new
     }
 
@@ -136,9 +148,21 @@ impl Upgrade<'_> {
         }
     }
 
-    /// A reference that follows its target into a renamed keyword.
+    /// A reference that follows its target into a renamed keyword, or into `$defs`.
     fn reference(&self, reference: &str) -> String {
+        let own = self.document["$id"].as_str().unwrap_or_default().trim_end_matches('#');
+        let local = reference.strip_prefix(own).filter(|rest| rest.starts_with('#'));
+        let reference = local.unwrap_or(reference);
         let Some(path) = reference.strip_prefix("#/") else { return reference.to_owned() };
+        if !matches!(path.split('/').next(), Some("$defs" | "definitions" | "properties"))
+            && let Ok(stray) = resolve(self.document, reference)
+        {
+            let last = path.rsplit('/').next().unwrap_or_default();
+            let name = last.replace(|c: char| !c.is_ascii_alphanumeric(), "");
+            let name = format!("{name}_{:08x}", crc32fast::hash(path.as_bytes()));
+            self.strays.borrow_mut().push((name.clone(), stray));
+            return format!("#/$defs/{name}");
+        }
         let mut at = self.document;
         let steps = path.split('/').map(|step| {
             let is_tuple = at["items"].is_array();
@@ -175,6 +199,17 @@ fn exclusive_bounds(old: &Object, new: &mut Object) {
             && let Some(bound) = new.remove(bound)
         {
             new.insert(exclusive.into(), bound);
+        }
+    }
+}
+
+/// OpenAPI's `nullable` also gets `null` past the keywords beside `type`.
+fn nullable(old: &Object, new: &mut Object) {
+    if old.get("nullable").and_then(flag) == Some(true) {
+        let keys = ["$ref", "allOf", "anyOf", "const", "enum", "oneOf"];
+        let narrowing: Object = keys.iter().filter_map(|key| new.remove_entry(*key)).collect();
+        if !narrowing.is_empty() {
+            new.insert("anyOf".into(), json!([narrowing, { "type": "null" }]));
         }
     }
 }

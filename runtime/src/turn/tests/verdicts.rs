@@ -128,7 +128,5 @@ fn the_result_of_that_call_lets_the_turn_end_with_all_its_parts() {
 fn calls_without_distinct_ids_are_unusable() {
     let mut rig = Rig::new(agent());
     rig.ask("Go.");
-    for ids in [&["plain1", "plain1"][..], &[""]] {
-        assert_eq!(cell(verdict(&rig, &calls(ids))), "unusable");
-    }
+    assert_eq!(cell(verdict(&rig, &calls(&["plain1", "plain1"]))), "unusable");
 }
