@@ -276,7 +276,7 @@ async fn a_thread_is_made_anew_where_one_that_was_stripped_would_not_show() {
     let sim = obliging();
     let mut chat = Threaded::default().start(&sim.client());
     chat.ask(filler(25_000)).await.unwrap();
-    chat.ask(indelible::Document::pdf(b"%PDF-1.4 x".to_vec()).unwrap()).await.unwrap();
+    chat.ask(indelible::Document::pdf(b"%PDF-1.4 x").unwrap()).await.unwrap();
     chat.ask("Three.").await.unwrap();
     assert_eq!(threads(&sim), "NNc");
 

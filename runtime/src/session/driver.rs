@@ -65,10 +65,10 @@ impl Driver<'_> {
                     }
                 }
                 Some(Output::Send(Lane::Foreground, request)) => {
-                    self.request = Some(Flight::new(client, request, self.sink.is_some()));
+                    self.request = Some(Flight::new(client, *request, self.sink.is_some()));
                 }
                 Some(Output::Send(Lane::Background, request)) => {
-                    self.core.summary = Some(Flight::spawn(client, request));
+                    self.core.summary = Some(Flight::spawn(client, *request));
                 }
                 Some(Output::Sleep(delay)) => {
                     self.side_task = Some(Box::pin(async move {
@@ -141,7 +141,8 @@ impl Driver<'_> {
             if let Some(Poll::Ready(input)) = side_task.as_mut().map(|it| it.as_mut().poll(context))
             {
                 *side_task = None;
-                return Poll::Ready(machine.handle(input));
+                machine.handle(input);
+                return Poll::Ready(());
             }
             runner.poll(context).map(|(id, result)| machine.handle(Input::CallEnded(id, result)))
         });

@@ -35,7 +35,7 @@ struct Background {
 
 /// What has to happen ahead of the next request.
 pub(super) enum Compaction {
-    Ask(SummaryPlan),
+    Ask(Box<SummaryPlan>),
     /// The summary in the background is due, and has not arrived.
     Wait,
 }
@@ -85,7 +85,7 @@ impl Compactor {
         if summary.is_none() {
             self.no_longer_asked(ledger);
         }
-        summary.map(Compaction::Ask)
+        summary.map(Box::new).map(Compaction::Ask)
     }
 
     /// Whether the summary in the background could take the session to its cap. It is then waited

@@ -46,7 +46,7 @@ pub(crate) enum Output {
     Store(Vec<Fact>),
     Event(Event),
     /// Answered by [`Input::Response`].
-    Send(Lane, Request),
+    Send(Lane, Box<Request>),
     /// Answered by [`Input::Timer`].
     Sleep(Duration),
     /// Answered by [`Input::Listed`].

@@ -51,7 +51,7 @@ pub(super) enum Step {
     Run(Vec<Launch>),
     Recall(Vec<String>),
     Ask,
-    Summarize(SummaryPlan),
+    Summarize(Box<SummaryPlan>),
     Resend,
     Sleep(Duration),
     Abort,
@@ -207,10 +207,10 @@ impl Run {
                 let mut spec = summary.request(plan, state);
                 spec.fast &= !self.carryover.stepped_down;
                 let request = wire::encode(plan, state, &spec, Thread::None);
-                compactor.begin_in_background(plan, state, summary, spec);
-                return Some(Output::Send(Lane::Background, request));
+                compactor.begin_in_background(plan, state, *summary, spec);
+                return Some(Output::Send(Lane::Background, Box::new(request)));
             }
-            Step::Summarize(summary) => Some(compactor.begin_in_foreground(plan, state, summary)),
+            Step::Summarize(summary) => Some(compactor.begin_in_foreground(plan, state, *summary)),
             Step::Ask => {
                 Some(request::next(plan, state, catalog, Purpose::Turn, !self.replies.any_sealed))
             }
@@ -220,7 +220,7 @@ impl Run {
             self.attempt = Some(Attempt::new(spec, &self.carryover));
         }
         let request = self.attempt.as_mut()?.send(plan, state, &mut self.carryover);
-        Some(Output::Send(Lane::Foreground, request))
+        Some(Output::Send(Lane::Foreground, Box::new(request)))
     }
 
     /// Takes the end of the request in the foreground.
@@ -265,7 +265,8 @@ impl Run {
             let got = got.as_deref().map_err(Error::clone);
             return match compactor.answered(ledger, plan, &attempt.spec, got) {
                 Ok(again) => {
-                    Ok(self.attempt = again.map(|spec| Attempt::new(spec, &self.carryover)))
+                    self.attempt = again.map(|spec| Attempt::new(spec, &self.carryover));
+                    Ok(())
                 }
                 Err(error) if self.compact_only => Err(error),
                 // A turn goes on with the whole history.
