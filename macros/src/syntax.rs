@@ -12,8 +12,18 @@ use syn::{Error, Expr, ExprLit, Lit, LitStr, Path, Result, Token, token};
 use crate::errors::{Errors, advice, nearest};
 
 /// What an entry of `tools(…)` can carry.
-pub const FLAGS: &[&str] =
-    &["deferred", "searchable", "unlocks", "approve", "serial", "idempotent", "strict", "timeout"];
+pub const FLAGS: &[&str] = &[
+    "deferred",
+    "searchable",
+    "unlocks",
+    "approve",
+    "serial",
+    "idempotent",
+    "strict",
+    "timeout",
+    "untrusted",
+    "outbound",
+];
 
 /// Reads the comma-separated entries of a macro's input.
 pub fn entries(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::{Block, is_blank};
+use crate::json::{self, Object};
 
 /// Text, images and documents, in order: the input of a turn or the result of a tool.
 ///
@@ -50,6 +51,26 @@ impl Content {
         texts.collect::<Vec<_>>().join("\n")
     }
 
+    /// Replaces each piece of text by what `change` makes of it. That includes the title and context
+    /// of a document, and the body of one that is plain text, but nothing inside an image or a PDF.
+    ///
+    /// ```
+    /// let mut input = indelible::Content::from("My PIN is 1234.");
+    /// input.map_text(|text| text.replace("1234", "****"));
+    /// assert_eq!(input.text(), "My PIN is ****.");
+    /// ```
+    pub fn map_text(&mut self, mut change: impl FnMut(&str) -> String) {
+        for part in &mut self.parts {
+            match part {
+                Part::Text(text) => *text = change(text),
+                Part::Media(json) if json::kind(json) == "document" => {
+                    *json = map_document(json, &mut change).into();
+                }
+                Part::Media(_) => {}
+            }
+        }
+    }
+
     /// The content blocks, without blank text, which the API rejects.
     pub(crate) fn blocks(&self) -> Vec<Block> {
         let blocks = self.parts.iter().filter_map(|part| match part {
@@ -57,6 +78,11 @@ impl Content {
             Part::Media(json) => Some(Block::new(&**json)),
         });
         blocks.collect()
+    }
+
+    /// Whether it comes to no block.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.parts.iter().all(|part| matches!(part, Part::Text(text) if is_blank(text)))
     }
 
     pub(crate) fn from_blocks(blocks: &[Block]) -> Self {
@@ -83,6 +109,26 @@ impl Content {
             self.parts.push(Part::Text(note));
         }
     }
+}
+
+fn map_document(json: &str, change: &mut impl FnMut(&str) -> String) -> String {
+    // The API takes none of these blank.
+    let mut changed = |text: String| {
+        let text = change(&text);
+        json::quote(if is_blank(&text) { "[Removed.]" } else { &text })
+    };
+    let mut document = Object::of(json);
+    let mut source = document.object("source");
+    let body = (source.kind() == "text").then(|| source.string("data")).flatten().map(&mut changed);
+    let source = body.as_ref().map(|body| {
+        source.set("data", body);
+        source.to_json()
+    });
+    let [title, context] = ["title", "context"].map(|key| document.string(key).map(&mut changed));
+    for (key, value) in [("source", &source), ("title", &title), ("context", &context)] {
+        value.iter().for_each(|value| document.set(key, value));
+    }
+    document.to_json()
 }
 
 impl From<String> for Content {

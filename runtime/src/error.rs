@@ -100,12 +100,23 @@ pub enum ErrorKind {
     Mcp,
     /// A call waits for a [`ToolSource`](crate::ToolSource) that cannot be listed just now.
     ToolUnavailable,
+    /// A tool call waits for its result: see [`Later`](crate::Later).
+    ResultNeeded,
+    /// One of the agent's [`Hooks`](crate::Hooks) has refused the input or rejected the reply.
+    Blocked,
 }
 
 impl ErrorKind {
+    /// Whether the turn is not over, and only waits for something from outside.
+    pub(crate) fn is_waiting(self) -> bool {
+        matches!(self, Self::ApprovalNeeded | Self::ResultNeeded)
+    }
+
     fn way_on(self) -> Option<&'static str> {
         Some(match self {
             Self::ApprovalNeeded => "`approve` or `deny` each of `pending()`, then `proceed()`",
+            Self::ResultNeeded => "`supply` or `deny` each of `pending()`, then `proceed()`",
+            Self::Blocked => "`ask` something else",
             Self::Cancelled | Self::TokenLimit | Self::RoundLimit | Self::UnexpectedStop => {
                 "`proceed()` to carry on, or `ask` something else"
             }

@@ -58,7 +58,7 @@ pub fn journal<A: Declared>(agent: &A, bytes: &[u8]) {
         .iter()
         .for_each(|fact| _ = Cursor::default().write(fact, &mut Vec::new()));
     let mut machine = machine(agent, state);
-    for goal in [Goal::Proceed, Goal::Compact, Goal::Ask("Hello.".into())] {
+    for goal in [Goal::Proceed, Goal::Compact(None), Goal::Ask("Hello.".into())] {
         turn(&mut machine, goal, false, || None);
     }
     machine.handle(Input::Change(Change::Retract));
@@ -91,7 +91,7 @@ fn turn(
     mut respond: impl FnMut() -> Option<Response>,
 ) -> Vec<Fact> {
     let mut stored = Vec::new();
-    machine.begin(goal, TurnOptions::default());
+    machine.begin(goal, TurnOptions::default(), false);
     while let Some(output) = machine.poll() {
         match output {
             Output::Store(facts) => {

@@ -92,8 +92,9 @@ mod wire;
 #[path = "macro_support.rs"]
 pub mod __private;
 
-pub use agent::handles::{Effort, Mode, Tool};
-pub use agent::result::Json;
+pub use agent::handles::{Effort, Mode, ModelChoice, Tool};
+pub use agent::instruction::{Instruction, IntoInstruction};
+pub use agent::result::{IntoToolResult, Json, Later};
 pub use agent::server::ServerTool;
 pub use agent::tool::DynamicTool;
 pub use api::Refusal;
@@ -102,7 +103,7 @@ pub use content::Content;
 pub use error::{BoxError, Error, ErrorKind};
 /// The keys fix everything that a conversation's prefix depends on, and the compiler checks them
 /// against the model. The struct gains [`Agent`], and the constants `TOOLS`, `EFFORT` and `MODES`
-/// with one field for each declared name.
+/// with one field for each declared name. With `model(…)` it also gains `MODELS`.
 ///
 /// ```
 /// #[indelible::agent(
@@ -118,8 +119,9 @@ pub use error::{BoxError, Error, ErrorKind};
 ///
 /// | Topic | Keys |
 /// |---|---|
-/// | Required | `model`, `system` |
-/// | Tools | `tools(self.method(flags…), function, server(…), dynamic(…))`, with the flags `deferred`, `searchable`, `unlocks(…)`, `approve`, `serial`, `idempotent`, `strict` and `timeout` |
+/// | Required | `model = …` or `model(first, allow(others…))`, `system` |
+/// | Run time | `context(name = value, …)`, `situation(name = value, …)`, `hooks(self, self.field, …)` |
+/// | Tools | `tools(self.method(flags…), function, server(…), dynamic(…))`, with the flags `deferred`, `searchable`, `unlocks(…)`, `approve`, `serial`, `idempotent`, `strict`, `timeout`, `untrusted` and `outbound` |
 /// | Steering | `effort(…)`, `modes(…)`, `remind`, `thinking(…)` |
 /// | Limits | `max_tokens`, `max_rounds`, `max_result_bytes`, `task_budget` |
 /// | Context | `compact(…)`, `clear_tool_uses(…)`, `clear_thinking(…)`, `cache` |
@@ -141,8 +143,8 @@ pub use indelible_macros::agent;
 pub use indelible_macros::session;
 /// The name, description and schema come from the signature and the doc comments, unless
 /// `name = "…"` or `description = …` is given. A [`&Call`](Call) parameter is not part of the
-/// schema. The function returns text, `()`, [`Json`], [`Content`], or a `Result` of one of them
-/// whose error is `Display`, and stays callable.
+/// schema. The function returns text, `()`, [`Json`], [`Content`], [`Later`], or a `Result` of one
+/// of them whose error is `Display`, and stays callable.
 ///
 /// ```
 /// /// Counts the words of a text.
@@ -163,12 +165,12 @@ pub use journal::{FileStore, Lease, Store, Visit};
 pub use media::{Document, Image};
 pub use model::Model;
 pub use session::{
-    Agent, Call, Events, Handle, Instruction, IntoInstruction, OwnedEvents, OwnedTurn, Session,
-    StoredSession, ToolSource, Turn,
+    Agent, Call, Events, Handle, Hooks, OwnedEvents, OwnedTurn, Session, StoredSession, ToolCall,
+    ToolResult, ToolSource, Turn, ValidatedTurn,
 };
 pub use state::{Citation, Drift, Event, Reply};
 pub use transcript::{Block, MessageRef, Role, Transcript};
-pub use turn::{PendingCall, Status};
+pub use turn::{Decision, Need, PendingCall, Review, Status};
 pub use usage::Usage;
 
 /// What most programs need.

@@ -3,12 +3,19 @@
 pub use crate::agent::arguments::{Arguments, Parameter, Spec, ToolParameter, parameter};
 pub use crate::agent::check::{Need, Objection, Rule, check, is_blank, model};
 pub use crate::agent::declaration::*;
-pub use crate::agent::handles::{Effort, Mode, Tool, effort, mode, tool};
-pub use crate::agent::result::{ToolResult, result};
-pub use crate::model::Level;
-pub use crate::session::{Call, Declared, Dispatch, ToolFuture, ToolSource};
+pub use crate::agent::handles::{
+    Effort, Mode, ModelChoice, OnlyModel, Tool, effort, mode, model_choice, tool,
+};
+pub use crate::agent::result::result;
+pub use crate::model::{Level, Model};
+pub use crate::session::{AnyHooks, Call, Declared, Dispatch, ToolFuture, ToolSource};
+
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use crate::agent::arguments::{self, from_docs};
+use crate::agent::instruction::SlotValue;
+use crate::session::Hooks;
 
 type Run<'a> = Box<dyn FnOnce(Arguments<'a>, &'a Call) -> ToolFuture<'a> + Send + 'a>;
 
@@ -84,6 +91,29 @@ impl<'a> Marked<'a> for Bound<'a> {
     }
 }
 
+/// The same, where the agent has a field of that name.
+#[diagnostic::on_unimplemented(
+    message = "this is a field of the agent, and not a tool",
+    label = "`tools(…)` lists methods and functions that have `#[tool]`",
+    note = "list each tool of the field by name, as in `self.field.method`, or write \
+            `dynamic(self.field)` for a `ToolSource` such as an MCP server",
+    note = "if you mean a method of the same name, put `#[tool]` and a doc comment above it"
+)]
+pub trait NotAField<'a> {
+    fn bound(self) -> Bound<'a>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> NotAField<'a> for Bound<'a> {
+    fn bound(self) -> Self {
+        self
+    }
+}
+
+pub fn not_a_field<'a>(found: impl NotAField<'a>) -> Bound<'a> {
+    found.bound()
+}
+
 /// Proof that a listed function exists. Where it does not, nothing else is reported.
 pub struct Function<F>(pub F);
 
@@ -96,5 +126,26 @@ impl<F> Function<F> {
 pub fn source(field: &impl ToolSource) -> &dyn ToolSource {
     field
 }
+
+pub fn slot(value: &impl SlotValue) -> Option<Arc<str>> {
+    value.value()
+}
+
+pub fn hooks(listed: &impl Hooks) -> &dyn AnyHooks {
+    listed
+}
+
+/// `Probe::<A>::HAS_HOOKS` is the inherent constant if `A` implements `Hooks`, and else the trait's.
+pub struct Probe<A>(PhantomData<A>);
+
+impl<A: Hooks> Probe<A> {
+    pub const HAS_HOOKS: bool = true;
+}
+
+pub trait WithoutHooks {
+    const HAS_HOOKS: bool = false;
+}
+
+impl<A> WithoutHooks for Probe<A> {}
 
 pub const fn shared_between_threads<A: Send + Sync>() {}

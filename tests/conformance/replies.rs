@@ -4,9 +4,9 @@ use futures_util::StreamExt;
 use indelible::prelude::*;
 use indelible::sim::{Answer, Request, Simulator};
 use indelible::{ErrorKind, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::exchange::{Check, Exchange, Tally, items, same, text};
+use crate::exchange::{Check, Exchange, Tally, as_stream, items, same, text};
 use crate::spelling;
 
 #[agent(model = "claude-opus-5-5", system = "Stop after each reply.", max_rounds = 1)]
@@ -26,10 +26,20 @@ pub async fn run(exchanges: &[Exchange]) -> bool {
 async fn replay(exchange: &Exchange) -> Check<String> {
     // A reply that is taken out of its conversation can be illegal. Only its echo matters here.
     let sim = Simulator::with(|_| Answer::text("Noted."));
-    sim.lenient().trust_signatures().push(exchange.answer());
+    sim.lenient().trust_signatures();
     let mut chat = OneReply.start(&sim.client());
+    if let Some(opening) = opening(exchange) {
+        sim.push(opening);
+        same(
+            "opening",
+            chat.ask("Hello.").await.err().map(|it| it.kind()),
+            ending_of("pause_turn")?,
+        )?;
+    }
+    let asked = sim.push(exchange.answer()).requests().len();
 
-    let events: Vec<_> = chat.ask("Hello.").stream().collect().await;
+    let turn = if chat.is_idle() { chat.ask("Hello.") } else { chat.proceed() };
+    let events: Vec<_> = turn.stream().collect().await;
     let shown = events.iter().filter_map(|event| match event {
         Ok(Event::Text(text)) => Some(text.as_str()),
         _ => None,
@@ -40,7 +50,7 @@ async fn replay(exchange: &Exchange) -> Check<String> {
     check_usage(chat.usage(), &exchange.message["usage"])?;
 
     let _ = if chat.is_idle() { chat.ask("Go on.").await } else { chat.proceed().await };
-    let next = sim.requests().into_iter().nth(1).ok_or("no request followed")?;
+    let next = sim.requests().into_iter().nth(asked + 1).ok_or("no request followed")?;
     let (expected, change) = demanded(exchange, spelling::recorded(exchange)?);
     let sent = spelling::sent(next.body())?;
     let values = sent.iter().map(|json| serde_json::from_str(json));
@@ -54,6 +64,19 @@ async fn replay(exchange: &Exchange) -> Check<String> {
     let Some(change) = change else { return Ok(format!("{form} sent back unchanged")) };
     println!("  changed {}: {change}", exchange.name);
     Ok(format!("{form} changed as the API demands"))
+}
+
+/// The client takes no result of a call that was never made. So where a reply answers the server's
+/// calls of an earlier one, a paused reply that costs nothing makes them first.
+fn opening(exchange: &Exchange) -> Option<Answer> {
+    let ids = exchange.content().iter().map(|block| &block["tool_use_id"]);
+    let earlier =
+        ids.filter(|id| !id.is_null() && exchange.content().iter().all(|it| it["id"] != **id));
+    let call = |id| json!({"type": "server_tool_use", "id": id, "name": "web_search", "input": {}});
+    let calls: Vec<Value> = earlier.map(call).collect();
+    let message = json!({"role": "assistant", "content": calls, "stop_reason": "pause_turn"});
+    (!calls.is_empty())
+        .then(|| Answer::raw(200, "text/event-stream", as_stream(&message.to_string())))
 }
 
 fn ending_of(stop: &str) -> Check<Option<ErrorKind>> {

@@ -249,3 +249,14 @@ macro_rules! generated_agent {
 }
 
 generated_agent!(Generated, "claude-opus-5", greet, &str);
+
+/// Programs keep a session in a `RwLock`, or a reference to one across an `await`.
+const _: () = {
+    #[indelible::agent(model = "claude-opus-5-5", system = "You are shared.")]
+    struct Shared;
+
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<indelible::Session<Shared>>();
+    is_shareable::<indelible::Turn<'_>>();
+    is_shareable::<indelible::OwnedTurn<Shared>>();
+};

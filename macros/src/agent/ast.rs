@@ -9,8 +9,14 @@ use crate::syntax::plain;
 pub struct Agent {
     pub krate: Option<Path>,
     pub fields: Vec<Field>,
+    /// The one of `model = …`.
     pub model: Option<Expr>,
+    /// Those of `model(…)`, the first one first.
+    pub models: Vec<Choice>,
     pub system: Option<Expr>,
+    pub context: Vec<Slot>,
+    pub situation: Vec<Slot>,
+    pub hooks: Vec<Hook>,
     pub tools: Option<Keyed<Vec<Tool>>>,
     pub effort: Option<Ident>,
     pub allow: Option<Keyed<Vec<Ident>>>,
@@ -49,6 +55,14 @@ impl Agent {
         self.tools().iter().filter(move |tool| plain(&tool.name) == name)
     }
 
+    pub fn first_model(&self) -> Option<&Expr> {
+        self.models.first().map(|first| &first.model).or(self.model.as_ref())
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.context.iter().chain(&self.situation)
+    }
+
     /// The starting level, and then the allowed ones.
     pub fn levels(&self) -> impl Iterator<Item = &Ident> {
         self.effort.iter().chain(Keyed::items(&self.allow))
@@ -73,6 +87,27 @@ pub struct Field {
     pub ty: Type,
     /// Without one, the variable of the same name moves in.
     pub value: Option<Expr>,
+}
+
+/// An entry of `model(…)`.
+pub struct Choice {
+    /// Its field in `MODELS`.
+    pub name: Ident,
+    pub model: Expr,
+}
+
+/// An entry of `context(…)` or `situation(…)`.
+pub struct Slot {
+    pub name: Ident,
+    pub value: Expr,
+}
+
+/// An entry of `hooks(…)`.
+pub struct Hook {
+    pub start: Ident,
+    /// What follows that `self`.
+    pub fields: TokenStream,
+    pub holds_text: bool,
 }
 
 /// An entry of `tools(…)`.

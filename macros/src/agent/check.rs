@@ -7,7 +7,7 @@ use proc_macro2::Ident;
 use quote::quote;
 use syn::Path;
 
-use super::ast::{Agent, Keyed, Source, Tool};
+use super::ast::{Agent, Hook, Keyed, Source, Tool};
 use crate::errors::{Errors, advice};
 use crate::syntax::plain;
 
@@ -16,6 +16,13 @@ pub fn check(agent: &Agent, name: &Ident, errors: &mut Errors) {
     functions_are_free(agent, name, errors);
     once_each(agent.modes.iter().map(|mode| &mode.name), "rename one of the modes", errors);
     once_each(agent.levels(), "`allow` lists only the levels beside the starting one", errors);
+    once_each(agent.slots().map(|slot| &slot.name), "rename one of the slots", errors);
+    once_each(
+        agent.models.iter().map(|it| &it.name),
+        "remove one, or rename it with `as name`",
+        errors,
+    );
+    hooks_are_listed_once(agent, errors);
     context_options_agree(agent, errors);
     if !errors.lost_input() {
         named_tools_are_listed(agent, errors);
@@ -63,6 +70,15 @@ fn once_each<'a>(names: impl IntoIterator<Item = &'a Ident>, advice: &str, error
     let mut seen = HashSet::new();
     for name in names.into_iter().filter(|name| !seen.insert(plain(name))) {
         errors.at(name, format!("`{name}` is given twice; {advice}"));
+    }
+}
+
+fn hooks_are_listed_once(agent: &Agent, errors: &mut Errors) {
+    let mut seen = HashSet::new();
+    for Hook { start, fields, .. } in &agent.hooks {
+        if !seen.insert(fields.to_string()) {
+            errors.at(quote!(#start #fields), "these hooks are listed twice; remove one");
+        }
     }
 }
 

@@ -25,7 +25,14 @@ pub fn attribute(keys: TokenStream, item: TokenStream) -> TokenStream {
             let agent = parse::parse(keys, Host::Struct, &mut errors);
             check::check(&agent, &input.ident, &mut errors);
             let label = crate::syntax::plain(&input.ident);
-            let target = Target { name: &input.ident, label: &label, generics: &input.generics };
+            let fields = match &input.data {
+                Data::Struct(item) => {
+                    item.fields.iter().filter_map(|it| it.ident.as_ref()).collect()
+                }
+                _ => Vec::new(),
+            };
+            let target =
+                Target { name: &input.ident, label: &label, generics: &input.generics, fields };
             expand::expand(&agent, &target, &errors)
         }
         Err(error) => {
@@ -48,7 +55,8 @@ pub fn expression(keys: TokenStream) -> TokenStream {
     let name = Ident::new("InlineAgent", Span::call_site());
     check::check(&agent, &name, &mut errors);
 
-    let target = Target { name: &name, label: "session", generics: &Generics::default() };
+    let fields = agent.fields.iter().map(|field| &field.name).collect();
+    let target = Target { name: &name, label: "session", generics: &Generics::default(), fields };
     let expansion = expand::expand(&agent, &target, &errors);
     let errors = errors.into_tokens();
     let fields = agent.fields.iter().map(|ast::Field { name, ty, .. }| quote!(#name: #ty));

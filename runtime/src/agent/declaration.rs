@@ -13,8 +13,16 @@ use crate::model::{Level, Model, StrictLimits};
 pub struct Declaration {
     /// The struct's name, or `session`.
     pub name: &'static str,
+    /// The one that a session starts on.
     pub model: Model,
+    /// The entries of `model(…)`, which begin with that one. `model = …` has none.
+    pub models: &'static [NamedModel],
     pub system: &'static str,
+    /// The slots of `context(…)`, and then those of `situation(…)`.
+    pub texts: &'static [TextSlot],
+    pub has_hooks: bool,
+    /// Whether a reply is shown only once `review` has accepted it.
+    pub holds_text: bool,
     /// In wire order, without the entries that `#[cfg]` removed.
     pub tools: &'static [ToolDecl],
     /// The starting level.
@@ -45,9 +53,20 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    /// The limits on strict schemas that the model and its named fallbacks all meet.
+    /// The same as if it named only `model`.
+    pub(crate) const fn for_model(&self, model: Model) -> Self {
+        Self { model, models: &[], ..*self }
+    }
+
+    /// The limits on strict schemas that its models and its named fallbacks all meet.
     pub(crate) const fn strict_limits(&self) -> StrictLimits {
-        let mut limits = self.model.strict;
+        let (mut limits, mut models) = (self.model.strict, self.models);
+        while let [NamedModel { model, .. }, others @ ..] = models {
+            if model.strict.tools < limits.tools {
+                limits = model.strict;
+            }
+            models = others;
+        }
         let Fallback::To(mut rest) = self.fallback else { return limits };
         while let [fallback, others @ ..] = rest {
             if fallback.strict.tools < limits.tools {
@@ -81,6 +100,20 @@ impl Declaration {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct NamedModel {
+    /// The field of `MODELS`.
+    pub name: &'static str,
+    pub model: Model,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TextSlot {
+    pub name: &'static str,
+    /// Whether it is `context`, whose first value goes into the prefix.
+    pub is_shared: bool,
+}
+
 /// One entry of `tools(…)`.
 #[derive(Clone, Copy, Debug)]
 pub struct ToolDecl {
@@ -94,6 +127,8 @@ pub struct ToolDecl {
     pub serial: bool,
     pub idempotent: bool,
     pub strict: bool,
+    pub untrusted: bool,
+    pub outbound: bool,
     pub timeout: Option<Duration>,
 }
 

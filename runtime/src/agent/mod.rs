@@ -4,6 +4,7 @@ pub(crate) mod arguments;
 pub(crate) mod check;
 pub mod declaration;
 pub(crate) mod handles;
+pub(crate) mod instruction;
 mod json;
 pub(crate) mod plan;
 pub(crate) mod result;

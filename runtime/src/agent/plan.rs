@@ -25,13 +25,11 @@ pub(crate) struct Plan {
     pub tools: Vec<Arc<ToolSpec>>,
     /// The prefix of a session that this build starts, without the tools of its dynamic slots.
     pub prefix: Arc<Prefix>,
-    /// The members of `extra`, each behind a comma.
-    pub extra: String,
-    /// The same without `stop_sequences`, which could cut a summary short.
-    pub summary_extra: String,
+    /// The text of a JSON object.
+    extra: String,
     pub service: Service,
-    /// Those of the declared model, which nearly every request goes to.
-    features: Features,
+    /// The models that a session can choose, which nearly every request goes to.
+    choices: Vec<(Model, Features)>,
     /// What is wrong with the declaration that only an instance could show. `start` cannot fail,
     /// so this fails every turn instead, before any request.
     fault: Option<Error>,
@@ -48,20 +46,14 @@ impl Plan {
             Err(why) => (Vec::new(), Some(Error::new(ErrorKind::Config, why))),
         };
         let extra = json::mend(declaration.extra.unwrap_or("{}").trim_start_matches('\u{feff}'));
-        let members = |without: &str| {
-            let extra = Object::of(&extra);
-            let kept = extra.members().filter(|(key, _)| *key != without);
-            kept.fold(Writer::default(), |writer, (key, json)| writer.raw(key, json)).members()
-        };
         let plan = Self {
             declaration,
             model: declaration.model,
             system: tidy(declaration.system).into(),
             tools,
             prefix: Arc::default(),
-            extra: members(""),
-            summary_extra: members("stop_sequences"),
-            features: declared_features(declaration, &service),
+            extra: extra.into_owned(),
+            choices: choices(declaration, &service),
             service,
             fault,
         };
@@ -87,10 +79,28 @@ impl Plan {
         }
         Prefix {
             system: Arc::clone(&self.system),
+            context: Vec::new(),
             tools: entries.collect(),
             effort: first.and_then(|mode| mode.effort).or(declaration.effort),
             betas: betas.into_iter().map(str::to_owned).collect(),
         }
+    }
+
+    /// The members of `extra` that `is_wanted` by their keys, each behind a comma.
+    pub fn extra(&self, is_wanted: impl Fn(&str) -> bool) -> String {
+        let extra = Object::of(&self.extra);
+        let kept = extra.members().filter(|(key, _)| is_wanted(key));
+        kept.fold(Writer::default(), |writer, (key, json)| writer.raw(key, json)).members()
+    }
+
+    /// The models that a session can choose. The first is the one that it starts on.
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        self.choices.iter().map(|(model, _)| model)
+    }
+
+    /// The model with this id, or the first if that is not among them.
+    pub fn choice(&self, id: Option<&str>) -> Model {
+        *self.models().find(|model| Some(model.id()) == id).unwrap_or(&self.model)
     }
 
     pub fn check(&self) -> Result<(), Error> {
@@ -109,23 +119,22 @@ impl Plan {
     /// Whether a message can change the effort of `model` under this declaration.
     pub fn moves_effort(&self, model: &Model) -> bool {
         let off = self.declaration.thinking == Thinking::Off;
-        self.shared_features(model).has(Feature::MessageEffort) && !(off && model.off_fixes_effort)
+        let is_fixed = off && self.models().chain([model]).any(|it| it.off_fixes_effort);
+        self.shared_features(model).has(Feature::MessageEffort) && !is_fixed
     }
 
     /// What a request to `model` can use.
     pub fn features(&self, model: &Model) -> Features {
-        if model.family() == self.model.family() {
-            self.features
-        } else {
-            self.service.features(model)
-        }
+        let chosen = self.choices.iter().find(|(choice, _)| choice.id() == model.id());
+        chosen.map_or_else(|| self.service.features(model), |(_, features)| *features)
     }
 
-    /// What the history can hold under `model`: each named fallback has to read it too.
+    /// What the history can hold under `model`: each other choice and each named fallback has to
+    /// read it too.
     pub fn shared_features(&self, model: &Model) -> Features {
         let named = if let Fallback::To(models) = self.declaration.fallback { models } else { &[] };
-        named
-            .iter()
+        self.models()
+            .chain(named)
             .map(|named| self.features(named))
             .fold(self.features(model), Features::shared_with)
     }
@@ -144,10 +153,15 @@ impl Plan {
         self.thinks(model) && self.features(model).has(Feature::BlockBinding)
     }
 
+    /// The output limit of a turn's request under the choice `model`.
+    pub fn max_tokens(&self, model: &Model) -> u32 {
+        self.declaration.for_model(self.choice(Some(model.id()))).max_tokens()
+    }
+
     /// The output limit of a request for a summary, which needs room however short the agent's own
     /// replies are. What a plain server can write is not known, so there the declared limit holds.
     pub fn summary_tokens(&self, model: &Model, effort: Option<Level>) -> u32 {
-        self.declaration.max_tokens().max(match effort {
+        self.max_tokens(model).max(match effort {
             _ if !self.features(model).has(Feature::Betas) => 0,
             Some(Level::Xhigh | Level::Max) if model.summarizes_at_length => {
                 MIN_LONG_SUMMARY_TOKENS
@@ -161,12 +175,12 @@ impl Plan {
     }
 
     /// The models to try after a refusal, in order.
-    pub fn fallbacks(&self) -> Vec<Model> {
+    pub fn fallbacks(&self, chosen: &Model) -> Vec<Model> {
         match self.declaration.fallback {
             Fallback::None => Vec::new(),
             Fallback::To(models) => models.to_vec(),
             Fallback::Default => {
-                let known = self.model.fallbacks.iter().rev();
+                let known = chosen.fallbacks.iter().rev();
                 known.filter_map(|id| self.fallback(id)).collect()
             }
         }
@@ -182,16 +196,22 @@ impl Plan {
     }
 }
 
-/// The server takes only some models as fallbacks. The client can ask any.
-fn declared_features(declaration: &Declaration, service: &Service) -> Features {
-    let (features, permitted) = (service.features(&declaration.model), declaration.model.fallbacks);
-    let is_foreign = |model: &Model| !permitted.is_empty() && !permitted.contains(&model.family());
-    match declaration.fallback {
-        Fallback::To(models) if models.iter().any(is_foreign) => {
-            features.avoiding(Feature::ServerFallback)
+fn choices(declaration: &Declaration, service: &Service) -> Vec<(Model, Features)> {
+    let named = if let Fallback::To(models) = declaration.fallback { models } else { &[] };
+    let others = declaration.models.iter().skip(1).map(|entry| entry.model);
+    let with_features = |model: Model| {
+        // The server takes only some models as fallbacks. The client can ask any.
+        let (features, permitted) = (service.features(&model), model.fallbacks);
+        let is_foreign = |target: &Model| {
+            target.id() == model.id()
+                || !permitted.is_empty() && !permitted.contains(&target.family())
+        };
+        match named.iter().any(is_foreign) {
+            true => (model, features.avoiding(Feature::ServerFallback)),
+            false => (model, features),
         }
-        _ => features,
-    }
+    };
+    [declaration.model].into_iter().chain(others).map(with_features).collect()
 }
 
 fn plan_tools(

@@ -44,6 +44,8 @@ pub(crate) struct CallPolicy {
     pub approve: bool,
     pub serial: bool,
     pub idempotent: bool,
+    pub untrusted: bool,
+    pub outbound: bool,
     pub timeout: Option<Duration>,
     pub unlocks: &'static [Key],
 }
@@ -93,18 +95,10 @@ impl ToolSpec {
     }
 
     fn new(decl: &ToolDecl, executor: Executor, name: String, definition: String) -> Self {
-        let ToolDecl {
-            key,
-            deferred,
-            searchable,
-            approve,
-            serial,
-            idempotent,
-            timeout,
-            unlocks,
-            ..
-        } = *decl;
-        let policy = CallPolicy { approve, serial, idempotent, timeout, unlocks };
+        let ToolDecl { key, deferred, searchable, timeout, unlocks, .. } = *decl;
+        let ToolDecl { approve, serial, idempotent, untrusted, outbound, .. } = *decl;
+        let policy =
+            CallPolicy { approve, serial, idempotent, untrusted, outbound, timeout, unlocks };
         let definition = definition.into();
         Self { name, key, definition, strict: None, executor, policy, deferred, searchable }
     }

@@ -11,6 +11,8 @@ pub(crate) enum StopReason {
     ContextWindowExceeded,
     Refusal,
     SchemaEnforcementFailed,
+    /// The client has broken the reply off, to keep its text so far. No server says this.
+    Interrupted,
     /// One that this version does not know; empty if the reply broke off.
     Other(Box<str>),
 }
@@ -50,6 +52,7 @@ impl StopReason {
             Self::ContextWindowExceeded => "model_context_window_exceeded",
             Self::Refusal => "refusal",
             Self::SchemaEnforcementFailed => "schema_enforcement_failed",
+            Self::Interrupted => "interrupted",
             Self::Other(name) => name,
         }
     }

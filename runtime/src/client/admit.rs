@@ -52,15 +52,17 @@ impl Client {
         spec.admit_size("the content", total)
     }
 
-    /// Whether the platform has the model and the server tools of `plan`. What is not known to be
+    /// Whether the platform has the models and the server tools of `plan`. What is not known to be
     /// missing is let through, and so is a model under an id of the application's own.
     pub(crate) fn admit_plan(&self, plan: &Plan) -> Result<(), Error> {
         let (platform, features) = (self.0.platform.spec().name, plan.features(&plan.model));
-        if features.lacks(Feature::Served) && !self.has_own_id(&plan.model) {
+        let is_missing =
+            |it: &&Model| plan.features(it).lacks(Feature::Served) && !self.has_own_id(it);
+        if let Some(model) = plan.models().find(is_missing) {
             return Err(misconfigured(format!(
                 "{platform} does not serve `{}` at this endpoint: choose another model or \
                  endpoint, or name a deployment with `model_id`",
-                plan.model.id()
+                model.id()
             )));
         }
         for tool in &plan.tools {

@@ -58,7 +58,7 @@ pub trait Agent: Declared {
     }
 
     /// What a new session is bound to, as text for a snapshot test: the model, the settings that
-    /// the cache depends on, the tools and the system prompt.
+    /// the cache depends on, the tools, the names of the `context` slots and the system prompt.
     ///
     /// # Errors
     ///

@@ -57,7 +57,8 @@ impl Core {
 
     /// Writes the whole state to a new journal.
     async fn store_in(&mut self, mut journal: Journal, id: &str) -> Result<(), Error> {
-        journal.write(self.drain_inbox().state().facts()).await?;
+        let facts = self.screen_inbox().await.state().facts();
+        journal.write(facts).await?;
         self.keep(journal, id);
         Ok(())
     }

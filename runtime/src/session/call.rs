@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::taint::Taint;
 use crate::client::Client;
 use crate::state::CostMeter;
 
@@ -14,6 +15,7 @@ pub struct Call {
     pub(super) cancel: CancellationToken,
     pub(super) client: Client,
     pub(super) meter: Arc<CostMeter>,
+    pub(super) taint: Taint,
 }
 
 impl Call {

@@ -1,15 +1,19 @@
 //! A session without its agent's type, so that the loop is compiled once.
 
+use std::mem::replace;
 use std::sync::Arc;
 
 use tokio::sync::{RwLock, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::call::Call;
 use super::closing::{self, Closing};
 use super::declared::Dispatch;
 use super::flight::Flight;
 use super::inbox::Inbox;
-use super::lingering;
+use super::intake::{self, Intake};
+use super::taint::{self, Taint};
+use super::{clock, lingering};
 use crate::BoxFuture;
 use crate::agent::declaration::Declaration;
 use crate::agent::plan::Plan;
@@ -17,7 +21,8 @@ use crate::agent::tool::Key;
 use crate::client::Client;
 use crate::error::Error;
 use crate::journal::Journal;
-use crate::state::{CostMeter, Drift, State};
+use crate::state::{Drift, State};
+use crate::transcript::SlotText;
 use crate::turn::{Change, Input, Lane, Machine, Output};
 
 pub(super) struct Core {
@@ -25,8 +30,12 @@ pub(super) struct Core {
     pub agent: Arc<dyn Dispatch>,
     pub client: Client,
     pub inbox: Arc<Inbox>,
+    pub intake: Intake,
     /// Cancelled with the call that this session is a subagent of.
     pub parent: CancellationToken,
+    pub taint: Taint,
+    /// That of the session which made that call.
+    parent_taint: Option<Taint>,
     /// Each call holds this for as long as it really runs, which may outlast its turn. A `serial`
     /// one holds it alone.
     pub calls: Arc<RwLock<()>>,
@@ -51,8 +60,11 @@ impl Core {
     fn with(machine: Machine, agent: Arc<dyn Dispatch>, client: Client) -> Self {
         Self {
             machine,
+            intake: Intake::new(Arc::clone(&agent), client.clone()),
             agent,
             client,
+            taint: Taint::default(),
+            parent_taint: None,
             inbox: Arc::default(),
             parent: CancellationToken::new(),
             calls: Arc::default(),
@@ -67,14 +79,31 @@ impl Core {
     pub fn branch(&self, state: State) -> Self {
         let machine = self.machine.branch(state, self.machine.meter().parent());
         let mut branch = Self::with(machine, Arc::clone(&self.agent), self.client.clone());
-        branch.parent = self.parent.clone();
+        (branch.parent, branch.parent_taint) = (self.parent.clone(), self.parent_taint.clone());
+        if self.is_tainted() {
+            branch.machine.handle(Input::Tainted);
+        }
         branch
     }
 
     /// Makes this new session a subagent's.
-    pub fn belong_to(&mut self, meter: Arc<CostMeter>, cancel: CancellationToken) {
+    pub fn belong_to(&mut self, call: &Call) {
+        let meter = Arc::clone(&call.meter);
         self.machine = self.machine.branch(self.machine.state().clone(), Some(meter));
-        self.parent = cancel;
+        (self.parent, self.parent_taint) = (call.cancel.clone(), Some(call.taint.clone()));
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.machine.state().tainted
+            || self.parent_taint.iter().chain([&self.taint]).any(Taint::is_set)
+    }
+
+    /// Shares the mark of untrusted content with its subagents, its parent, and any other `caller`.
+    pub fn spread_taint(&mut self, caller: Option<&Taint>) {
+        taint::spread(
+            &mut self.machine,
+            self.parent_taint.iter().chain([&self.taint]).chain(caller),
+        );
     }
 
     /// The signal of a turn that is about to run, which handles cancel from now on.
@@ -91,21 +120,36 @@ impl Core {
             self.summary = None;
             self.machine.handle(Input::Response(Lane::Background, ending));
         }
+        self.spread_taint(None);
         for change in self.inbox.take() {
-            self.machine.handle(self.admit(change));
+            self.intake.receive(&mut self.machine, change);
+        }
+        // A result that came in time is not overtaken while the hooks look at it.
+        if let Some(now) = self.overdue().filter(|_| self.intake.is_empty()) {
+            self.machine.handle(Input::Clock(now));
         }
         &mut self.machine
     }
 
-    /// Input that the platform could never take does not get into the journal.
-    pub fn admit(&self, change: Change) -> Input {
-        match change {
-            Change::Steer(input) => match self.client.admit_input(&input) {
-                Ok(()) => Input::Change(Change::Steer(input)),
-                Err(error) => Input::Unsendable(error.with_input(input)),
-            },
-            change => Input::Change(change),
+    /// Likewise, with all that the hooks have to see first.
+    pub async fn screen_inbox(&mut self) -> &mut Machine {
+        self.drain_inbox();
+        while !self.intake.is_empty() {
+            self.intake.settle(&mut self.machine, self.id.as_deref()).await;
+            self.drain_inbox();
         }
+        &mut self.machine
+    }
+
+    /// The time, if the deadline of a call has passed.
+    fn overdue(&self) -> Option<u64> {
+        let deadline = self.machine.state().calls.deadline()?;
+        Some(clock::now()).filter(|now| *now >= deadline)
+    }
+
+    /// The changes that the machine has yet to get.
+    pub fn queued(&self) -> Vec<Change> {
+        self.intake.unscreened().cloned().chain(self.inbox.peek()).collect()
     }
 
     /// Makes a change behind those that handles have queued.
@@ -113,19 +157,20 @@ impl Core {
         self.drain_inbox().handle(Input::Change(change));
     }
 
-    /// Looks at the machine as it will be once it has what handles have queued.
+    /// Looks at the machine as it will be once it has what handles have queued, if no hook objects.
     pub fn preview<T>(&self, look: impl FnOnce(&Machine) -> T) -> T {
-        let queued = self.inbox.peek();
-        if queued.is_empty() {
+        let queued = self.queued().into_iter().map(|change| intake::admit(&self.client, change));
+        let inputs: Vec<Input> = queued.chain(self.overdue().map(Input::Clock)).collect();
+        if inputs.is_empty() {
             return look(&self.machine);
         }
         let mut copy = self.machine.branch(self.machine.state().clone(), None);
-        queued.into_iter().for_each(|change| copy.handle(self.admit(change)));
+        inputs.into_iter().for_each(|input| copy.handle(input));
         look(&copy)
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
-        self.drain_inbox();
+        self.screen_inbox().await;
         match &mut self.journal {
             Some(journal) => closing::save(&mut self.machine, journal).await,
             None => Ok(()),
@@ -144,6 +189,14 @@ impl Core {
         })
     }
 
+    /// Reads the slots of `context` and `situation`.
+    pub fn texts(&self) -> Input {
+        let texts = self.machine.plan().declaration.texts.iter().filter_map(|slot| {
+            Some(SlotText { name: slot.name.to_owned(), text: self.agent.__text(slot.name)? })
+        });
+        Input::Texts(texts.collect())
+    }
+
     pub async fn list_all(&mut self) {
         for slot in self.machine.plan().slots() {
             let listed = self.list(slot.key).await;
@@ -160,8 +213,10 @@ impl Core {
             lingering::CALLS.leave(&lingering::key(&id, self.machine.state()), &calls);
         }
         let empty = self.machine.branch(State::default(), None);
-        let machine = std::mem::replace(&mut self.machine, empty);
-        Some(Closing { machine, journal, summary, calls }.spawn(id))
+        let machine = replace(&mut self.machine, empty);
+        let spare = || Intake::new(Arc::clone(&self.agent), self.client.clone());
+        let intake = (!self.intake.is_empty()).then(spare).map(|it| replace(&mut self.intake, it));
+        Some(Closing { machine, journal, intake, summary, calls }.spawn(id))
     }
 
     /// Whether a call still runs that has been given up on.
@@ -185,7 +240,7 @@ impl Drop for Core {
         // With nothing left to store, the lease ends here and now.
         if let Some(Output::Store(facts)) = self.machine.poll() {
             journal.queue(facts);
-        } else if self.summary.is_none() && !self.has_stragglers() {
+        } else if self.summary.is_none() && self.intake.is_empty() && !self.has_stragglers() {
             return;
         }
         self.close();

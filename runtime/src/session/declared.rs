@@ -1,14 +1,16 @@
 //! The seam between a user's agent and the loop, which is compiled once for all agents.
 
 use std::pin::Pin;
+use std::sync::Arc;
 
 use super::call::Call;
+use super::hooks::AnyHooks;
 use super::source::ToolSource;
 use crate::agent::declaration::{Declaration, Signature};
-use crate::content::Content;
+use crate::agent::result::Returned;
 
 /// A running tool. `Err` is the text of an error result.
-pub type ToolFuture<'a> = Pin<Box<dyn Future<Output = Result<Content, String>> + Send + 'a>>;
+pub type ToolFuture<'a> = Pin<Box<dyn Future<Output = Result<Returned, String>> + Send + 'a>>;
 
 /// The constant side of an agent.
 #[diagnostic::on_unimplemented(
@@ -20,10 +22,13 @@ pub trait Declared: Dispatch + Sized {
     type Tools;
     type Efforts;
     type Modes;
+    type __Models;
 
     const DECLARATION: &'static Declaration;
 
     fn __handles() -> (Self::Tools, Self::Efforts, Self::Modes);
+
+    fn __models() -> Self::__Models;
 }
 
 /// The side of an agent that needs an instance. `key` is that of an entry of `tools(…)`.
@@ -36,4 +41,14 @@ pub trait Dispatch: Send + Sync + 'static {
 
     /// The source behind a `dynamic` slot.
     fn __source(&self, key: &str) -> Option<&dyn ToolSource>;
+
+    /// The value of the slot of `context` or `situation` with this name.
+    fn __text(&self, _name: &str) -> Option<Arc<str>> {
+        None
+    }
+
+    /// The entries of `hooks(…)`.
+    fn __hooks(&self) -> Vec<&dyn AnyHooks> {
+        Vec::new()
+    }
 }

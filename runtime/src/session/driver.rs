@@ -2,32 +2,41 @@
 
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use tokio_util::sync::CancellationToken;
 
 use super::call::Call;
+use super::chain::{self, Setting};
 use super::core::Core;
 use super::flight::{Arrival, Flight};
-use super::runner::{self, Runner};
+use super::guard;
+use super::runner::Runner;
 use super::sink::Sink;
+use super::taint::Taint;
+use super::validator::Validator;
 use crate::BoxFuture;
 use crate::error::Error;
 use crate::state::TurnOptions;
-use crate::turn::{Change, Goal, Input, Lane, Launch, Outcome, Output};
+use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Outcome, Output};
 
 /// One run in progress. Dropping it leaves the session as a crash would, except that what was
 /// learnt up to that moment is kept.
-struct Driver<'a> {
+struct Driver<'a, 'v> {
     core: &'a mut Core,
     sink: Option<Sink>,
+    validator: Option<&'a mut Validator<'v>>,
+    /// The mark of the session in whose tool this run takes place.
+    caller: Option<Taint>,
     cancel: CancellationToken,
     /// Whether the machine knows of that signal, or gave it.
     cancelled: bool,
     runner: Runner,
     request: Option<Flight>,
-    /// A timer or a listing.
+    /// A timer, a listing, or hooks that the machine has asked.
     side_task: Option<BoxFuture<'static, Input>>,
+    /// Hooks that look at what a handle has queued.
+    screening: Option<BoxFuture<'static, Input>>,
     /// Completes when there may be something to catch up with. Most waits end otherwise, with a
     /// piece of a reply, so it is kept from one to the next.
     bell: Option<BoxFuture<'static, ()>>,
@@ -39,20 +48,34 @@ pub(super) async fn run(
     options: TurnOptions,
     cancel: CancellationToken,
     sink: Option<Sink>,
+    validator: Option<&mut Validator<'_>>,
 ) -> Result<Outcome, Error> {
-    core.drain_inbox().begin(goal, options);
-    let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls));
-    let (request, side_task, bell) = (None, None, None);
-    let mut driver =
-        Driver { core, sink, cancel, cancelled: false, runner, request, side_task, bell };
+    let caller = Taint::of_caller();
+    core.spread_taint(caller.as_ref());
+    core.drain_inbox().begin(goal, options, validator.is_some());
+    let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls), cancel.clone());
+    let (request, side_task, screening, bell) = (None, None, None, None);
+    let mut driver = Driver {
+        core,
+        sink,
+        validator,
+        caller,
+        cancel,
+        cancelled: false,
+        runner,
+        request,
+        side_task,
+        screening,
+        bell,
+    };
     driver.drive().await
 }
 
-impl Driver<'_> {
+impl Driver<'_, '_> {
     async fn drive(&mut self) -> Result<Outcome, Error> {
         loop {
             self.catch_up();
-            let Core { machine, client, journal, .. } = &mut *self.core;
+            let Core { machine, agent, client, journal, .. } = &mut *self.core;
             match machine.poll() {
                 Some(Output::Store(facts)) => {
                     if let Some(journal) = journal {
@@ -60,12 +83,14 @@ impl Driver<'_> {
                     }
                 }
                 Some(Output::Event(event)) => {
+                    chain::on_event(&**agent, &event);
                     if let Some(sink) = &self.sink {
                         sink.deliver(event).await;
                     }
                 }
                 Some(Output::Send(Lane::Foreground, request)) => {
-                    self.request = Some(Flight::new(client, *request, self.sink.is_some()));
+                    let is_watched = self.sink.is_some() || machine.plan().declaration.has_hooks;
+                    self.request = Some(Flight::new(client, *request, is_watched));
                 }
                 Some(Output::Send(Lane::Background, request)) => {
                     self.core.summary = Some(Flight::spawn(client, *request));
@@ -77,16 +102,35 @@ impl Driver<'_> {
                     }));
                 }
                 Some(Output::List(slot)) => self.side_task = Some(self.core.list(slot)),
+                Some(Output::Read) => {
+                    let texts = self.core.texts();
+                    self.core.machine.handle(texts);
+                }
                 Some(Output::Check(calls)) => {
-                    for Launch { id, input, tool } in calls {
-                        machine.handle(Input::Checked(id, runner::check(&tool, &input)));
+                    for Launch { id, input, tool, .. } in calls {
+                        machine.handle(Input::Checked(id, guard::check(&tool, &input)));
                     }
+                }
+                Some(Output::Consult(calls)) => self.side_task = Some(self.consult(calls)),
+                Some(Output::Review(reply)) => {
+                    let agent = Arc::clone(agent);
+                    self.side_task = Some(Box::pin(async move {
+                        Input::Reviewed(chain::review(&*agent, &reply).await)
+                    }));
+                }
+                Some(Output::Validate(reply)) => {
+                    let check = self.validator.as_mut().map_or(Ok(()), |it| it.check(&reply));
+                    machine.handle(Input::Validated(check));
                 }
                 Some(Output::Run(calls)) => calls.into_iter().for_each(|call| self.launch(call)),
                 Some(Output::Recall(ids)) => self.runner.recall(&ids),
                 Some(Output::Abort) => {
                     self.cancelled = true;
                     self.cancel.cancel();
+                    self.abandon_request();
+                }
+                Some(Output::Interrupt) => {
+                    self.runner.interrupt();
                     self.abandon_request();
                 }
                 Some(Output::Done(outcome)) => return outcome,
@@ -96,18 +140,25 @@ impl Driver<'_> {
     }
 
     fn catch_up(&mut self) {
-        let machine = self.core.drain_inbox();
+        if self.caller.is_some() {
+            self.core.spread_taint(self.caller.as_ref());
+        }
+        self.core.drain_inbox();
+        let Core { machine, intake, id, .. } = &mut *self.core;
         if !self.cancelled && self.cancel.is_cancelled() {
             self.cancelled = true;
             machine.handle(Input::Change(Change::Cancel));
+        }
+        if self.screening.is_none() && !intake.is_empty() {
+            self.screening = intake.screen(machine, id.as_deref());
+            machine.handle(Input::Screening(true));
         }
     }
 
     /// Waits until something happens, and tells the machine.
     async fn wait(&mut self) {
-        let Core { machine, inbox, summary, .. } = &mut *self.core;
-        let (request, side_task, runner) =
-            (&mut self.request, &mut self.side_task, &mut self.runner);
+        let Self { core, request, side_task, screening, runner, .. } = self;
+        let Core { machine, inbox, intake, summary, .. } = &mut **core;
         let bell = self.bell.get_or_insert_with(|| {
             let (inbox, meter) = (Arc::clone(inbox), Arc::clone(machine.meter()));
             let (cancel, is_heard) = (self.cancel.clone(), self.cancelled);
@@ -136,31 +187,60 @@ impl Driver<'_> {
                         machine.handle(Input::Response(lane, ending));
                     }
                 }
-                return Poll::Ready(());
+                return Poll::Ready(None);
             }
-            if let Some(Poll::Ready(input)) = side_task.as_mut().map(|it| it.as_mut().poll(context))
-            {
-                *side_task = None;
+            if let Some(input) = finished(side_task, context) {
                 machine.handle(input);
-                return Poll::Ready(());
+                return Poll::Ready(None);
             }
-            runner.poll(context).map(|(id, result)| machine.handle(Input::CallEnded(id, result)))
+            if let Some(input) = finished(screening, context) {
+                machine.handle(Input::Screening(false));
+                intake.passed(machine, input);
+                return Poll::Ready(None);
+            }
+            runner.poll(context).map(Some)
         });
         tokio::select! {
             biased;
-            () = progress => {}
+            ended = progress => self.calls_ended(ended),
             () = bell => self.bell = None,
         }
+    }
+
+    /// A subagent's mark has to be stored ahead of the result that it has led to.
+    fn calls_ended(&mut self, ended: impl IntoIterator<Item = (String, CallResult)>) {
+        for (id, result) in ended {
+            self.core.spread_taint(self.caller.as_ref());
+            self.core.machine.handle(Input::CallEnded(id, result));
+        }
+    }
+
+    fn setting(&self) -> Setting {
+        Setting { session_id: self.core.id.clone(), is_tainted: self.core.machine.state().tainted }
+    }
+
+    fn consult(&self, calls: Vec<Launch>) -> BoxFuture<'static, Input> {
+        let (agent, setting) = (Arc::clone(&self.core.agent), self.setting());
+        Box::pin(async move {
+            let mut rulings = Vec::new();
+            for call in calls {
+                rulings.push(chain::before_call(&*agent, &setting, call).await);
+            }
+            Input::Ruled(rulings)
+        })
     }
 
     fn launch(&mut self, launch: Launch) {
         let call = Call {
             id: launch.id.clone(),
-            cancel: self.cancel.child_token(),
+            cancel: self.runner.call_signal(),
             client: self.core.client.clone(),
             meter: Arc::clone(self.core.machine.meter()),
+            taint: self.core.taint.clone(),
         };
-        self.runner.start(launch, call);
+        let has_hooks = self.core.machine.plan().declaration.has_hooks;
+        let for_hooks = has_hooks.then(|| self.setting().call(&launch));
+        self.runner.start(launch, call, for_hooks);
     }
 
     fn abandon_request(&mut self) {
@@ -171,14 +251,24 @@ impl Driver<'_> {
     }
 }
 
-impl Drop for Driver<'_> {
+/// The output of `task`, which is then gone.
+fn finished(
+    task: &mut Option<BoxFuture<'static, Input>>,
+    context: &mut Context<'_>,
+) -> Option<Input> {
+    let Poll::Ready(input) = task.as_mut()?.as_mut().poll(context) else { return None };
+    *task = None;
+    Some(input)
+}
+
+impl Drop for Driver<'_, '_> {
     fn drop(&mut self) {
         self.catch_up();
-        for (id, result) in self.runner.abort() {
-            self.core.machine.handle(Input::CallEnded(id, result));
-        }
+        let ended = self.runner.abort();
+        self.calls_ended(ended);
         self.abandon_request();
         self.core.machine.end();
+        self.core.spread_taint(self.caller.as_ref());
         // A late `cancel` must not reach what this turn's tools have kept.
         self.core.inbox.arm(CancellationToken::new());
     }

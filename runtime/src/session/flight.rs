@@ -19,8 +19,9 @@ type Ending = Result<Box<Response>, Failure>;
 /// Dropping it ends the request.
 pub(super) struct Flight {
     fold: Arc<Mutex<Fold>>,
-    /// It only ever waits for the network, so polling it may be broken off at any time.
-    reading: BoxFuture<'static, Result<Box<Response>, Error>>,
+    /// It only ever waits for the network, so polling it may be broken off at any time. The lock
+    /// only keeps a session `Sync`.
+    reading: Mutex<BoxFuture<'static, Result<Box<Response>, Error>>>,
     /// Its result, while there are pieces to hand out ahead of that.
     read: Option<Result<Box<Response>, Error>>,
 }
@@ -41,23 +42,24 @@ impl Flight {
             trace::request_ended(&span, result.as_deref());
             result
         });
-        Self { fold, reading, read: None }
+        Self { fold, reading: Mutex::new(reading), read: None }
     }
 
     /// A request that advances by itself, as a task.
     pub fn spawn(client: &Client, request: Request) -> Self {
         let (flight, mut task) = (Self::new(client, request, false), JoinSet::new());
-        task.spawn(flight.reading);
+        task.spawn(flight.reading.into_inner().unwrap_or_else(PoisonError::into_inner));
         let reading = Box::pin(async move {
             task.join_next().await.and_then(Result::ok).unwrap_or_else(|| Err(abandoned()))
         });
-        Self { reading, ..flight }
+        Self { reading: Mutex::new(reading), ..flight }
     }
 
     /// Must not be called again after [`Arrival::End`].
     pub fn poll(&mut self, context: &mut Context<'_>) -> Poll<Arrival> {
+        let reading = self.reading.get_mut().unwrap_or_else(PoisonError::into_inner);
         if self.read.is_none()
-            && let Poll::Ready(read) = self.reading.as_mut().poll(context)
+            && let Poll::Ready(read) = reading.as_mut().poll(context)
         {
             self.read = Some(read);
         }

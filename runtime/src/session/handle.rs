@@ -4,9 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::clock;
 use super::inbox::Inbox;
-use super::instruction::{self, IntoInstruction};
-use crate::agent::handles::{Effort, Mode, Tool};
+use crate::agent::handles::{Effort, Mode, ModelChoice, Tool};
+use crate::agent::instruction::{self, IntoInstruction};
+use crate::agent::result::{self, IntoToolResult};
 use crate::content::Content;
 use crate::turn::Change;
 
@@ -33,10 +35,29 @@ impl<A> Handle<A> {
         self.inbox.push(Change::Steer(input.into()));
     }
 
+    /// Stops the reply and the calls that are under way, and has the turn go on with `input`. The
+    /// text that the reply had got to stays in the conversation.
+    ///
+    /// With blank input the turn ends there, as [`Cancelled`](crate::ErrorKind::Cancelled). While no
+    /// turn is running, this is [`steer`](Self::steer) or [`cancel`](Self::cancel).
+    pub fn interrupt(&self, input: impl Into<Content>) {
+        self.inbox.push(Change::Interrupt(input.into()));
+    }
+
+    /// See [`Session::supply`](crate::Session::supply). The result may come before the tool has
+    /// returned. A running turn stores it at once, and otherwise the next save, turn or close does.
+    ///
+    /// If no such call waits, it causes an [`Event::SupplyIgnored`](crate::Event::SupplyIgnored).
+    pub fn supply(&self, id: &str, result: impl IntoToolResult) {
+        if let Some(result) = result::now(result) {
+            self.inbox.push(Change::Supply { id: id.to_owned(), result, at: clock::now() });
+        }
+    }
+
     /// Ends the running turn with [`Cancelled`](crate::ErrorKind::Cancelled). Later turns are not
     /// affected.
     ///
-    /// A turn that waits for an approval, or for the `proceed` behind one, is still running: its
+    /// A turn that waits for an approval or a result, or for the `proceed` behind one, is still running: its
     /// calls do not run, and that `proceed` reports the cancellation.
     pub fn cancel(&self) {
         self.inbox.push(Change::Cancel);
@@ -65,6 +86,11 @@ impl<A> Handle<A> {
     /// See [`Session::set_effort`](crate::Session::set_effort).
     pub fn set_effort(&self, level: Effort<A>) {
         self.inbox.push(Change::Effort(level.0));
+    }
+
+    /// See [`Session::set_model`](crate::Session::set_model).
+    pub fn set_model(&self, model: ModelChoice<A>) {
+        self.inbox.push(Change::Model(model.id()));
     }
 
     /// See [`Session::enter`](crate::Session::enter).

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::agent::Agent;
 use super::handle::Handle;
-use super::instruction::{self, IntoInstruction};
-use super::runner;
 use super::typed::Session;
-use crate::agent::handles::{self, Effort, Mode, Tool};
+use crate::agent::declaration::NamedModel;
+use crate::agent::handles::{self, Effort, Mode, ModelChoice, Tool};
+use crate::agent::instruction::{self, IntoInstruction};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Controls, State, check_priced};
+use crate::state::{Controls, Reply, State, check_priced};
 use crate::transcript::Transcript;
-use crate::turn::{Change, Input, Machine, PendingCall, Status};
+use crate::turn::{Change, Input};
 use crate::usage::{PER_DOLLAR, Usage};
 
 /// Getting on.
@@ -25,7 +25,7 @@ impl<A: Agent> Session<A> {
     pub fn retract(&mut self) -> Option<Content> {
         let input = self.core.drain_inbox().state().waiting_input();
         self.core.machine.handle(Input::Change(Change::Retract));
-        input
+        input.into_iter().chain(self.core.intake.retract()).reduce(Content::with)
     }
 
     /// The way out when the API will not take a text of [`instruct`](Self::instruct) or
@@ -41,16 +41,6 @@ impl<A: Agent> Session<A> {
     #[must_use]
     pub fn is_idle(&self) -> bool {
         self.core.preview(|machine| machine.state().is_idle())
-    }
-
-    /// What the session needs next. Unlike [`is_idle`](Self::is_idle), it tells a turn that a crash
-    /// has interrupted from one that a person has cancelled.
-    #[must_use]
-    pub fn status(&self) -> Status {
-        self.core.preview(|machine| match pending(machine).next() {
-            Some(_) => Status::AwaitingApproval,
-            None => machine.status(),
-        })
     }
 
     /// A handle for steering and cancelling while a turn runs.
@@ -88,55 +78,22 @@ impl<A: Agent> Session<A> {
         self.core.change(Change::Effort(level.0));
     }
 
+    /// Moves to another of the declared models, from the next user input on. That also ends a
+    /// fallback. The history stays as it is, and the new model writes its own cache.
+    pub fn set_model(&mut self, model: ModelChoice<A>) {
+        self.core.change(Change::Model(model.id()));
+    }
+
+    /// Sends `id` with every request as `metadata.user_id`, in place of any `metadata` in `extra`.
+    /// Anthropic asks for an opaque id, never a name or an address. Blank text removes it.
+    pub fn set_user_id(&mut self, id: impl Into<String>) {
+        self.core.change(Change::UserId(id.into()));
+    }
+
     /// Enters a mode: its tools, its instruction, and its effort if it names one. Offers and
     /// withdrawals made since the last mode was entered are undone.
     pub fn enter(&mut self, mode: Mode<A>) {
         self.core.change(Change::Enter(mode.0));
-    }
-}
-
-/// Approvals.
-impl<A: Agent> Session<A> {
-    /// The calls that wait for a person.
-    #[must_use]
-    pub fn pending(&self) -> Vec<PendingCall> {
-        self.core.preview(|machine| pending(machine).collect())
-    }
-
-    /// Lets a pending call run at the next [`proceed`](Self::proceed).
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::NotFound`] if no such call waits; nothing has changed then.
-    ///
-    /// [`ErrorKind::Store`] means that the decision is made, and not yet known to be stored. It
-    /// stands: the next save, turn or close stores it, and the call does not run before that. To
-    /// take it back, [`deny`](Self::deny) the call.
-    pub async fn approve(&mut self, id: &str) -> Result<(), Error> {
-        self.decide(id, Change::Approve(id.to_owned())).await
-    }
-
-    /// Answers a pending call with an error that tells the model `why`.
-    ///
-    /// # Errors
-    ///
-    /// As for [`approve`](Self::approve).
-    pub async fn deny(&mut self, id: &str, why: impl Into<String>) -> Result<(), Error> {
-        self.decide(id, Change::Deny { id: id.to_owned(), why: why.into() }).await
-    }
-
-    async fn decide(&mut self, id: &str, decision: Change) -> Result<(), Error> {
-        if !self.core.drain_inbox().can_decide(id) {
-            let message = format!("no call with the id {id:?} waits for approval; see `pending()`");
-            return Err(Error::new(ErrorKind::NotFound, message));
-        }
-        self.core.change(decision);
-        self.core.save().await.map_err(|error| match error.kind() {
-            ErrorKind::Store => {
-                error.with_way_on(Some("the decision stands, and `save()` stores it"))
-            }
-            _ => error,
-        })
     }
 }
 
@@ -150,8 +107,26 @@ impl<A: Agent> Session<A> {
     pub async fn count_tokens(&mut self) -> Result<u64, Error> {
         self.core.client.admit_plan(self.core.machine.plan())?;
         self.core.list_all().await;
+        let texts = self.core.texts();
+        self.core.machine.handle(texts);
         let request = self.core.drain_inbox().next_request()?;
         self.core.client.count_tokens(request).await
+    }
+
+    /// About how many tokens the next request holds without new input: what the last reply measured,
+    /// and an estimate for what has come since. Unlike [`count_tokens`](Self::count_tokens), it
+    /// asks nobody.
+    #[must_use]
+    pub fn context_tokens(&self) -> u64 {
+        self.core.machine.context_tokens()
+    }
+
+    /// How many tokens the context of the [`model`](Self::model) holds. That is not known of a
+    /// compatible model which does not [declare](crate::Model::context_window) it.
+    #[must_use]
+    pub fn context_window(&self) -> Option<u64> {
+        let model = self.core.machine.plan().choice(self.controls().model.as_deref());
+        (model.context_window < u32::MAX).then_some(model.context_window.into())
     }
 
     /// Stops turns before any request once the session and its subagents have cost `usd` in all.
@@ -185,7 +160,7 @@ impl<A: Agent> Session<A> {
     #[must_use]
     pub fn fork(&self) -> Self {
         let fork = self.branch(self.state().fork());
-        self.core.inbox.peek().into_iter().for_each(|change| fork.core.inbox.push(change));
+        self.core.queued().into_iter().for_each(|change| fork.core.inbox.push(change));
         fork
     }
 
@@ -226,6 +201,27 @@ impl<A: Agent> Session<A> {
     #[must_use]
     pub fn usage(&self) -> &Usage {
         &self.state().usage
+    }
+
+    /// The answer that finished the last turn, also after reopening. Its usage is empty.
+    #[must_use]
+    pub fn last_reply(&self) -> Option<Reply> {
+        self.state().last_answer().map(|answer| Reply::new(answer, Usage::default()))
+    }
+
+    /// Whether the session has read the result of an `untrusted` tool, itself or through a subagent
+    /// or its parent. From then on, every call of an `outbound` tool waits for approval.
+    #[must_use]
+    pub fn is_tainted(&self) -> bool {
+        self.core.is_tainted()
+    }
+
+    /// The model that is chosen. After a refusal, a fallback may answer in its place.
+    #[must_use]
+    pub fn model(&self) -> ModelChoice<A> {
+        let model = self.core.machine.plan().choice(self.controls().model.as_deref());
+        let named = A::DECLARATION.models.iter().find(|entry| entry.model.id() == model.id());
+        handles::model_choice(named.unwrap_or(&NamedModel { name: model.id(), model }))
     }
 
     /// The current mode, if the agent has modes.
@@ -270,6 +266,12 @@ impl<A: Agent> Session<A> {
         A::__handles().2
     }
 
+    /// The agent's `MODELS`. With `model = …` it has no fields, and `get` and `iter` find that one.
+    #[must_use]
+    pub fn models(&self) -> A::__Models {
+        A::__models()
+    }
+
     fn controls(&self) -> Arc<Controls> {
         self.core.preview(|machine| Arc::clone(&machine.state().controls))
     }
@@ -277,12 +279,4 @@ impl<A: Agent> Session<A> {
     fn state(&self) -> &State {
         self.core.machine.state()
     }
-}
-
-/// A turn answers a call with unreadable arguments itself, but may have been interrupted before
-/// that, and a deploy may have changed the tool.
-fn pending(machine: &Machine) -> impl Iterator<Item = PendingCall> {
-    let readable =
-        machine.pending().filter(|(call, tool)| runner::check(tool, call.input()).is_ok());
-    readable.map(|(call, _)| call)
 }

@@ -5,39 +5,51 @@ mod agent;
 mod call;
 mod events;
 mod handle;
-mod instruction;
+mod hooks;
 mod source;
 mod stored;
+mod tool_call;
 mod typed;
 
 // The methods of a session.
-mod turn;
-
 mod durable;
+mod edits;
 mod methods;
+mod owned_turn;
 mod pin;
 mod subagent;
+mod turn;
+mod waiting;
 
 // The I/O behind them.
 mod attach;
+mod chain;
+mod clock;
 mod closing;
 mod core;
 mod declared;
 mod driver;
 mod flight;
+mod guard;
 mod inbox;
+mod intake;
 mod lingering;
 mod runner;
 mod sink;
+mod taint;
 mod trace;
+mod turn_spec;
+mod validator;
 
 pub use agent::Agent;
 pub use call::Call;
 pub use declared::{Declared, Dispatch, ToolFuture};
 pub use events::{Events, OwnedEvents};
 pub use handle::Handle;
-pub use instruction::{Instruction, IntoInstruction};
+pub use hooks::{AnyHooks, Hooks};
+pub use owned_turn::OwnedTurn;
 pub use source::ToolSource;
 pub use stored::StoredSession;
-pub use turn::{OwnedTurn, Turn};
+pub use tool_call::{ToolCall, ToolResult};
+pub use turn::{Turn, ValidatedTurn};
 pub use typed::Session;

@@ -31,8 +31,10 @@ pub(super) fn render(
     let settings = settings.into_iter().filter_map(|(key, value)| Some((key, value?)));
     let betas = plan.prefix.betas.iter().map(|beta| ("beta", beta.clone()));
     let tools = plan.prefix.tools.iter().map(|tool| ("tool", tool.json()));
+    let shared = declaration.texts.iter().filter(|slot| slot.is_shared);
+    let context = shared.map(|slot| ("context", slot.name.to_owned()));
     let mut text = String::new();
-    for (key, value) in settings.chain(betas).chain(tools) {
+    for (key, value) in settings.chain(betas).chain(tools).chain(context) {
         let _ = writeln!(text, "{key}: {value}");
     }
     text.push_str("system:\n");

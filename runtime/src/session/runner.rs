@@ -1,8 +1,6 @@
 //! Running tools, each as a task, so that one's panic or slowness is its own.
 
-use std::any::Any;
 use std::collections::{HashMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
@@ -16,9 +14,11 @@ use tracing::{Instrument, Span};
 
 use super::call::Call;
 use super::declared::Dispatch;
-use super::trace;
-use crate::agent::arguments::Arguments;
-use crate::agent::tool::{Executor, ToolSpec};
+use super::guard::{catching, panicked};
+use super::tool_call::ToolCall;
+use super::{chain, clock, trace};
+use crate::agent::result::Returned;
+use crate::agent::tool::Executor;
 use crate::client::Client;
 use crate::content::Content;
 use crate::turn::{CallResult, Launch};
@@ -38,12 +38,16 @@ const BLOCKED: &str = "The call was not started, because an earlier one is still
 static THREADS: Semaphore = Semaphore::const_new(512);
 
 /// `Err` is the text of an error result.
-type ToolOutput = Result<Content, String>;
+type ToolOutput = Result<Returned, String>;
 
 /// The running calls. Dropping this stops them.
 pub(super) struct Runner {
     agent: Arc<dyn Dispatch>,
     lock: Arc<RwLock<()>>,
+    /// The signal of the turn.
+    turn: CancellationToken,
+    /// Its child, which an interruption cancels too.
+    signal: CancellationToken,
     tasks: JoinSet<CallResult>,
     calls: HashMap<Id, Running>,
 }
@@ -67,11 +71,23 @@ impl Running {
 }
 
 impl Runner {
-    pub fn new(agent: Arc<dyn Dispatch>, lock: Arc<RwLock<()>>) -> Self {
-        Self { agent, lock, tasks: JoinSet::new(), calls: HashMap::new() }
+    pub fn new(agent: Arc<dyn Dispatch>, lock: Arc<RwLock<()>>, turn: CancellationToken) -> Self {
+        let signal = turn.child_token();
+        Self { agent, lock, turn, signal, tasks: JoinSet::new(), calls: HashMap::new() }
     }
 
-    pub fn start(&mut self, launch: Launch, call: Call) {
+    /// The signal for a call that is about to start.
+    pub fn call_signal(&self) -> CancellationToken {
+        self.signal.child_token()
+    }
+
+    /// Cancels the calls that are running, and no later ones.
+    pub fn interrupt(&mut self) {
+        std::mem::replace(&mut self.signal, self.turn.child_token()).cancel();
+    }
+
+    /// `for_hooks` is the call as they see it, if the agent has any.
+    pub fn start(&mut self, launch: Launch, call: Call, for_hooks: Option<ToolCall>) {
         let (id, content) = (launch.id.clone(), call.client.traces_content());
         let (agent, lock) = (Arc::clone(&self.agent), Arc::clone(&self.lock));
         let span = trace::tool(&launch, content);
@@ -79,8 +95,17 @@ impl Runner {
         let guard = call.cancel.clone().drop_guard();
         let running = Running { id, cancel: call.cancel.clone(), begins: Arc::default() };
         let begins = Arc::clone(&running.begins);
+        let (client, taint) = (call.client.clone(), call.taint.clone());
+        let screening = for_hooks.map(|call| (Arc::clone(&agent), call, self.signal.clone()));
         let task = async move {
-            let result = supervise(agent, launch, call, lock, &begins).await;
+            let mut result = supervise(agent, launch, call, lock, &begins).await;
+            if let CallResult::Returned(mut output) = result {
+                if let Some((agent, mut call, signal)) = screening {
+                    call.is_tainted |= taint.is_set();
+                    output = Box::pin(screened(&*agent, &call, output, &signal)).await;
+                }
+                result = CallResult::Returned(admitted(&client, output));
+            }
             trace::tool_ended(&Span::current(), &result, content);
             guard.disarm();
             result
@@ -120,22 +145,10 @@ impl Runner {
     }
 
     fn identify(&mut self, ended: Result<(Id, CallResult), JoinError>) -> (String, CallResult) {
-        let (task, result) = ended.unwrap_or_else(|error| {
-            let (task, panic) = (error.id(), error.try_into_panic());
-            (
-                task,
-                panic.map_or(CallResult::Interrupted, |it| CallResult::Returned(Err(panicked(it)))),
-            )
-        });
+        // A tool's panic is caught in its task, unless it comes from dropping the tool's future.
+        let (task, result) = ended.unwrap_or_else(|error| (error.id(), CallResult::Interrupted));
         (self.calls.remove(&task).map(|call| call.id).unwrap_or_default(), result)
     }
-}
-
-/// What the tool would object to in its arguments. Reading them runs code of the user's types.
-pub(super) fn check(tool: &ToolSpec, input: &str) -> Result<(), String> {
-    let Executor::Function { parameters, .. } = &tool.executor else { return Ok(()) };
-    catch_unwind(|| Arguments::check(input, parameters))
-        .unwrap_or_else(|panic| Err(panicked(panic)))
 }
 
 /// Waits for the call's turn, and then runs it. Its timeout counts only from there.
@@ -146,7 +159,7 @@ async fn supervise(
     lock: Arc<RwLock<()>>,
     begins: &OnceLock<bool>,
 ) -> CallResult {
-    let (cancel, client, policy) = (call.cancel.clone(), call.client.clone(), launch.tool.policy);
+    let (cancel, policy) = (call.cancel.clone(), launch.tool.policy);
     let blocking = matches!(launch.tool.executor, Executor::Function { blocking: true, .. });
     let alone = async {
         match policy.serial {
@@ -164,22 +177,48 @@ async fn supervise(
         Some(Some(granted)) if *begins.get_or_init(|| !cancel.is_cancelled()) => granted,
         _ => return CallResult::NeverBegan,
     };
+    let deadline = policy.timeout.map(clock::after);
     // A function that is not `async` runs on after its timeout, and keeps its place until it ends.
-    let work = async move {
+    let work = call.taint.clone().around(async move {
         let _place = place;
-        invoke(&*agent, &launch, &call).await
-    };
+        let output = catching(invoke(&*agent, &launch, &call)).await;
+        output.unwrap_or_else(|panic| Err(panicked(&panic)))
+    });
     let output = match blocking {
         true => within(policy.timeout, &cancel, on_a_thread(work).await).await,
         false => within(policy.timeout, &cancel, work).await,
     };
-    output.map_or(CallResult::Interrupted, |output| CallResult::Returned(admitted(&client, output)))
+    match output {
+        None => CallResult::Interrupted,
+        Some(Ok(Returned::Later(later))) => CallResult::Later(later, deadline),
+        Some(Ok(Returned::Now(content))) => CallResult::Returned(Ok(content)),
+        Some(Err(why)) => CallResult::Returned(Err(why)),
+    }
+}
+
+/// A result that the hooks have not finished with, when they are told to stop, is not let out.
+async fn screened(
+    agent: &dyn Dispatch,
+    call: &ToolCall,
+    result: Result<Content, String>,
+    signal: &CancellationToken,
+) -> Result<Content, String> {
+    let stopped = async {
+        signal.cancelled().await;
+        sleep(GRACE).await;
+    };
+    tokio::select! {
+        biased;
+        result = chain::after_call(agent, call, result) => result,
+        () = stopped => Err(chain::WITHHELD.into()),
+    }
 }
 
 async fn invoke(agent: &dyn Dispatch, launch: &Launch, call: &Call) -> ToolOutput {
     let Launch { input, tool, .. } = launch;
     if let Some(source) = agent.__source(tool.key) {
-        return source.call(&tool.name, input, call).await.map_err(|error| error.to_string());
+        let result = source.call(&tool.name, input, call).await;
+        return result.map(Returned::Now).map_err(|error| error.to_string());
     }
     match agent.__call(tool.key, input, call) {
         Some(function) if !call.is_cancelled() => function.await,
@@ -204,14 +243,16 @@ async fn within(
     let late = timeout(GRACE, work).await.ok();
     let Some(limit) = timed_out else { return late };
     Some(match late {
-        Some(Ok(content)) => {
-            Ok(content
-                .with(format!("[The call timed out after {limit:?}, and then returned this.]")))
+        Some(Ok(Returned::Now(content))) => {
+            let note = format!("[The call timed out after {limit:?}, and then returned this.]");
+            Ok(Returned::Now(content.with(note)))
         }
         Some(Err(why)) => {
             Err(format!("The call timed out after {limit:?}, and then failed: {why}"))
         }
-        None => Err(format!("The call timed out after {limit:?}; its outcome is unknown.")),
+        Some(Ok(Returned::Later(_))) | None => {
+            Err(format!("The call timed out after {limit:?}; its outcome is unknown."))
+        }
     })
 }
 
@@ -227,12 +268,10 @@ async fn on_a_thread(
     let thread = std::thread::Builder::new().name("indelible-tool".into()).spawn(move || {
         let _entered = (runtime.enter(), span.enter());
         let _ = begin.send(());
-        let poll = || pin!(work).poll(&mut Context::from_waker(Waker::noop()));
-        let _ = end.send(match catch_unwind(AssertUnwindSafe(poll)) {
-            Ok(Poll::Ready(output)) => output,
-            Ok(Poll::Pending) => Err("The call did not finish.".into()),
-            Err(panic) => Err(panicked(panic)),
-        });
+        let poll = pin!(work).poll(&mut Context::from_waker(Waker::noop()));
+        if let Poll::Ready(output) = poll {
+            let _ = end.send(output);
+        }
     });
     let _ = began.await;
     async move {
@@ -244,17 +283,12 @@ async fn on_a_thread(
 }
 
 /// A result that the platform would reject becomes an error that the model can act on.
-fn admitted(client: &Client, output: ToolOutput) -> ToolOutput {
+pub(super) fn admitted(
+    client: &Client,
+    output: Result<Content, String>,
+) -> Result<Content, String> {
     let content = output?;
     client.admit(&content).map(|()| content).map_err(|error| {
         format!("The call succeeded, but its result cannot be sent: {}.", error.message())
     })
-}
-
-fn panicked(payload: Box<dyn Any + Send>) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    match text.or(payload.downcast_ref::<&str>().copied()) {
-        Some(message) => format!("The tool panicked: {message}"),
-        None => "The tool panicked.".into(),
-    }
 }

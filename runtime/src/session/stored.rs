@@ -52,10 +52,11 @@ impl StoredSession {
         &self.0.state.usage
     }
 
-    /// The model of the declaration that last ran it.
+    /// The id of the model that is chosen, or else of the one that its declaration starts on.
     #[must_use]
     pub fn model(&self) -> Option<&str> {
-        self.0.state.build.as_ref().map(|build| build.model.as_str())
+        let declared = self.0.state.build.as_ref().map(|build| build.model.as_str());
+        self.0.state.controls.model.as_deref().or(declared)
     }
 
     /// The name of its mode.

@@ -6,17 +6,13 @@ use tracing::{Span, info_span};
 use crate::api::{Response, Tokens};
 use crate::client::Client;
 use crate::content::Content;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::json::{self, Writer};
 use crate::turn::{CallResult, Goal, Launch, Machine, Outcome};
 use crate::wire::Request;
 
-pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>, goal: &Goal) -> Span {
+pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>) -> Span {
     let agent = machine.plan().declaration.name;
-    let input = match goal {
-        Goal::Ask(input) if client.traces_content() => Some(messages("user", &input.text())),
-        _ => None,
-    };
     info_span!(
         target: "indelible",
         "turn",
@@ -26,7 +22,7 @@ pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>, goal: &
         gen_ai.agent.name = agent,
         gen_ai.conversation.id = id,
         gen_ai.request.model = machine.state().model(machine.plan()).id(),
-        gen_ai.input.messages = input,
+        gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
@@ -36,6 +32,13 @@ pub(super) fn turn(machine: &Machine, client: &Client, id: Option<&str>, goal: &
         "error.type" = Empty,
         otel.status_code = Empty,
     )
+}
+
+/// Records the input, once the hooks have let it in.
+pub(super) fn turn_admitted(span: &Span, goal: &Goal, content: bool) {
+    if let (Goal::Ask(input), true) = (goal, content) {
+        span.record("gen_ai.input.messages", messages("user", &input.text()));
+    }
 }
 
 pub(super) fn turn_ended(span: &Span, outcome: &Result<Outcome, Error>, content: bool) {
@@ -49,8 +52,8 @@ pub(super) fn turn_ended(span: &Span, outcome: &Result<Outcome, Error>, content:
             );
         }
         Ok(Outcome::Compacted(_)) => {}
-        // Waiting for a person is how such a turn is meant to go.
-        Err(error) if error.kind() == ErrorKind::ApprovalNeeded => {}
+        // Waiting is how such a turn is meant to go.
+        Err(error) if error.kind().is_waiting() => {}
         Err(error) => record_error(span, error),
     }
 }
@@ -113,7 +116,13 @@ pub(super) fn tool(launch: &Launch, content: bool) -> Span {
 }
 
 pub(super) fn tool_ended(span: &Span, result: &CallResult, content: bool) {
-    let CallResult::Returned(output) = result else { return record_failure(span, "Cancelled") };
+    let output = match result {
+        CallResult::Returned(output) => output,
+        CallResult::Later(..) => return,
+        CallResult::Interrupted | CallResult::NeverBegan => {
+            return record_failure(span, "Cancelled");
+        }
+    };
     if output.is_err() {
         record_failure(span, "Tool");
     }

@@ -2,32 +2,30 @@
 
 use std::fmt;
 use std::future::IntoFuture;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use super::agent::Agent;
 use super::core::Core;
-use super::events::{Events, OwnedEvents};
-use super::sink::Sink;
+use super::events::Events;
+use super::owned_turn::OwnedTurn;
+use super::turn_spec::TurnSpec;
 use super::typed::Session;
-use super::{driver, trace};
+use super::validator::Validator;
 use crate::BoxFuture;
-use crate::agent::schema;
 use crate::content::Content;
-use crate::error::{Error, ErrorKind};
-use crate::state::{Reply, TurnOptions};
-use crate::turn::{Goal, Outcome};
+use crate::error::Error;
+use crate::state::Reply;
+use crate::turn::Goal;
 
 /// Turns.
 impl<A: Agent> Session<A> {
     /// Says something, and runs requests and tools until the model is done.
     ///
     /// Input that an earlier turn could not deliver goes with it. Calls that an earlier turn left
-    /// open get an error result, unless they involve an approval: then this fails.
+    /// open get an error result, unless they involve an approval or wait for their results:
+    /// then this fails.
     pub fn ask(&mut self, input: impl Into<Content>) -> Turn<'_> {
         Turn::new(&mut self.core, Goal::Ask(input.into()))
     }
@@ -56,10 +54,19 @@ impl<A: Agent> Session<A> {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Compaction`] if no summary could be made. The history is then unchanged.
+    /// [`Compaction`](crate::ErrorKind::Compaction) if no summary could be made. The history is
+    /// then unchanged.
     pub async fn compact(&mut self) -> Result<bool, Error> {
-        let outcome = TurnSpec::new(&self.core, Goal::Compact).run(&mut self.core, None).await;
-        Ok(matches!(outcome?, Outcome::Compacted(true)))
+        TurnSpec::new(&self.core, Goal::Compact(None)).compacted(&mut self.core).await
+    }
+
+    /// Like [`compact`](Self::compact), and has this one summary give most room to `focus`.
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    pub async fn compact_with(&mut self, focus: impl Into<String>) -> Result<bool, Error> {
+        TurnSpec::new(&self.core, Goal::Compact(Some(focus.into()))).compacted(&mut self.core).await
     }
 }
 
@@ -77,65 +84,6 @@ pub struct Turn<'a, T = Reply> {
     core: &'a mut Core,
     spec: TurnSpec,
     finish: fn(Reply) -> Result<T, Error>,
-}
-
-/// What a turn is to do.
-struct TurnSpec {
-    goal: Goal,
-    options: TurnOptions,
-    /// Why the type of a typed answer has no schema.
-    fault: Option<String>,
-    cancel: CancellationToken,
-}
-
-impl TurnSpec {
-    fn new(core: &Core, goal: Goal) -> Self {
-        Self { goal, options: TurnOptions::default(), fault: None, cancel: core.arm() }
-    }
-
-    fn ask_for<T: JsonSchema>(&mut self) {
-        let format = schema::output_schema::<T>().map(Arc::new);
-        (self.options.format, self.fault) = (format.clone().ok(), format.err());
-    }
-
-    fn reply(self, core: &mut Core, sink: Option<Sink>) -> BoxFuture<'_, Result<Reply, Error>> {
-        Box::pin(async move {
-            match self.run(core, sink).await? {
-                Outcome::Reply(reply) => Ok(reply),
-                Outcome::Compacted(_) => {
-                    Err(Error::new(ErrorKind::Idle, "no answer was asked for"))
-                }
-            }
-        })
-    }
-
-    async fn run(self, core: &mut Core, sink: Option<Sink>) -> Result<Outcome, Error> {
-        let (span, content) = (
-            trace::turn(&core.machine, &core.client, core.id.as_deref(), &self.goal),
-            core.client.traces_content(),
-        );
-        let outcome = match (self.admit(core), self.goal) {
-            (Ok(()), goal) => {
-                driver::run(core, goal, self.options, self.cancel, sink)
-                    .instrument(span.clone())
-                    .await
-            }
-            (Err(error), Goal::Ask(input)) => Err(error.with_input(input)),
-            (Err(error), _) => Err(error),
-        };
-        trace::turn_ended(&span, &outcome, content);
-        outcome
-    }
-
-    /// Refuses what cannot be sent, before anything is stored.
-    fn admit(&self, core: &Core) -> Result<(), Error> {
-        core.client.admit_plan(core.machine.plan())?;
-        match (&self.fault, &self.goal) {
-            (Some(why), _) => Err(Error::new(ErrorKind::InvalidInput, why)),
-            (None, Goal::Ask(input)) => core.client.admit_input(input),
-            (None, _) => Ok(()),
-        }
-    }
 }
 
 impl<'a> Turn<'a> {
@@ -161,10 +109,44 @@ impl<'a, T> Turn<'a, T> {
         self
     }
 
+    /// Takes the place of the declared `max_rounds` until this turn is finished. Each `proceed`
+    /// gets that many rounds again.
+    pub fn max_rounds(mut self, rounds: u32) -> Self {
+        self.spec.options.max_rounds = Some(rounds);
+        self
+    }
+
+    /// Checks a typed answer. A complaint goes back to the model, and so does an answer that is not
+    /// a `T`. After two of them in one turn, the third ends it with
+    /// [`Parse`](crate::ErrorKind::Parse).
+    ///
+    /// The check is not stored, so give it to [`proceed`](Session::proceed) again.
+    pub fn validate(
+        self,
+        check: impl Fn(&T) -> Result<(), String> + Send + 'a,
+    ) -> ValidatedTurn<'a, T>
+    where
+        T: DeserializeOwned,
+    {
+        ValidatedTurn { turn: self, validator: Validator::new(check) }
+    }
+
     /// Runs the turn as a stream of events, which ends with [`Event::Done`](crate::Event::Done)
     /// or an error. The turn advances only while the stream is polled.
     pub fn stream(self) -> Events<'a> {
-        Events::new(|sink| self.spec.reply(self.core, Some(sink)))
+        self.events(None)
+    }
+
+    fn events(self, validator: Option<Validator<'a>>) -> Events<'a> {
+        Events::new(|sink| self.spec.reply(self.core, Some(sink), validator))
+    }
+
+    fn value(self, validator: Option<Validator<'a>>) -> BoxFuture<'a, Result<T, Error>>
+    where
+        T: 'a,
+    {
+        let (reply, finish) = (self.spec.reply(self.core, None, validator), self.finish);
+        Box::pin(async move { reply.await.and_then(finish) })
     }
 }
 
@@ -173,8 +155,7 @@ impl<'a, T: 'a> IntoFuture for Turn<'a, T> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (reply, finish) = (self.spec.reply(self.core, None), self.finish);
-        Box::pin(async move { reply.await.and_then(finish) })
+        self.value(None)
     }
 }
 
@@ -184,41 +165,41 @@ impl<T> fmt::Debug for Turn<'_, T> {
     }
 }
 
-/// A [`Turn`] that owns its session, for a web handler that must return a `'static` stream.
-#[must_use = "a turn does nothing until it is streamed"]
-pub struct OwnedTurn<A> {
-    session: Session<A>,
-    spec: TurnSpec,
+/// A typed [`Turn`] whose answer has to pass a check. Await it, or [`stream`](Self::stream) it.
+#[must_use = "a turn does nothing until it is awaited or streamed"]
+pub struct ValidatedTurn<'a, T> {
+    turn: Turn<'a, T>,
+    validator: Validator<'a>,
 }
 
-impl<A: Agent> OwnedTurn<A> {
-    pub(super) fn new(session: Session<A>, goal: Goal) -> Self {
-        Self { spec: TurnSpec::new(&session.core, goal), session }
-    }
-
-    /// See [`Turn::parse`]. The value is read with [`Reply::parse`].
-    pub fn parse<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
-        self.spec.ask_for::<T>();
-        self
-    }
-
+impl<'a, T> ValidatedTurn<'a, T> {
     /// See [`Turn::no_tools`].
-    pub fn no_tools(mut self) -> Self {
-        self.spec.options.no_tools = true;
-        self
+    pub fn no_tools(self) -> Self {
+        Self { turn: self.turn.no_tools(), ..self }
+    }
+
+    /// See [`Turn::max_rounds`].
+    pub fn max_rounds(self, rounds: u32) -> Self {
+        Self { turn: self.turn.max_rounds(rounds), ..self }
     }
 
     /// See [`Turn::stream`].
-    pub fn stream(self) -> OwnedEvents<A> {
-        let Self { mut session, spec } = self;
-        OwnedEvents::new(spec.cancel.clone(), |sink| {
-            Box::pin(async move { (spec.reply(&mut session.core, Some(sink)).await, session) })
-        })
+    pub fn stream(self) -> Events<'a> {
+        self.turn.events(Some(self.validator))
     }
 }
 
-impl<A> fmt::Debug for OwnedTurn<A> {
+impl<'a, T: 'a> IntoFuture for ValidatedTurn<'a, T> {
+    type Output = Result<T, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.turn.value(Some(self.validator))
+    }
+}
+
+impl<T> fmt::Debug for ValidatedTurn<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OwnedTurn").field("session", &self.session).finish_non_exhaustive()
+        f.debug_struct("ValidatedTurn").finish_non_exhaustive()
     }
 }

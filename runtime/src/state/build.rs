@@ -59,6 +59,8 @@ pub(crate) struct Build {
     /// A JSON array that is only ever compared.
     pub modes: String,
     pub effort: Option<Level>,
+    /// The tools and slots that are `untrusted`.
+    pub untrusted: Vec<String>,
 }
 
 impl Build {
@@ -77,7 +79,9 @@ impl Build {
                 .finish()
         });
         let tools = plan.tools.iter().map(|tool| (tool.name.clone(), Arc::clone(&tool.definition)));
+        let untrusted = plan.declaration.tools.iter().filter(|tool| tool.untrusted);
         Self {
+            untrusted: untrusted.map(|tool| plan.control_name(tool.key).to_owned()).collect(),
             model: plan.model.id().to_owned(),
             system: Arc::clone(&plan.system),
             tools: tools.collect(),

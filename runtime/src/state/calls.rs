@@ -14,6 +14,40 @@ pub(crate) struct Calls {
 pub(crate) struct OpenCall {
     pub tool_use: ToolUse,
     pub state: CallState,
+    pub terms: Terms,
+}
+
+/// What hooks and people have settled about a call, short of approving it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Terms {
+    /// The arguments that run in place of the model's.
+    pub input: Option<String>,
+    pub gate: Gate,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Gate {
+    /// Its tool's flags decide.
+    #[default]
+    AsDeclared,
+    /// A hook has waived the flag `approve`.
+    Allowed,
+    /// It needs approval under any build, perhaps for a stated reason.
+    Held(Option<String>),
+}
+
+impl Gate {
+    pub fn is_held(&self) -> bool {
+        matches!(self, Self::Held(_))
+    }
+}
+
+/// What is known of a call whose tool has left it open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Awaited {
+    pub note: Option<String>,
+    /// When it times out, in milliseconds since 1970.
+    pub deadline: Option<u64>,
 }
 
 /// What is recorded of a call. Whether it has to wait is for the running build to say.
@@ -26,6 +60,8 @@ pub(crate) enum CallState {
     Started {
         approved: bool,
     },
+    /// Its tool has returned, and its result comes later.
+    Awaited(Awaited),
     Done {
         result: Block,
         ran: bool,
@@ -34,8 +70,11 @@ pub(crate) enum CallState {
 
 impl Calls {
     pub(super) fn new(calls: impl Iterator<Item = ToolUse>) -> Self {
-        let open =
-            |tool_use| OpenCall { tool_use, state: CallState::Requested { approved: false } };
+        let open = |tool_use| OpenCall {
+            tool_use,
+            state: CallState::Requested { approved: false },
+            terms: Terms::default(),
+        };
         let calls: Vec<OpenCall> = calls.map(open).collect();
         let ids = calls.iter().map(|call| call.tool_use.id.clone());
         Self { by_id: ids.zip(0..).collect(), calls }
@@ -70,6 +109,25 @@ impl Calls {
         self.find(id).into_iter().for_each(|call| call.set_approved(true));
     }
 
+    /// An approval was for the old terms.
+    pub(super) fn set_terms(&mut self, id: &str, terms: Terms) {
+        if let Some(call) = self.find(id) {
+            call.terms = terms;
+            call.set_approved(false);
+        }
+    }
+
+    pub(super) fn await_result(&mut self, id: &str, awaited: Awaited) {
+        if let Some(call) = self.find(id).filter(|call| call.result().is_none()) {
+            call.state = CallState::Awaited(awaited);
+        }
+    }
+
+    /// The earliest deadline of a result that comes later.
+    pub fn deadline(&self) -> Option<u64> {
+        self.calls.iter().filter_map(OpenCall::deadline).min()
+    }
+
     pub(super) fn revoke_approvals(&mut self) {
         self.calls.iter_mut().for_each(|call| call.set_approved(false));
     }
@@ -100,6 +158,27 @@ impl OpenCall {
         &self.tool_use.id
     }
 
+    /// The arguments that run.
+    pub fn input(&self) -> &str {
+        self.terms.input.as_deref().unwrap_or(&self.tool_use.input)
+    }
+
+    pub fn awaited(&self) -> Option<&Awaited> {
+        match &self.state {
+            CallState::Awaited(awaited) => Some(awaited),
+            _ => None,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<u64> {
+        self.awaited()?.deadline
+    }
+
+    /// Whether it has started, and has no result yet.
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.state, CallState::Started { .. } | CallState::Awaited(_))
+    }
+
     pub fn result(&self) -> Option<&Block> {
         match &self.state {
             CallState::Done { result, .. } => Some(result),
@@ -116,7 +195,10 @@ impl OpenCall {
     }
 
     pub fn has_started(&self) -> bool {
-        matches!(self.state, CallState::Started { .. } | CallState::Done { ran: true, .. })
+        matches!(
+            self.state,
+            CallState::Started { .. } | CallState::Awaited(_) | CallState::Done { ran: true, .. }
+        )
     }
 
     fn set_approved(&mut self, to: bool) {

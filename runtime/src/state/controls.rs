@@ -1,4 +1,4 @@
-//! The mode, the effort and the offers that the application has chosen.
+//! The model, the mode, the effort and the offers that the application has chosen.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,8 @@ use crate::transcript::Availability;
 /// They are stored by name, and read against the running declaration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Controls {
+    /// The id of the model that is chosen, from the next input on.
+    pub model: Option<String>,
     pub mode: Option<String>,
     /// A level set by hand.
     pub effort: Option<Level>,

@@ -51,6 +51,18 @@ pub enum Event {
         /// Why.
         reason: String,
     },
+    /// A hook has refused input that was steered in. It is not part of the session.
+    #[non_exhaustive]
+    InputBlocked {
+        /// The hook's error.
+        reason: String,
+    },
+    /// A result came through a [`Handle`](crate::Handle) for a call that does not wait for one.
+    #[non_exhaustive]
+    SupplyIgnored {
+        /// The id that it was given for.
+        id: String,
+    },
     /// The request failed and will be sent again.
     #[non_exhaustive]
     Retrying {

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use super::build::Build;
+use super::calls::{Awaited, Terms};
 use super::controls::Controls;
-use super::reply::Answer;
+use super::reply::{Answer, Origin};
 use super::summary::WaitingSummary;
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
@@ -36,10 +37,20 @@ pub(crate) enum Fact {
     InputDropped(usize),
     Options(TurnOptions),
     Phase(Phase),
+    Terms {
+        id: String,
+        terms: Terms,
+    },
     Approved(String),
     Started(String),
     /// A call whose start was recorded did not get to run after all.
     NotStarted(String),
+    Awaited {
+        id: String,
+        awaited: Awaited,
+    },
+    /// The session has read untrusted content.
+    Tainted,
     /// A call's result. Until it is sealed, a later one may take its place.
     Finished {
         id: String,
@@ -49,6 +60,8 @@ pub(crate) enum Fact {
     TurnedDown(Option<TurnedDown>),
     /// A finished answer that the caller did not receive.
     Undelivered(Option<Arc<Answer>>),
+    /// The last finished answer, where the messages that are stored with this do not show it.
+    LastAnswer(Arc<Answer>),
     Summarized(Option<Arc<WaitingSummary>>),
     Thread(Thread),
     /// The paths of thinking blocks that the API has newly kept from the model.
@@ -73,6 +86,8 @@ pub(crate) struct Seal {
     /// Whether the reply holds a summary, so that the next epoch starts with it.
     pub restart: bool,
     pub size: ContextSize,
+    /// Where the reply came from, if it finishes a turn.
+    pub origin: Option<Origin>,
 }
 
 /// What the last reply measured.
@@ -90,6 +105,10 @@ pub(crate) struct ContextSize {
 pub(crate) struct LoopState {
     /// Whether a prefix mismatch has been recovered from by having blocks dropped.
     pub drop_block: bool,
+    /// The choice of model that is in force.
+    pub chosen: Option<String>,
+    /// Whether a model has been chosen since, to start with the next input.
+    pub switches: bool,
     /// The fallback model that accepted, and that the session stays on.
     pub model: Option<String>,
     pub container: Option<String>,
@@ -97,12 +116,28 @@ pub(crate) struct LoopState {
     pub cost_cap: Option<u64>,
     /// Whether a compaction was asked for and has yet to happen.
     pub compact: bool,
+    /// What that summary is to dwell on.
+    pub focus: Option<String>,
     /// Set by an attempt at a summary, until a reply has measured the context again.
     pub awaits_measurement: bool,
     /// That measurement. The context has to outgrow it before the next attempt, so none loops.
     pub baseline: u64,
     /// What the current turn had used of its budget when its history was rewritten.
     pub budget_used: Option<u64>,
+    pub sent_back: SentBack,
+    /// The `user_id` of each request's `metadata`.
+    pub user_id: Option<String>,
+}
+
+/// The replies of the current turn that the model has had to write anew.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SentBack {
+    /// How many for a hook.
+    pub revisions: u8,
+    /// How many for the validator of a typed answer.
+    pub complaints: u8,
+    /// What the model has yet to be told of the last one.
+    pub feedback: Option<String>,
 }
 
 /// What was asked of one turn. It lasts until that turn is finished.
@@ -111,6 +146,7 @@ pub(crate) struct TurnOptions {
     pub no_tools: bool,
     /// The schema of a typed answer.
     pub format: Option<Arc<AnswerFormat>>,
+    pub max_rounds: Option<u32>,
 }
 
 /// How the latest turn stands.
@@ -121,7 +157,8 @@ pub(crate) enum Phase {
     Unknown,
     /// It is running, or was when it was dropped or its process died.
     Running,
-    AwaitingApproval,
+    /// A call waits for an approval or for its result.
+    Waiting,
     Finished,
     Failed,
     Cancelled,

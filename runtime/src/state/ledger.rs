@@ -90,9 +90,10 @@ impl Ledger {
         self.events = events.filter(|event| matches!(event, Event::Discard)).collect();
     }
 
-    /// What happened between turns is reported to none of them.
+    /// Of what happened between turns, only what a handle could not be told is reported.
     pub fn begin_turn(&mut self) {
-        self.events.clear();
+        self.events
+            .retain(|it| matches!(it, Event::InputBlocked { .. } | Event::SupplyIgnored { .. }));
         self.turn_usage = Usage::default();
     }
 

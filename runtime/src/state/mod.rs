@@ -17,13 +17,15 @@ mod summary;
 
 pub(crate) use build::Build;
 pub use build::Drift;
-pub(crate) use calls::OpenCall;
+pub(crate) use calls::{Awaited, Gate, OpenCall, Terms};
 pub(crate) use controls::Controls;
 pub(crate) use cost_meter::{CostMeter, check_priced};
 pub use event::Event;
-pub(crate) use fact::{ContextSize, Fact, LoopState, Phase, Seal, Thread, TurnOptions, TurnedDown};
+pub(crate) use fact::{
+    ContextSize, Fact, LoopState, Phase, Seal, SentBack, Thread, TurnOptions, TurnedDown,
+};
 pub(crate) use ledger::Ledger;
-pub(crate) use reply::Answer;
+pub(crate) use reply::{Answer, Origin};
 pub use reply::{Citation, Reply};
 pub(crate) use session::State;
 pub(crate) use summary::{Deadline, Summary, WaitingSummary};

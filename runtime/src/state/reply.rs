@@ -10,30 +10,74 @@ use crate::agent::schema::AnswerFormat;
 use crate::api::{self, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
-use crate::transcript::Block;
+use crate::transcript::{Block, Message, Role};
 use crate::usage::Usage;
 
-/// The answer that the model ended a turn with.
+/// The answer that the model ended a turn with. [`Hooks::review`](crate::Hooks::review) also gets
+/// the replies on the way there.
 #[derive(Clone, Debug)]
 pub struct Reply {
     usage: Usage,
     text: Arc<str>,
     answer: Arc<Answer>,
+    is_final: bool,
 }
 
 /// What the model said at the end of a turn, across its pauses.
 #[derive(Debug)]
 pub(crate) struct Answer {
     pub blocks: Vec<api::Block>,
-    pub model: String,
-    pub request_id: Option<String>,
+    pub origin: Origin,
     /// The schema that it was asked to follow.
     pub format: Option<Arc<AnswerFormat>>,
 }
 
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    pub model: String,
+    pub request_id: Option<String>,
+}
+
+impl Origin {
+    pub fn of(response: &api::Response) -> Self {
+        Self { model: response.model.clone(), request_id: response.request_id.clone() }
+    }
+}
+
+/// An [`Answer`] that is still in its messages. Opening a session passes many, and reads none.
+#[derive(Debug)]
+pub(super) struct SealedAnswer {
+    pub messages: Vec<Message>,
+    pub origin: Origin,
+    pub format: Option<Arc<AnswerFormat>>,
+}
+
+impl SealedAnswer {
+    pub fn of(Answer { blocks, origin, format }: &Answer) -> Self {
+        let messages = vec![Message::new(Role::Assistant, blocks)];
+        Self { messages, origin: origin.clone(), format: format.clone() }
+    }
+
+    pub fn read(&self) -> Answer {
+        let blocks = self.messages.iter().flat_map(Message::blocks).collect();
+        Answer { blocks, origin: self.origin.clone(), format: self.format.clone() }
+    }
+}
+
 impl Reply {
     pub(crate) fn new(answer: Arc<Answer>, usage: Usage) -> Self {
-        Self { usage, text: joined_text(&answer.blocks).into(), answer }
+        Self { usage, text: joined_text(&answer.blocks).into(), answer, is_final: true }
+    }
+
+    pub(crate) fn unfinished(answer: Arc<Answer>, usage: Usage) -> Self {
+        Self { is_final: false, ..Self::new(answer, usage) }
+    }
+
+    /// Whether the model is done. Only a hook sees a reply for which that is false: one that calls
+    /// tools, pauses, or was cut short.
+    #[must_use]
+    pub fn is_final(&self) -> bool {
+        self.is_final
     }
 
     /// Its text, which can be empty. What the model wrote ahead of tool calls is not part of it.
@@ -63,7 +107,7 @@ impl Reply {
     /// The model that wrote it, which after a fallback is not the declared one.
     #[must_use]
     pub fn model(&self) -> &str {
-        &self.answer.model
+        &self.answer.origin.model
     }
 
     /// What the whole turn consumed.
@@ -75,7 +119,7 @@ impl Reply {
     /// The id of the turn's last request.
     #[must_use]
     pub fn request_id(&self) -> Option<&str> {
-        self.answer.request_id.as_deref()
+        self.answer.origin.request_id.as_deref()
     }
 
     /// The value of a streamed turn that asked for one with [`Turn::parse`](crate::Turn::parse).
@@ -93,11 +137,17 @@ impl Reply {
         let start = blocks.iter().rposition(|block| block.kind().is_server_result());
         let last = self.blocks().filter_map(Block::text).last().unwrap_or_default();
         let value = parse(&joined_text(&blocks[start.unwrap_or(0)..])).or_else(|_| parse(&last));
-        value.map_err(|why| {
-            Error::new(ErrorKind::Parse, format!("the answer is not of the type asked for: {why}"))
-                .with_partial(self.text().to_owned())
-                .with_request_id(self.request_id())
-        })
+        value.map_err(|why| self.unfit(format!("the answer is not of the type asked for: {why}")))
+    }
+
+    /// The error for an answer that a validator has this `complaint` about.
+    pub(crate) fn invalid(&self, complaint: &str) -> Error {
+        self.unfit(format!("the answer is not valid: {complaint}"))
+    }
+
+    fn unfit(&self, message: String) -> Error {
+        let error = Error::new(ErrorKind::Parse, message).with_partial(self.text().to_owned());
+        error.with_request_id(self.request_id())
     }
 }
 

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::build::Build;
 use super::calls::{Calls, OpenCall};
 use super::controls::Controls;
-use super::fact::{ContextSize, Fact, LoopState, Phase, Seal, Thread, TurnOptions, TurnedDown};
-use super::reply::Answer;
+use super::fact::{
+    ContextSize, Fact, LoopState, Phase, Seal, SentBack, Thread, TurnOptions, TurnedDown,
+};
+use super::reply::{Answer, Origin, SealedAnswer};
 use super::summary::WaitingSummary;
 use crate::agent::plan::Plan;
 use crate::agent::tool::DynamicTool;
@@ -38,6 +40,9 @@ pub(crate) struct State {
     pub phase: Phase,
     pub turned_down: Option<TurnedDown>,
     pub undelivered: Option<Arc<Answer>>,
+    pub(super) last_answer: Option<Arc<SealedAnswer>>,
+    /// Whether it has read untrusted content.
+    pub tainted: bool,
     pub summary: Option<Arc<WaitingSummary>>,
     pub thread: Thread,
     pub size: ContextSize,
@@ -84,6 +89,12 @@ impl State {
                     (self.options, self.undelivered) = (TurnOptions::default(), None);
                 }
             }
+            Fact::Terms { id, terms } => self.calls.set_terms(&id, terms),
+            Fact::Awaited { id, awaited } => self.calls.await_result(&id, awaited),
+            Fact::Tainted => self.tainted = true,
+            Fact::LastAnswer(answer) => {
+                self.last_answer = Some(Arc::new(SealedAnswer::of(&answer)))
+            }
             Fact::Approved(id) => self.calls.approve(&id),
             Fact::Started(id) => self.calls.set_started(&id, true),
             Fact::NotStarted(id) => self.calls.set_started(&id, false),
@@ -112,6 +123,8 @@ impl State {
             Fact::Approved(id)
             | Fact::Started(id)
             | Fact::NotStarted(id)
+            | Fact::Terms { id, .. }
+            | Fact::Awaited { id, .. }
             | Fact::Finished { id, .. }
                 if self.calls.get(id).is_none() =>
             {
@@ -168,9 +181,30 @@ impl State {
         lasting.map(ToString::to_string).chain(self.outbox.reminders.clone()).collect()
     }
 
-    /// The model that requests go to.
+    /// The choice of model that is in force.
+    pub fn chosen(&self, plan: &Plan) -> Model {
+        plan.choice(self.loop_state.chosen.as_deref())
+    }
+
+    /// The model that requests go to: that one, or a fallback that has taken over from it.
     pub fn model(&self, plan: &Plan) -> Model {
-        self.loop_state.model.as_deref().and_then(|id| plan.fallback(id)).unwrap_or(plan.model)
+        let fallback = self.loop_state.model.as_deref().and_then(|id| plan.fallback(id));
+        fallback.unwrap_or_else(|| self.chosen(plan))
+    }
+
+    /// The answer that finished the last turn.
+    pub fn last_answer(&self) -> Option<Arc<Answer>> {
+        self.last_answer.as_ref().map(|answer| Arc::new(answer.read()))
+    }
+
+    /// Takes the end of the history for that. Without an `origin`, the declared model wrote it.
+    pub(super) fn note_answer(&mut self, origin: Option<Origin>) {
+        let origin = origin.unwrap_or_else(|| Origin {
+            model: self.build.as_ref().map(|build| build.model.clone()).unwrap_or_default(),
+            request_id: None,
+        });
+        let (messages, format) = (self.history.last_replies(), self.options.format.clone());
+        self.last_answer = Some(Arc::new(SealedAnswer { messages, origin, format }));
     }
 
     /// Whether the first turn has been answered or is under way.
@@ -184,6 +218,9 @@ impl State {
 
     fn seal(&mut self, seal: Seal) {
         let user = seal.user.as_ref().map(|it| self.outbox.user_message(self.calls.results(), it));
+        if seal.user.as_ref().is_some_and(|user| !user.extra.is_empty()) {
+            self.loop_state.sent_back.feedback = None;
+        }
         drop_first(&mut self.outbox.inputs, seal.user.map_or(0, |part| part.inputs));
         drop_first(&mut self.outbox.reminders, seal.reminders);
         let reply = seal.messages.last().filter(|_| seal.position.next == Next::Calls);
@@ -192,12 +229,13 @@ impl State {
         for (id, result) in seal.void {
             self.calls.finish(&id, result);
         }
-        if seal.position.next == Next::Rest {
-            self.note_settings(seal.position.turns);
-            self.loop_state.budget_used = None;
-        }
         let messages = user.into_iter().chain(seal.messages).collect();
         self.history.append(messages, seal.betas, seal.position);
+        if self.history.position().next == Next::Rest {
+            self.note_settings(self.history.position().turns);
+            self.note_answer(seal.origin);
+            (self.loop_state.budget_used, self.loop_state.sent_back) = (None, SentBack::default());
+        }
         (self.size, self.fresh, self.undelivered) = (seal.size, false, None);
         if seal.restart {
             let keep = self.history.len().saturating_sub(1)..self.history.len();

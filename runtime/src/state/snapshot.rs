@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::calls::Terms;
 use super::controls::Controls;
 use super::fact::{Fact, LoopState, Phase, Seal, Thread, TurnOptions};
 use super::session::State;
@@ -35,11 +36,26 @@ impl State {
             Self { outbox: Outbox::default(), controls, turned_down: None, ..self.fork() };
         fork.instructions.truncate(instructions);
         fork.turn_settings.retain(|turn, _| *turn <= turns);
-        let LoopState { drop_block, model, container, cost_cap, .. } = fork.loop_state;
-        fork.loop_state =
-            LoopState { drop_block, model, container, cost_cap, ..LoopState::default() };
+        let LoopState { drop_block, chosen, model, container, cost_cap, user_id, .. } =
+            fork.loop_state;
+        let switches = self.loop_state.switches || fork.controls.model != chosen;
+        fork.loop_state = LoopState {
+            drop_block,
+            chosen,
+            switches,
+            model,
+            container,
+            cost_cap,
+            user_id,
+            ..LoopState::default()
+        };
         fork.apply(Fact::Phase(Phase::Finished));
         fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
+        match turns {
+            0 => fork.last_answer = None,
+            _ if turns < self.history.position().turns => fork.note_answer(None),
+            _ => {}
+        }
         Some(fork)
     }
 
@@ -49,7 +65,9 @@ impl State {
         let tools = prefix.tools.iter().map(|tool| &*tool.definition);
         let waiting = self.calls.results().chain(&self.outbox.inputs).map(Block::json);
         let reminders = self.outbox.reminders.iter().map(String::as_str);
-        let texts = self.instructions.iter().chain([&prefix.system]).map(|text| &**text);
+        let context = prefix.context.iter().map(|slot| &slot.text);
+        let texts =
+            self.instructions.iter().chain([&prefix.system]).chain(context).map(|text| &**text);
         let rest: usize = tools.chain(waiting).chain(reminders).chain(texts).map(str::len).sum();
         self.dropped_bytes > (self.history.bytes(0..self.history.len()) + rest).max(64 * 1024)
     }
@@ -67,6 +85,8 @@ impl State {
             instructions: _,
             turn_settings: _,
             dropped_bytes: _,
+            last_answer: _,
+            tainted,
             build,
             calls,
             outbox,
@@ -82,11 +102,18 @@ impl State {
             dropped_thinking,
         } = self;
         let mut facts = Vec::from_iter(build.clone().map(Fact::Build));
+        // Ahead of the messages, so that no torn write has those without it.
+        facts.extend(tainted.then_some(Fact::Tainted));
         self.history_facts(&mut facts);
+        facts.extend(self.last_answer().map(Fact::LastAnswer));
         for call in calls.all() {
             let id = || call.id().to_owned();
+            let terms = Some(call.terms.clone()).filter(|terms| *terms != Terms::default());
+            facts.extend(terms.map(|terms| Fact::Terms { id: id(), terms }));
             facts.extend(call.is_approved().then(|| Fact::Approved(id())));
             facts.extend(call.has_started().then(|| Fact::Started(id())));
+            let awaited = call.awaited().cloned();
+            facts.extend(awaited.map(|awaited| Fact::Awaited { id: id(), awaited }));
             facts.extend(call.result().cloned().map(|result| Fact::Finished { id: id(), result }));
         }
         facts.extend(outbox.reminders.iter().cloned().map(Fact::Reminded));

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::prefix::{Prefix, PrefixTool};
+use super::prefix::{Prefix, PrefixTool, SlotText};
 use crate::model::Level;
 
 /// The settings in force at the end of the sealed messages.
@@ -17,6 +17,8 @@ pub(crate) struct Announced {
     pub tools: BTreeMap<String, Known>,
     effort: Option<Level>,
     pub(super) mode: Option<ModeText>,
+    /// The values of the slots, by name.
+    pub(super) texts: BTreeMap<String, Arc<str>>,
     instructed: usize,
 }
 
@@ -50,6 +52,9 @@ pub(crate) enum Notice {
     Remove(String),
     Effort(Level),
     Mode(Option<ModeText>),
+    Text(SlotText),
+    /// The slot of this name has no value any more.
+    TextEnded(String),
     /// States the lasting instructions with these indices.
     Instructed {
         from: usize,
@@ -78,7 +83,11 @@ pub(crate) struct Desired<'a> {
     /// `None` where effort cannot be set by a message.
     pub effort: Option<Level>,
     pub mode: Option<ModeText>,
+    /// The slots that have a value.
+    pub texts: &'a [SlotText],
     pub instructions: &'a [Arc<str>],
+    /// Why the last reply was sent back.
+    pub feedback: Option<&'a str>,
     /// The reminders that follow every round of tool results.
     pub reminders: Vec<String>,
     /// A reminder for this request alone, which unlike those of the outbox does not outlast it.
@@ -102,7 +111,8 @@ pub(crate) enum Availability {
 impl Announced {
     pub(super) fn new(prefix: &Prefix) -> Self {
         let system = Arc::clone(&prefix.system);
-        let mut announced = Self { system, effort: prefix.effort, ..Self::default() };
+        let texts = prefix.context.iter().cloned().map(|it| (it.name, it.text)).collect();
+        let mut announced = Self { system, texts, effort: prefix.effort, ..Self::default() };
         prefix.tools.iter().for_each(|tool| announced.declare(tool));
         announced
     }
@@ -135,6 +145,8 @@ impl Announced {
             }
             Notice::Effort(level) => self.effort = Some(*level),
             Notice::Mode(mode) => self.mode.clone_from(mode),
+            Notice::Text(it) => _ = self.texts.insert(it.name.clone(), Arc::clone(&it.text)),
+            Notice::TextEnded(name) => _ = self.texts.remove(name),
             // Once earlier instructions are lost to a summary, all are restated, in order.
             Notice::Instructed { from, to } if *from == self.instructed => self.instructed = *to,
             Notice::Instructed { .. } => {}
@@ -163,6 +175,11 @@ impl Announced {
         if self.system != *desired.system {
             due.push(Notice::System(Arc::clone(desired.system)));
         }
+        let ended =
+            self.texts.keys().filter(|name| desired.texts.iter().all(|it| it.name != **name));
+        due.extend(ended.cloned().map(Notice::TextEnded));
+        let changed = desired.texts.iter().filter(|it| self.texts.get(&it.name) != Some(&it.text));
+        due.extend(changed.cloned().map(Notice::Text));
         if self.mode != desired.mode {
             due.push(Notice::Mode(desired.mode.clone()));
         }

@@ -12,7 +12,7 @@ use super::message::{Message, Next, Position, blocks, estimate_tokens, raw_block
 use super::prefix::{Prefix, PrefixTool};
 use super::rewrite::{self, strip};
 use super::role::Role;
-use crate::api::{Block, BlockKind, ToolUse, beta, has_substance};
+use crate::api::{BYTES_PER_TOKEN, Block, BlockKind, ToolUse, beta, has_substance};
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
 /// conversation needs builds a new `History` beside this one.
@@ -21,6 +21,7 @@ pub(crate) struct History {
     prefix: Arc<Prefix>,
     /// The prefix as a request holds it.
     opening: Bytes,
+    context: Bytes,
     log: Log,
     announced: Announced,
     /// The betas that the sealed messages need, for as long as they are sent.
@@ -55,7 +56,13 @@ impl Epoch {
 impl History {
     fn new(prefix: Arc<Prefix>) -> Self {
         let (opening, announced) = (prefix.opening().into(), Announced::new(&prefix));
-        Self { opening, announced, prefix, ..Self::default() }
+        Self {
+            opening,
+            context: prefix.context_blocks().into(),
+            announced,
+            prefix,
+            ..Self::default()
+        }
     }
 
     /// Puts deferred tools behind those of the prefix. Nothing is bound to one until a message
@@ -218,6 +225,12 @@ impl History {
         entries.iter().map(|entry| estimate_tokens(self.json(entry))).sum()
     }
 
+    /// Likewise for all messages, and the prefix.
+    pub fn all_tokens(&self) -> u64 {
+        let prefix = (self.opening.len() + self.context.len()) as u64 / BYTES_PER_TOKEN;
+        prefix + self.tokens(0..self.len())
+    }
+
     pub fn has_media(&self) -> bool {
         let mut messages = self.entries().iter().map(|entry| self.json(entry));
         messages.any(|json| {
@@ -234,6 +247,20 @@ impl History {
         let paused = self.entries().iter().rev().take_while(is_paused).count();
         let entries = self.entries().iter().skip(self.len() - paused);
         entries.flat_map(|entry| blocks(self.json(entry))).collect()
+    }
+
+    /// The replies behind the last message of any other role.
+    pub fn last_replies(&self) -> Vec<Message> {
+        let replies = self.entries().iter().rev().take_while(|it| it.role == Role::Assistant);
+        let start = self.len() - replies.count();
+        self.entries().iter().skip(start).map(|entry| self.message(entry)).collect()
+    }
+
+    /// The names of the tools that its replies call, the server's too.
+    pub fn called_tools(&self) -> impl Iterator<Item = String> {
+        let replies = self.entries().iter().filter(|entry| entry.role == Role::Assistant);
+        let calls = replies.flat_map(|it| blocks(self.json(it))).filter(|it| it.kind().is_call());
+        calls.filter_map(|call| call.members().string("name"))
     }
 
     /// Where its thinking blocks are, in the API's notation.
@@ -288,6 +315,10 @@ impl History {
     /// Adds the `tools` and `system` members of a request to `pieces`.
     pub fn write_prefix(&self, marker: &str, pieces: &mut Vec<Bytes>) {
         pieces.push(self.opening.clone());
+        if !self.context.is_empty() {
+            // A marker each, since more sessions share the constant than the context.
+            pieces.extend([format!("{marker}}}").into(), self.context.clone()]);
+        }
         pieces.push(format!("{marker}}}]").into());
     }
 

@@ -39,6 +39,10 @@ impl Message {
         Self { json, notices: Vec::new(), marked: false }
     }
 
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        blocks(&self.json)
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = ToolUse> {
         raw_blocks(&self.json).into_iter().filter_map(ToolUse::of)
     }
@@ -73,7 +77,8 @@ pub(crate) enum Next {
     Paused,
     /// A user message, because a limit cut the last reply short.
     Cut,
-    /// A user message, because a summary or `retract` took the last reply of an unfinished turn.
+    /// A user message, because the last reply of an unfinished turn was broken off or sent back, or
+    /// was taken by a summary or by `retract`.
     Interrupted,
 }
 

@@ -18,6 +18,6 @@ pub(crate) use history::{Epoch, History};
 pub(crate) use message::{Message, Next, Position, estimate_tokens};
 pub(crate) use outbox::{Outbox, UserPart};
 pub(crate) use placement::{Channels, Tail};
-pub(crate) use prefix::{Prefix, PrefixTool};
+pub(crate) use prefix::{Prefix, PrefixTool, SlotText};
 pub use role::Role;
 pub use view::{Block, MessageRef, Transcript};

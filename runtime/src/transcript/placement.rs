@@ -58,6 +58,7 @@ impl Outbox {
         user.inputs = self.inputs.len();
         let effort = announced.effort_due(desired);
         let nudge = match position.next {
+            _ if desired.feedback.is_some() => desired.feedback,
             _ if user.inputs > 0 => None,
             Next::Cut => Some(AFTER_CUT),
             Next::Calls if !(channels.restating && effort.is_some()) => None,
@@ -148,6 +149,13 @@ fn texts(notice: &Notice, announced: &Announced, desired: &Desired<'_>) -> Vec<S
             let begun = mode.as_ref().map(|new| format!("Mode `{}`: {}", new.name, new.instruct));
             ended.into_iter().chain(begun).collect()
         }
+        Notice::Text(slot) if announced.texts.contains_key(&slot.name) => vec![format!(
+            "`{}` has changed. What follows replaces it from here on.\n\n{}",
+            slot.name,
+            slot.tagged()
+        )],
+        Notice::Text(slot) => vec![slot.tagged()],
+        Notice::TextEnded(name) => vec![format!("What was given as `{name}` no longer applies.")],
         Notice::Instructed { from, to } => {
             let texts = desired.instructions.get(*from..*to).unwrap_or_default();
             // One that was given again and again is stated once, in its latest place.

@@ -8,6 +8,8 @@ use crate::model::Level;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Prefix {
     pub system: Arc<str>,
+    /// The values of the `context` slots, which stand behind it.
+    pub context: Vec<SlotText>,
     pub tools: Vec<PrefixTool>,
     /// The top-level effort, which stays as it is because the cache depends on it.
     pub effort: Option<Level>,
@@ -22,7 +24,29 @@ pub(crate) struct PrefixTool {
     pub deferred: bool,
 }
 
+/// The value of a slot of `context` or `situation`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SlotText {
+    pub name: String,
+    pub text: Arc<str>,
+}
+
+impl SlotText {
+    /// As the model reads it.
+    pub(super) fn tagged(&self) -> String {
+        let Self { name, text } = self;
+        format!("<{name}>\n{text}\n</{name}>")
+    }
+}
+
 impl Prefix {
+    /// The further blocks of `system`, each behind a comma, up to the last one's closing brace.
+    pub(super) fn context_blocks(&self) -> String {
+        let open =
+            |slot: &SlotText| format!(r#",{{"type":"text","text":{}"#, json::quote(&slot.tagged()));
+        self.context.iter().map(open).collect::<Vec<_>>().join("}")
+    }
+
     /// The `tools` member and the `system` member up to its block's closing brace.
     pub(super) fn opening(&self) -> String {
         let tools = json::array(self.tools.iter().map(PrefixTool::json));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::billing;
 use super::fallback::FallbackState;
+use super::showing::Showing;
 use crate::agent::declaration::Speed;
 use crate::agent::plan::Plan;
 use crate::api::{Response, joined_text};
@@ -46,8 +47,7 @@ pub(super) struct Attempt {
     is_replay: bool,
     /// Whether its last failure came after the server had begun to reply.
     had_begun: bool,
-    /// Whether anything of the current reply has been shown.
-    shown: bool,
+    showing: Showing,
     fallback: Option<FallbackState>,
 }
 
@@ -60,7 +60,7 @@ pub(super) enum Progress {
 }
 
 impl Attempt {
-    pub fn new(mut spec: RequestSpec, carryover: &Carryover) -> Box<Self> {
+    pub fn new(plan: &Plan, mut spec: RequestSpec, carryover: &Carryover) -> Box<Self> {
         spec.fast &= !carryover.stepped_down;
         Box::new(Self {
             spec,
@@ -70,7 +70,7 @@ impl Attempt {
             thread: None,
             is_replay: false,
             had_begun: false,
-            shown: false,
+            showing: Showing::new(plan.declaration.holds_text),
             fallback: None,
         })
     }
@@ -98,27 +98,17 @@ impl Attempt {
     }
 
     pub fn show(&mut self, ledger: &mut Ledger, delta: Delta) {
-        let event = match delta {
-            Delta::Restart => return self.discard(ledger),
-            Delta::Text(text) => (!text.is_empty()).then_some(Event::Text(text)),
-            Delta::Thinking(text) => Some(Event::Thinking(text)),
-            Delta::Progress(text) => Some(Event::Progress(text)),
-        };
-        if !std::mem::replace(&mut self.shown, true) {
-            ledger.emit(Event::ReplyStarted);
-            let continued = joined_text(&self.spec.continued);
-            if !continued.is_empty() {
-                ledger.emit(Event::Text(continued));
-            }
-        }
-        event.into_iter().for_each(|event| ledger.emit(event));
+        self.showing.show(ledger, &self.spec.continued, delta);
     }
 
     /// Takes back what was shown of the current reply.
     pub fn discard(&mut self, ledger: &mut Ledger) {
-        if std::mem::take(&mut self.shown) {
-            ledger.emit(Event::Discard);
-        }
+        self.showing.discard(ledger);
+    }
+
+    /// Text that is held back does not get out through an error either.
+    pub fn unshown(&self, error: Error) -> Error {
+        if self.showing.holds_text() { error.with_partial(String::new()) } else { error }
     }
 
     /// Bills a whole response.
@@ -158,7 +148,7 @@ impl Attempt {
         }
         self.discard(ledger);
         self.progress = Progress::ToSend;
-        failure.error.with_partial(text)
+        self.unshown(failure.error.with_partial(text))
     }
 
     /// Prepares to go again after `error`, or gives up with the error to report.
@@ -231,12 +221,13 @@ impl Attempt {
 
     /// The reply has been sealed; `intact` is whether just as the server holds it.
     pub fn sealed(
-        &self,
+        &mut self,
         ledger: &mut Ledger,
         carryover: &mut Carryover,
         got: &Response,
         intact: bool,
     ) {
+        self.showing.release(ledger);
         carryover.made_room = false;
         carryover.thread = match &self.thread {
             Some(thread) if intact => thread.held(self.is_replay),

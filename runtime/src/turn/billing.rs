@@ -1,5 +1,6 @@
 //! What a response cost, and what it says about itself.
 
+use super::taint;
 use crate::agent::plan::Plan;
 use crate::api::{BlockKind, ContextEdit, Handover, Refusal, Response, StopReason};
 use crate::model::{Feature, Model};
@@ -13,6 +14,7 @@ const BILLED_REFUSALS: [&str; 4] = ["bio", "frontier_llm", "reasoning_extraction
 
 /// Bills a response, complete or not, and reports what the server did on the way.
 pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got: &Response) {
+    taint::note_response(ledger, plan, got);
     let handovers = got.handovers();
     let mut usage = price(plan, sent, got, &handovers);
     let refused = got.stop == StopReason::Refusal;
@@ -90,7 +92,7 @@ fn price(plan: &Plan, sent: &RequestSpec, got: &Response, handovers: &[Handover]
 
 /// The model that a reply calls `id`. An alias stands for the declared model only if it names no other.
 fn answering(plan: &Plan, id: &str) -> Option<Model> {
-    let declared = |id: &str| plan.fallback(id).or(Some(plan.model).filter(|it| it.id() == id));
+    let declared = |id: &str| plan.models().find(|it| it.id() == id).copied().or(plan.fallback(id));
     let aliased = || declared(plan.service.declared_id(id)?);
     declared(id).or_else(|| Model::recognise(id)).or_else(aliased)
 }

@@ -3,48 +3,23 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
+use super::taint;
 use crate::agent::plan::Plan;
 use crate::agent::tool::{Key, ToolSpec};
 use crate::api::{INVALID_INPUT, is_blank};
 use crate::content::Content;
-use crate::error::{Error, ErrorKind};
 use crate::state::{Event, Fact, Ledger, OpenCall, State};
 
 const DEFAULT_MAX_RESULT_BYTES: usize = 256 * 1024;
 const UNKNOWN_OUTCOME: &str =
     "The call was interrupted, and its outcome is unknown: it may or may not have had its effect.";
+const OVERDUE: &str = "The call timed out while it waited for its result; its outcome is unknown.";
 const RETRACTED: &str = "The call was started, but its result was withdrawn and cannot be shown.";
-
-/// A tool call that waits for a person's decision.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PendingCall {
-    id: String,
-    name: String,
-    input: String,
-}
-
-impl PendingCall {
-    /// What to pass to `approve` or `deny`.
-    #[must_use]
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The tool's name.
-    #[must_use]
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The arguments, as the text of a JSON object.
-    #[must_use]
-    pub fn input(&self) -> &str {
-        &self.input
-    }
-}
 
 pub(super) enum Permit<'a> {
     Granted(&'a Arc<ToolSpec>),
+    /// Its tool has run, and has left it open.
+    Awaited,
     /// Nothing can be said until this slot has been listed.
     Unlisted(Key),
     /// What to tell the model in place of a result.
@@ -58,7 +33,10 @@ pub(super) fn permit<'a>(
     call: &OpenCall,
     tried: bool,
 ) -> Permit<'a> {
-    let (name, input) = (&call.tool_use.name, &call.tool_use.input);
+    if call.awaited().is_some() {
+        return Permit::Awaited;
+    }
+    let (name, input) = (&call.tool_use.name, call.input());
     let known = catalog.callable(name);
     if known.is_none()
         && let Some(slot) = catalog.unlisted_home_of(state, name)
@@ -82,43 +60,53 @@ pub(super) fn permit<'a>(
     Permit::Granted(tool)
 }
 
-/// The calls that a person has to decide on or has approved, and that have not run.
-fn gated<'a>(state: &'a State, catalog: &'a Catalog) -> impl Iterator<Item = &'a OpenCall> {
-    state.calls.unanswered().filter(|call| match permit(state, catalog, call, call.has_started()) {
-        Permit::Granted(tool) => tool.policy.approve,
-        Permit::Unlisted(_) => call.is_approved(),
-        Permit::Refused(_) => false,
-    })
+/// Gives a call the result that its tool has made, now or later.
+pub(super) fn deliver(
+    ledger: &mut Ledger,
+    plan: &Plan,
+    catalog: &Catalog,
+    id: &str,
+    result: Result<Content, String>,
+) {
+    let call = ledger.state().calls.get(id);
+    if let Some(tool) = call.and_then(|call| catalog.callable(&call.tool_use.name)) {
+        taint::note_tool(ledger, tool);
+        for key in tool.policy.unlocks.iter().filter(|_| result.is_ok()) {
+            ledger.edit_controls(|controls| controls.set_offered(plan, key, true));
+        }
+    }
+    answer(ledger, plan, id, result);
 }
 
-/// An approval can be repeated, and can be taken back until the call starts.
-pub(super) fn is_gated(state: &State, catalog: &Catalog, id: &str) -> bool {
-    gated(state, catalog).any(|call| call.id() == id)
-}
-
-/// The calls that wait for a person, each with its tool.
-pub(super) fn pending<'a>(
-    state: &'a State,
-    catalog: &'a Catalog,
-) -> impl Iterator<Item = (PendingCall, &'a Arc<ToolSpec>)> {
-    gated(state, catalog).filter(|call| !call.is_approved()).filter_map(|call| {
-        let (id, name, input) = (call.id(), &call.tool_use.name, &call.tool_use.input);
-        let pending = PendingCall { id: id.to_owned(), name: name.clone(), input: input.clone() };
-        Some((pending, catalog.callable(name)?))
-    })
-}
-
-/// New input would pass over a decision that a person is making, or has made.
-pub(super) fn check_none_gated(state: &State, catalog: &Catalog) -> Result<(), Error> {
-    match gated(state, catalog).next() {
-        None => Ok(()),
-        Some(_) => Err(approval_needed(state, catalog, "needs approval and has not run")),
+/// Takes a result from outside. After a crash, a tool may have started its job without its `Later`
+/// being stored, so any call that has started will do.
+pub(super) fn supply(
+    ledger: &mut Ledger,
+    plan: &Plan,
+    catalog: &Catalog,
+    id: String,
+    result: Result<Content, String>,
+) {
+    match ledger.state().calls.get(&id).is_some_and(OpenCall::is_under_way) {
+        true => deliver(ledger, plan, catalog, &id, result),
+        false => ledger.emit(Event::SupplyIgnored { id }),
     }
 }
 
-pub(super) fn approval_needed(state: &State, catalog: &Catalog, how: &str) -> Error {
-    let names: Vec<&str> = gated(state, catalog).map(|call| &*call.tool_use.name).collect();
-    Error::new(ErrorKind::ApprovalNeeded, format!("a call of `{}` {how}", names.join("`, `")))
+/// Answers a call with an error that says `why`, and that it may have run before if it has `tried`.
+pub(super) fn deny(ledger: &mut Ledger, plan: &Plan, id: &str, why: &str, tried: bool) {
+    let caveat =
+        if tried { "\nIt had been started before, and may have had its effect." } else { "" };
+    answer(ledger, plan, id, Err(format!("{why}{caveat}")));
+}
+
+/// Gives up the calls whose results were due by `now`.
+pub(super) fn expire(ledger: &mut Ledger, plan: &Plan, now: u64) {
+    let is_overdue = |call: &&OpenCall| call.deadline().is_some_and(|deadline| deadline <= now);
+    let overdue = ledger.state().calls.unanswered().filter(is_overdue);
+    for id in overdue.map(|call| call.id().to_owned()).collect::<Vec<_>>() {
+        answer(ledger, plan, &id, Err(OVERDUE.into()));
+    }
 }
 
 /// Gives a call its result. `Err` is the text of an error.
@@ -129,6 +117,10 @@ pub(super) fn answer(ledger: &mut Ledger, plan: &Plan, id: &str, result: Result<
         true => "The call failed.".into(),
         false => why.into(),
     });
+    if let Some(input) = call.terms.input.as_ref().filter(|_| call.is_under_way()) {
+        let note = format!("[The arguments were changed before the call ran. It ran with {input}]");
+        output = Content::from(note).with(output);
+    }
     output.cap(plan.declaration.max_result_bytes.unwrap_or(DEFAULT_MAX_RESULT_BYTES));
     let (name, result) =
         (call.tool_use.name.clone(), call.tool_use.result(&output.blocks(), is_error));

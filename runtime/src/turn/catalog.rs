@@ -1,17 +1,19 @@
-//! The tools that a session has: those of its declaration, and those that its slots have listed.
+//! What a session has beside its messages: the tools of its declaration, and the tools and texts
+//! that its slots hold.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::agent::declaration::ToolDecl;
+use crate::agent::declaration::{ToolDecl, tidy};
 use crate::agent::plan::Plan;
 use crate::agent::schema::{self, Fitted};
 use crate::agent::tool::{DynamicTool, Executor, Key, ToolSpec};
+use crate::api::is_blank;
 use crate::json::Object;
 use crate::model::Feature;
 use crate::state::{Controls, Event, Fact, Ledger, State};
-use crate::transcript::{Availability, Prefix, ToolStatus};
+use crate::transcript::{Availability, Prefix, SlotText, ToolStatus};
 
 #[derive(Clone, Debug)]
 pub(super) struct Catalog {
@@ -24,6 +26,8 @@ pub(super) struct Catalog {
     listing: bool,
     /// Why the latest listing of a slot failed.
     outages: BTreeMap<Key, String>,
+    /// The values of `context` and `situation`, from their reading until the next request.
+    texts: Option<Vec<SlotText>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +55,7 @@ pub(super) enum Refresh {
 impl Catalog {
     pub fn new(plan: Arc<Plan>, state: &State) -> Self {
         let (slots, stale, outages) = Default::default();
-        let mut catalog = Self { plan, slots, stale, listing: false, outages };
+        let mut catalog = Self { plan, slots, stale, listing: false, outages, texts: None };
         for slot in catalog.plan.slots() {
             if let Some(tools) = state.listings.get(slot.key) {
                 catalog.fill(state, slot, tools.to_vec(), |_, _| {});
@@ -66,13 +70,18 @@ impl Catalog {
     }
 
     /// The prefix of a fresh epoch. Listed tools are sorted, so that sessions share its cache.
-    pub fn prefix(&self) -> Arc<Prefix> {
+    pub fn prefix(&self, state: &State) -> Arc<Prefix> {
         let mut listed: Vec<_> = self.slots.values().flatten().collect();
-        if listed.is_empty() {
+        let texts = self.texts.as_ref().unwrap_or(&state.history.prefix().context);
+        let is_shared = |text: &&SlotText| {
+            self.plan.declaration.texts.iter().any(|slot| slot.is_shared && slot.name == text.name)
+        };
+        let context: Vec<SlotText> = texts.iter().filter(is_shared).cloned().collect();
+        if listed.is_empty() && context.is_empty() {
             return Arc::clone(&self.plan.prefix);
         }
         listed.sort_by_key(|tool| &tool.name);
-        Arc::new(self.plan.prefix_with(&listed))
+        Arc::new(Prefix { context, ..self.plan.prefix_with(&listed) })
     }
 
     /// Why the model cannot be given `tool` as it is now, ahead of the next fresh epoch.
@@ -135,8 +144,28 @@ impl Catalog {
         self.outages.get(slot).map(String::as_str)
     }
 
-    /// Has every slot listed again.
+    /// The slots of text that have a value.
+    pub fn texts(&self) -> &[SlotText] {
+        self.texts.as_deref().unwrap_or_default()
+    }
+
+    pub fn has_unread_texts(&self) -> bool {
+        self.texts.is_none() && !self.plan.declaration.texts.is_empty()
+    }
+
+    /// Takes what those slots hold. Blank text counts as none.
+    pub fn read(&mut self, texts: Vec<SlotText>) {
+        let tidied = texts.into_iter().map(|it| SlotText { text: tidy(&it.text).into(), ..it });
+        self.texts = Some(tidied.filter(|slot| !is_blank(&slot.text)).collect());
+    }
+
+    pub fn expire_texts(&mut self) {
+        self.texts = None;
+    }
+
+    /// Has every slot listed or read again.
     pub fn expire(&mut self) {
+        self.expire_texts();
         self.stale = self.plan.slots().map(|slot| slot.key).collect();
         self.stale.reverse();
         self.listing = false;

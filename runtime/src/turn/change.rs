@@ -3,20 +3,22 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
-use super::{calls, deploy};
+use super::pending::Need;
+use super::{calls, deploy, gate};
 use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
 use crate::api::is_blank;
 use crate::content::Content;
 use crate::model::Level;
-use crate::state::{Fact, Ledger, Phase, State};
+use crate::state::{Fact, Gate, Ledger, OpenCall, Phase, State, Terms};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
     Instruct(Arc<str>),
     Remind(Arc<str>),
     Steer(Content),
+    Interrupt(Content),
     Compact,
     /// Offers or withdraws a tool.
     Tool(Key, bool),
@@ -24,7 +26,20 @@ pub(crate) enum Change {
     Enter(&'static str),
     /// In billionths of a dollar.
     CostCap(Option<u64>),
-    Approve(String),
+    /// By id.
+    Model(&'static str),
+    UserId(String),
+    Approve {
+        id: String,
+        /// Other arguments than those that are pending.
+        input: Option<String>,
+    },
+    Supply {
+        id: String,
+        result: Result<Content, String>,
+        /// When it was given, in milliseconds since 1970.
+        at: u64,
+    },
     Deny {
         id: String,
         why: String,
@@ -42,7 +57,7 @@ impl Change {
             Self::Instruct(text) | Self::Remind(text) if is_blank(&tidy(&text)) => {}
             Self::Instruct(text) => ledger.commit(Fact::Instructed(tidy(&text).into())),
             Self::Remind(text) => ledger.commit(Fact::Reminded(tidy(&text))),
-            Self::Steer(input) => {
+            Self::Steer(input) | Self::Interrupt(input) => {
                 let blocks = input.blocks();
                 if !blocks.is_empty() {
                     ledger.commit(Fact::Input(blocks));
@@ -55,11 +70,31 @@ impl Change {
             Self::Effort(level) => ledger.edit_controls(|it| it.effort = Some(level)),
             Self::Enter(mode) => ledger.edit_controls(|it| it.enter(plan, mode)),
             Self::CostCap(cap) => ledger.edit_loop_state(|it| it.cost_cap = cap),
-            Self::Approve(id) | Self::Deny { id, .. }
-                if !calls::is_gated(ledger.state(), catalog, &id) => {}
-            Self::Approve(id) => ledger.commit(Fact::Approved(id)),
+            Self::Model(id) => {
+                ledger.edit_loop_state(|it| it.switches = true);
+                ledger.edit_controls(|it| it.model = Some(id.to_owned()));
+            }
+            Self::UserId(id) => {
+                ledger.edit_loop_state(|it| it.user_id = Some(id).filter(|id| !is_blank(id)));
+            }
+            Self::Approve { id, input } => approve(ledger, plan, catalog, id, input),
+            Self::Supply { id, result, at } => {
+                calls::expire(ledger, plan, at);
+                calls::supply(ledger, plan, catalog, id, result);
+            }
             Self::Deny { id, why } => {
-                calls::answer(ledger, plan, &id, Err(format!("A person denied this call. {why}")));
+                let state = ledger.state();
+                let Some(call) = state.calls.get(&id) else { return };
+                let (why, tried) = match gate::need(plan, state, catalog, call) {
+                    Some(Need::Approval) => {
+                        (format!("A person denied this call. {why}"), call.has_started())
+                    }
+                    Some(Need::Result) => {
+                        (format!("The call was started, and then given up. {why}"), false)
+                    }
+                    None => return,
+                };
+                calls::deny(ledger, plan, &id, &why, tried);
             }
             Self::Cancel => cancel_between_runs(ledger, plan),
             Self::Retract => retract(ledger, plan, catalog),
@@ -71,6 +106,20 @@ impl Change {
             }
         }
     }
+}
+
+fn approve(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog, id: String, input: Option<String>) {
+    let state = ledger.state();
+    let is_gated =
+        |call: &&OpenCall| gate::need(plan, state, catalog, call) == Some(Need::Approval);
+    let Some(call) = state.calls.get(&id).filter(is_gated) else { return };
+    if let Some(input) = input.filter(|input| input != call.input()) {
+        let input = Some(input).filter(|input| *input != call.tool_use.input);
+        // If the approval is lost to a crash, nothing else may let these arguments run.
+        let gate = Some(call.terms.gate.clone()).filter(Gate::is_held).unwrap_or(Gate::Held(None));
+        ledger.commit(Fact::Terms { id: id.clone(), terms: Terms { input, gate } });
+    }
+    ledger.commit(Fact::Approved(id));
 }
 
 /// A turn is not over while it waits for a person or has been left in the middle, so a
@@ -87,7 +136,7 @@ fn phase_after_cancel(state: &State) -> Option<Phase> {
     match state.phase {
         _ if state.is_idle() => None,
         _ if has_approval => Some(Phase::CancelledWhileWaiting),
-        Phase::AwaitingApproval => Some(Phase::CancelledWhileWaiting),
+        Phase::Waiting => Some(Phase::CancelledWhileWaiting),
         Phase::Running | Phase::Unknown => Some(Phase::Cancelled),
         Phase::Finished | Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => None,
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
+use super::protocol::Goal;
 use super::summary::{SummaryPlan, must_replace_all};
 use super::{billing, trigger};
 use crate::agent::declaration::Form;
 use crate::agent::plan::Plan;
-use crate::api::{Response, StopReason, Tokens, beta};
+use crate::api::{Response, StopReason, Tokens, beta, is_blank};
 use crate::error::{Error, ErrorKind};
 use crate::state::{Deadline, Event, Fact, Ledger, State, Summary, WaitingSummary};
 use crate::transcript::{Epoch, Next, Position};
@@ -18,6 +19,8 @@ use crate::wire::{Failure, RequestSpec};
 pub(super) struct Compactor {
     /// Whether `compact()` waits for a summary. Unlike that of a handle, its wish ends with the call.
     demanded: bool,
+    /// What that summary is to dwell on.
+    focus: Option<String>,
     foreground: Option<SummaryPlan>,
     /// It outlives turns. If the process dies first, it is asked for again.
     background: Option<Box<Background>>,
@@ -41,14 +44,18 @@ pub(super) enum Compaction {
 }
 
 impl Compactor {
-    pub fn set_demanded(&mut self, demanded: bool) {
-        self.demanded = demanded;
+    /// A run begins, which has this goal.
+    pub fn begin_run(&mut self, goal: &Goal) {
+        (self.demanded, self.focus) = match goal {
+            Goal::Compact(focus) => (true, focus.clone().filter(|focus| !is_blank(focus))),
+            Goal::Ask(_) | Goal::Proceed => (false, None),
+        };
     }
 
     /// Inside a round the wish of `compact()` is recorded, for the end of the round.
     pub fn defer_demand(&mut self, ledger: &mut Ledger) {
         if std::mem::take(&mut self.demanded) {
-            ledger.edit_loop_state(|it| it.compact = true);
+            ledger.edit_loop_state(|it| (it.compact, it.focus) = (true, self.focus.take()));
         }
     }
 
@@ -110,7 +117,7 @@ impl Compactor {
         summary: SummaryPlan,
     ) -> RequestSpec {
         self.foreground = Some(summary);
-        summary.request(plan, state)
+        summary.request(plan, state, self.focus(state))
     }
 
     /// It gets one attempt only, so that no request starts long after its turn is gone.
@@ -198,7 +205,8 @@ impl Compactor {
             return ledger.commit(Fact::Summarized(None));
         };
         // It keeps the latest messages, which may be what the API has turned down.
-        let (suffices, turned_down) = (!must_replace_all(plan, state, catalog), state.turned_down);
+        let suffices = !must_replace_all(plan, state, catalog) && self.focus(state).is_none();
+        let turned_down = state.turned_down;
         replace_history(ledger, plan, summary);
         if suffices {
             self.no_longer_asked(ledger);
@@ -208,8 +216,12 @@ impl Compactor {
     }
 
     fn no_longer_asked(&mut self, ledger: &mut Ledger) {
-        self.demanded = false;
-        ledger.edit_loop_state(|it| it.compact = false);
+        (self.demanded, self.focus) = (false, None);
+        ledger.edit_loop_state(|it| (it.compact, it.focus) = (false, None));
+    }
+
+    fn focus<'a>(&'a self, state: &'a State) -> Option<&'a str> {
+        self.focus.as_deref().or(state.loop_state.focus.as_deref())
     }
 }
 

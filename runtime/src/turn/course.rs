@@ -54,8 +54,8 @@ impl Course {
                 cancellation.get_or_insert(error);
                 return true;
             }
-            // A turn that is about to wait for a person is not over.
-            Stage::Over(Err(waiting)) if waiting.kind() == ErrorKind::ApprovalNeeded => {
+            // A turn that is about to wait for a person or a result is not over.
+            Stage::Over(Err(waiting)) if waiting.kind().is_waiting() => {
                 error.0.input = waiting.0.input.take();
             }
             Stage::Over(_) | Stage::Reported => return false,

@@ -1,7 +1,7 @@
 //! A stored session under the running build: what it takes over, and what it cannot.
 
 use super::catalog::Catalog;
-use super::prefix;
+use super::{prefix, taint};
 use crate::agent::plan::Plan;
 use crate::api::beta;
 use crate::error::{Error, ErrorKind};
@@ -10,13 +10,19 @@ use crate::model::{Feature, Model};
 use crate::state::{Build, Fact, Ledger, State};
 use crate::transcript::{Availability, History, Role, Tail};
 
-/// Notes the running declaration, and moves the session to its mode and prefix where needed.
+/// Notes the running declaration, and moves the session to its model, mode and prefix where needed.
 pub(super) fn record_build(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
     let build = Build::of(plan);
     if ledger.state().build.as_ref() != Some(&build) {
+        taint::note_deploy(ledger, plan);
         ledger.commit(Fact::Build(build));
     }
-    ledger.edit_controls(|it| it.mode = it.mode(plan).map(|mode| mode.name.to_owned()));
+    let is_gone = |id: &mut String| plan.models().all(|model| model.id() != id);
+    ledger.edit_loop_state(|it| _ = it.chosen.take_if(is_gone));
+    ledger.edit_controls(|it| {
+        it.mode = it.mode(plan).map(|mode| mode.name.to_owned());
+        it.model.take_if(is_gone);
+    });
     prefix::adopt(ledger, catalog);
 }
 

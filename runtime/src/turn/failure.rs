@@ -25,7 +25,9 @@ pub(super) fn recover(
     let message = error.message().to_lowercase();
     let mentions = |word| message.split(|c: char| !c.is_alphabetic()).any(|w| w == word);
     match error.kind() {
-        ErrorKind::Refusal => Err(turn_down(ledger, sent, TurnedDown::Refused, error)),
+        ErrorKind::Refusal | ErrorKind::Blocked => {
+            Err(turn_down(ledger, sent, TurnedDown::Refused, error))
+        }
         // The message quotes a refusal, whose words say nothing about the request.
         _ if sent.is_fallback => Err(error),
         ErrorKind::PrefixMismatch if drop_stale_thinking(ledger, plan, sent) => Ok(()),

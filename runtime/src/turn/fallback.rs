@@ -132,7 +132,7 @@ fn candidates(plan: &Plan, state: &State, refused: &RequestSpec, got: &Response)
         return Vec::new();
     }
     let recommended = got.refusal.recommended_model().and_then(|id| plan.fallback(id));
-    let mut models = plan.fallbacks();
+    let mut models = plan.fallbacks(&state.chosen(plan));
     if let Some(first) = recommended.filter(|model| !models.contains(model)) {
         models.insert(0, first);
     }

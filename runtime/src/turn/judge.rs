@@ -6,7 +6,7 @@ use super::repair::with_acceptable_calls;
 use super::sanitize::{fit_to_send, has_stray_result, open_server_calls, summary_in};
 use crate::api::{Block, BlockKind, Response, StopReason, ToolUse, beta, joined_text};
 use crate::error::{Error, ErrorKind};
-use crate::state::{ContextSize, Seal, State};
+use crate::state::{ContextSize, Origin, Seal, State};
 use crate::transcript::{Message, Next, Notice, Position, Role};
 use crate::wire::RequestSpec;
 
@@ -35,8 +35,8 @@ pub(super) enum Ending {
     Continues,
     /// With the blocks of the whole answer.
     Finished(Vec<Block>),
-    /// A limit cut the reply short.
-    Limit(Error),
+    /// The reply is kept, and is no answer: a limit has cut it short, for example.
+    Fails(Error),
 }
 
 #[derive(Debug)]
@@ -72,7 +72,8 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
         | StopReason::StopSequence
         | StopReason::ToolUse
         | StopReason::PauseTurn
-        | StopReason::Compaction => None,
+        | StopReason::Compaction
+        | StopReason::Interrupted => None,
         StopReason::MaxTokens => {
             Some(error(ErrorKind::TokenLimit, "the reply reached `max_tokens`"))
         }
@@ -109,13 +110,19 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
         && blocks == got.blocks
         && !(got.mended || seal.restart || sent.is_fallback || got.is_from_fallback());
     let ending = match limit {
-        Some(limit) => Ending::Limit(limit),
+        Some(limit) => Ending::Fails(limit),
         None if seal.position.next == Next::Rest => Ending::Finished(
             [state.history.paused_blocks(), sent.continued.clone(), blocks].concat(),
         ),
         None => Ending::Continues,
     };
     Verdict::Seal(Box::new(Kept { seal, ending, summary, intact }))
+}
+
+/// The results of calls that do not run, by id.
+pub(super) fn void(calls: &[ToolUse], because: &str) -> Vec<(String, Block)> {
+    let why = [Block::from_text(&format!("The call was not run, because {because}."))];
+    calls.iter().map(|call| (call.id.clone(), call.result(&why, true))).collect()
 }
 
 /// A reply that is to be kept.
@@ -162,9 +169,11 @@ impl Reply<'_> {
 
     fn seal(&self) -> Seal {
         let (tail, prefill) = (&self.sent.tail, self.sent.prefill());
+        let position = self.position();
         let mut seal = Seal {
             user: tail.user.clone(),
-            position: self.position(),
+            origin: (position.next == Next::Rest).then(|| Origin::of(self.got)),
+            position,
             void: self.void_results(),
             restart: summary_in(self.blocks).is_some(),
             size: self.size(),
@@ -180,7 +189,7 @@ impl Reply<'_> {
             seal.messages = tail.system.iter().cloned().chain(prefill).collect();
             seal.betas = tail.betas.iter().map(ToString::to_string).collect();
         }
-        // A summary is not the reply that the reminders were meant for.
+        // Neither a summary nor half a reply is what the reminders were meant for.
         seal.reminders = if seal.position.next == Next::Interrupted { 0 } else { tail.reminders };
         seal.messages.extend((!self.blocks.is_empty()).then(|| self.message()));
         if self.blocks.iter().any(|block| block.kind() == BlockKind::Compaction) {
@@ -195,7 +204,7 @@ impl Reply<'_> {
         let open = open_server_calls(open, self.blocks);
         let next = match &self.got.stop {
             _ if !self.calls.is_empty() => Next::Calls,
-            StopReason::Compaction => Next::Interrupted,
+            StopReason::Compaction | StopReason::Interrupted => Next::Interrupted,
             _ if self.blocks.is_empty() && self.is_cut => Next::Cut,
             _ if self.blocks.is_empty() => Next::Rest,
             stop if *stop == StopReason::PauseTurn || !open.is_empty() => Next::Paused,
@@ -214,8 +223,7 @@ impl Reply<'_> {
             (false, true) => "tools are switched off for this turn",
             (false, false) => return Vec::new(),
         };
-        let why = || [Block::from_text(&format!("The call was not run, because {because}."))];
-        self.calls.iter().map(|call| (call.id.clone(), call.result(&why(), true))).collect()
+        void(self.calls, because)
     }
 
     fn size(&self) -> ContextSize {

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use super::calls::{self, PendingCall, Permit};
+use super::calls::{self, Permit};
 use super::catalog::Catalog;
 use super::change::Change;
 use super::compactor::Compactor;
 use super::course::Writes;
+use super::pending::{Need, PendingCall};
 use super::protocol::{Goal, Input, Lane, Output};
 use super::run::{Parts, Run};
 use super::status::Status;
-use super::{deploy, prefix, request};
+use super::{deploy, gate, prefix, request, taint, trigger};
 use crate::agent::plan::Plan;
 use crate::agent::tool::ToolSpec;
 use crate::error::Error;
-use crate::state::{Controls, CostMeter, Ledger, State, Thread, TurnOptions};
+use crate::state::{Controls, CostMeter, Event, Ledger, State, Thread, TurnOptions};
 use crate::wire::{self, Purpose, Request, Retries};
 
 /// The driver calls [`begin`](Self::begin). It then carries out what [`poll`](Self::poll) returns,
@@ -63,9 +64,10 @@ impl Machine {
         self.parts.ledger.make_durable();
     }
 
-    pub fn begin(&mut self, goal: Goal, options: TurnOptions) {
+    /// `validates` is whether the driver has a validator for a typed answer.
+    pub fn begin(&mut self, goal: Goal, options: TurnOptions, validates: bool) {
         self.end();
-        self.run = Some(Run::begin(&mut self.parts, goal, options, self.retries));
+        self.run = Some(Run::begin(&mut self.parts, goal, options, validates, self.retries));
     }
 
     pub fn handle(&mut self, input: Input) {
@@ -76,6 +78,17 @@ impl Machine {
                     Change::Cancel.commit(ledger, plan, catalog);
                 }
             }
+            (Input::Change(Change::Interrupt(input)), run) => {
+                let ends_turn = input.is_blank();
+                match run.as_mut().is_some_and(|run| run.interrupt(ends_turn)) {
+                    false if ends_turn => self.handle(Input::Change(Change::Cancel)),
+                    _ => Change::Steer(input).commit(ledger, plan, catalog),
+                }
+            }
+            (Input::Change(Change::Supply { id, result, at }), Some(run)) => {
+                calls::expire(ledger, plan, at);
+                run.round.supplied(ledger, plan, catalog, id, result);
+            }
             (Input::Change(change), _) => change.commit(ledger, plan, catalog),
             (Input::Unsendable(mut error), _) => {
                 *unsendable = Some(match unsendable.take() {
@@ -83,7 +96,12 @@ impl Machine {
                     None => error,
                 });
             }
+            (Input::Blocked(reason), _) => ledger.emit(Event::InputBlocked { reason }),
+            (Input::Stray(id), _) => ledger.emit(Event::SupplyIgnored { id }),
             (Input::Spent(usage), _) => ledger.record_usage(usage),
+            (Input::Tainted, _) => taint::mark(ledger),
+            (Input::Clock(now), _) => calls::expire(ledger, plan, now),
+            (Input::Texts(texts), _) => catalog.read(texts),
             (Input::Stored(result), run) => {
                 if result.is_ok() {
                     ledger.confirm();
@@ -106,7 +124,15 @@ impl Machine {
                 }
             }
             (Input::Timer, Some(run)) => run.attempt.iter_mut().for_each(|it| it.wake()),
-            (Input::Checked(id, check), Some(run)) => run.round.checked(ledger, plan, id, check),
+            (Input::Screening(is_screening), Some(run)) => run.is_screening = is_screening,
+            (Input::Checked(id, check), Some(run)) => {
+                run.round.vetting.checked(ledger, plan, id, check)
+            }
+            (Input::Ruled(rulings), Some(run)) => {
+                run.round.vetting.ruled(ledger, plan, catalog, rulings)
+            }
+            (Input::Reviewed(review), Some(run)) => run.reviewed(&mut self.parts, review),
+            (Input::Validated(check), Some(run)) => run.validated(ledger, check),
             (Input::CallEnded(id, result), Some(run)) => {
                 run.round.ended(ledger, plan, catalog, &id, result);
                 // The call may have changed what its source has.
@@ -176,14 +202,24 @@ impl Machine {
         self.parts.catalog.offered(self.state(), controls)
     }
 
-    /// The calls that need a person's decision, each with its tool.
-    pub fn pending(&self) -> impl Iterator<Item = (PendingCall, &ToolSpec)> {
-        calls::pending(self.state(), &self.parts.catalog).map(|(call, tool)| (call, &**tool))
+    /// The calls that wait for something from outside, each with its tool if that has yet to run.
+    pub fn pending(&self) -> impl Iterator<Item = (PendingCall, Option<&ToolSpec>)> {
+        gate::pending(self.plan(), self.state(), &self.parts.catalog)
     }
 
-    /// Whether a person can approve or deny the call `id`.
-    pub fn can_decide(&self, id: &str) -> bool {
-        calls::is_gated(self.state(), &self.parts.catalog, id)
+    /// What the call `id` can be given. It can be approved again until it starts.
+    pub fn need(&self, id: &str) -> Option<Need> {
+        gate::need(self.plan(), self.state(), &self.parts.catalog, self.state().calls.get(id)?)
+    }
+
+    /// The tool of the open call `id`.
+    pub fn tool_of(&self, id: &str) -> Option<&ToolSpec> {
+        self.parts.catalog.callable(&self.state().calls.get(id)?.tool_use.name).map(|it| &**it)
+    }
+
+    /// About how large the next request is, without new input.
+    pub fn context_tokens(&self) -> u64 {
+        trigger::estimate(self.state())
     }
 
     /// Whether a call is open whose tool may be in a slot that has never been listed.
@@ -193,7 +229,7 @@ impl Machine {
         state.calls.unanswered().map(permit).any(|it| matches!(it, Permit::Unlisted(_)))
     }
 
-    /// The status, unless a call waits for a person.
+    /// The status, unless a call is pending.
     pub fn status(&self) -> Status {
         Status::of(self.state())
     }

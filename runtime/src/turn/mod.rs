@@ -6,6 +6,8 @@
 // The way in and out.
 mod change;
 mod course;
+mod decision;
+mod interruption;
 mod machine;
 mod opening;
 mod prefix;
@@ -16,17 +18,23 @@ mod run;
 // Tools.
 mod calls;
 mod catalog;
+mod gate;
+mod pending;
 mod round;
+mod taint;
+mod vetting;
 
 // Requests and replies.
 mod attempt;
 mod billing;
+mod draft;
 mod failure;
 mod fallback;
 mod judge;
 mod replies;
 mod request;
 mod sanitize;
+mod showing;
 
 // Summaries.
 mod compactor;
@@ -40,8 +48,10 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub use calls::PendingCall;
 pub(crate) use change::Change;
+pub use decision::{Decision, Review};
 pub(crate) use machine::Machine;
-pub(crate) use protocol::{CallResult, Goal, Input, Lane, Launch, Outcome, Output};
+pub(crate) use opening::cancelled;
+pub use pending::{Need, PendingCall};
+pub(crate) use protocol::{CallResult, Goal, Input, Lane, Launch, Outcome, Output, Ruling};
 pub use status::Status;

@@ -2,12 +2,12 @@
 
 use super::catalog::Catalog;
 use super::protocol::Goal;
-use super::{calls, deploy};
+use super::{calls, deploy, gate};
 use crate::agent::plan::Plan;
 use crate::agent::schema;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Fact, Ledger, Phase, Thread, TurnOptions};
+use crate::state::{Fact, Ledger, Phase, SentBack, Thread, TurnOptions};
 
 /// Checks first, so that a run that cannot start appends nothing. Its input is then handed back,
 /// behind any that was steered in before it and is `unsendable`.
@@ -20,7 +20,7 @@ pub(super) fn take_up(
     unsendable: &mut Option<Error>,
 ) -> Result<(), Error> {
     match goal {
-        Goal::Compact => plan.check().map(|()| deploy::record_build(ledger, plan, catalog)),
+        Goal::Compact(_) => plan.check().map(|()| deploy::record_build(ledger, plan, catalog)),
         Goal::Proceed => proceed(ledger, plan, catalog, options),
         Goal::Ask(input) => {
             let begun = match unsendable.take() {
@@ -32,7 +32,7 @@ pub(super) fn take_up(
     }
 }
 
-pub(super) fn cancelled() -> Error {
+pub(crate) fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "the turn was cancelled")
 }
 
@@ -49,13 +49,13 @@ fn ask(
         return Err(Error::new(ErrorKind::InvalidInput, "the input is blank"));
     }
     deploy::check_fit(plan, ledger.state(), catalog)?;
-    calls::check_none_gated(ledger.state(), catalog)?;
+    gate::check_none_waits(plan, ledger.state(), catalog)?;
 
     calls::abandon(ledger, plan, "new input came first");
     if ledger.state().undelivered.is_some() {
         ledger.commit(Fact::Undelivered(None));
     }
-    ledger.edit_loop_state(|it| it.budget_used = None);
+    ledger.edit_loop_state(|it| (it.budget_used, it.sent_back) = (None, SentBack::default()));
     // The input comes last, so that no crash leaves it without its options.
     set_running(ledger, options);
     ledger.commit(Fact::Input(blocks));

@@ -10,10 +10,10 @@ use crate::model::Feature;
 use crate::state::{Fact, Ledger};
 use crate::transcript::{Availability, Epoch, PrefixTool};
 
-/// Makes the prefix that of the running build and its listed tools, while nothing is bound to another.
+/// Makes the prefix that of the running build and its slots, while nothing is bound to another.
 pub(super) fn adopt(ledger: &mut Ledger, catalog: &Catalog) {
     let history = &ledger.state().history;
-    let fresh = history.is_unbound().then(|| catalog.prefix());
+    let fresh = history.is_unbound().then(|| catalog.prefix(ledger.state()));
     if let Some(prefix) = fresh.filter(|fresh| fresh != history.prefix()) {
         let epoch = Epoch { prefix: Some(prefix), ..history.keeping(0..history.len()) };
         ledger.commit(Fact::Epoch(epoch));

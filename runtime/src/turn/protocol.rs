@@ -3,21 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::agent::result::Later;
 use crate::agent::tool::{DynamicTool, Key, ToolSpec};
 use crate::api::Response;
 use crate::content::Content;
 use crate::error::Error;
 use crate::state::{Event, Fact, Reply};
+use crate::transcript::SlotText;
 use crate::usage::Usage;
 use crate::wire::{Delta, Failure, Request};
 
 use super::change::Change;
+use super::decision::{Decision, Review};
 
 #[derive(Debug)]
 pub(crate) enum Goal {
     Ask(Content),
     Proceed,
-    Compact,
+    /// With what the summary is to dwell on.
+    Compact(Option<String>),
 }
 
 #[derive(Debug)]
@@ -26,8 +30,18 @@ pub(crate) enum Input {
     Change(Change),
     /// Input that was steered in, and that the platform cannot take. The error holds it.
     Unsendable(Error),
+    /// Why a hook has refused input that was steered in.
+    Blocked(String),
+    /// The id that a result was supplied for, though no such call was under way.
+    Stray(String),
+    /// Whether hooks are looking at a change that the run has to wait for.
+    Screening(bool),
     /// What subagents have spent.
     Spent(Usage),
+    /// A session that this one is called by, or calls, has read untrusted content.
+    Tainted,
+    /// The time, in milliseconds since 1970.
+    Clock(u64),
     Stored(Result<(), Error>),
     /// A piece of the reply in the foreground.
     Delta(Delta),
@@ -35,8 +49,14 @@ pub(crate) enum Input {
     Timer,
     /// The tools of a slot, or why there is no list.
     Listed(Key, Result<Vec<DynamicTool>, String>),
+    /// The slots of `context` and `situation` that have a value.
+    Texts(Vec<SlotText>),
     /// The id of a call, and what is wrong with its arguments.
     Checked(String, Result<(), String>),
+    Ruled(Vec<Ruling>),
+    Reviewed(Review),
+    /// What is wrong with a typed answer.
+    Validated(Result<(), String>),
     CallEnded(String, CallResult),
 }
 
@@ -51,14 +71,24 @@ pub(crate) enum Output {
     Sleep(Duration),
     /// Answered by [`Input::Listed`].
     List(Key),
+    /// Answered by [`Input::Texts`] before polling again.
+    Read,
     /// Each is answered by [`Input::Checked`] before polling again.
     Check(Vec<Launch>),
+    /// Ask the hooks about these calls. Answered by [`Input::Ruled`].
+    Consult(Vec<Launch>),
+    /// Answered by [`Input::Reviewed`].
+    Review(Reply),
+    /// Answered by [`Input::Validated`] before polling again.
+    Validate(Reply),
     /// Each is answered by [`Input::CallEnded`].
     Run(Vec<Launch>),
     /// Keep these calls from beginning, if they still wait for their turn.
     Recall(Vec<String>),
     /// Stop all but the request in the background. Requests and calls are still answered.
     Abort,
+    /// Likewise, but the run goes on.
+    Interrupt,
     Done(Result<Outcome, Error>),
 }
 
@@ -77,12 +107,26 @@ pub(crate) struct Launch {
     pub id: String,
     pub input: String,
     pub tool: Arc<ToolSpec>,
+    pub is_approved: bool,
+    /// Whether its arguments can no longer be edited.
+    pub is_final: bool,
+}
+
+/// What the hooks have made of a call.
+#[derive(Debug)]
+pub(crate) struct Ruling {
+    pub id: String,
+    pub decision: Decision,
+    /// Its arguments after all edits, and what the tool would object to in them.
+    pub input: Result<String, String>,
 }
 
 #[derive(Debug)]
 pub(crate) enum CallResult {
     /// `Err` is the text of an error result.
     Returned(Result<Content, String>),
+    /// With its deadline, in milliseconds since 1970.
+    Later(Later, Option<u64>),
     /// It was stopped before it returned.
     Interrupted,
     /// It was stopped while it waited for its turn.

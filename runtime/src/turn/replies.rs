@@ -3,39 +3,45 @@
 use std::sync::Arc;
 
 use super::attempt::{Attempt, Carryover, SCHEMA_ATTEMPTS};
+use super::decision::Review;
+use super::draft::{Draft, Scrutiny};
 use super::failure::{self, OUT_OF_SERVER_CALL};
-use super::judge::{Ending, Flaw, Kept, Setback, Verdict, judge};
+use super::judge::{Ending, Flaw, Setback, Verdict, judge};
 use super::{compactor, trigger};
+use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
-use crate::api::{Response, StopReason};
+use crate::api::{Response, StopReason, is_blank};
 use crate::error::{Error, ErrorKind};
-use crate::state::{Answer, Fact, Ledger, TurnedDown};
+use crate::state::{Answer, Fact, Ledger, Origin, State, TurnedDown};
 
 const DEFAULT_MAX_ROUNDS: u32 = 500;
+/// How often the hooks can send a reply back in one turn, and how often a validator can.
+const MAX_SENT_BACK: u8 = 2;
 const CUT_CALL: &str = "Your last attempt at a reply reached the output limit inside a tool call, \
     so it was discarded and no call ran. Work in smaller steps.";
+const REVISE: &str =
+    "Your last reply was not accepted, and the user does not get it. Write it anew, as instructed.";
 
 #[derive(Debug, Default)]
 pub(super) struct Replies {
     count: u32,
     schema_failures: u32,
+    /// Whether a typed answer has to pass a validator.
+    validates: bool,
     pub any_sealed: bool,
+    pub draft: Option<Draft>,
     /// The model's finished answer, until the caller has it or another reply follows.
     pub answer: Option<Arc<Answer>>,
 }
 
-/// What has become of a reply that did not end the turn with an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Disposition {
-    Sealed,
-    LeftOut,
-    /// Its attempt goes on, with another model.
-    PassedOn,
-}
-
 impl Replies {
-    pub fn check_limit(&self, plan: &Plan) -> Result<(), Error> {
-        let limit = plan.declaration.max_rounds.unwrap_or(DEFAULT_MAX_ROUNDS);
+    pub fn new(state: &State, validates: bool) -> Self {
+        Self { validates, answer: state.undelivered.clone(), ..Self::default() }
+    }
+
+    pub fn check_limit(&self, plan: &Plan, state: &State) -> Result<(), Error> {
+        let declared = plan.declaration.max_rounds.unwrap_or(DEFAULT_MAX_ROUNDS);
+        let limit = state.options.max_rounds.unwrap_or(declared);
         if self.count < limit {
             return Ok(());
         }
@@ -45,14 +51,15 @@ impl Replies {
         ))
     }
 
+    /// A reply that can be kept becomes the draft. Returns an attempt that goes on with another model.
     pub fn take(
         &mut self,
         ledger: &mut Ledger,
         plan: &Plan,
-        attempt: &mut Attempt,
+        mut attempt: Box<Attempt>,
         carryover: &mut Carryover,
-        got: &Response,
-    ) -> Result<Disposition, Error> {
+        got: Box<Response>,
+    ) -> Result<Option<Box<Attempt>>, Error> {
         self.count += 1;
         ledger.set_turned_down(
             (got.stop == StopReason::ContextWindowExceeded).then_some(TurnedDown::Rejected),
@@ -60,34 +67,119 @@ impl Replies {
         if let Some(container) = &got.container {
             ledger.edit_loop_state(|it| it.container = Some(container.clone()));
         }
-        match judge(ledger.state(), &attempt.spec, got) {
+        match judge(ledger.state(), &attempt.spec, &got) {
             Verdict::Seal(kept) => {
-                self.seal(ledger, attempt, carryover, got, *kept).map(|()| Disposition::Sealed)
+                self.draft = Some(Draft::new(plan, attempt, got, kept, self.validates))
             }
-            Verdict::Refused => match attempt.refused(ledger, plan, got) {
-                Ok(()) => Ok(Disposition::PassedOn),
-                Err(error) => failure::recover(ledger, plan, carryover, &attempt.spec, error)
-                    .map(|()| Disposition::LeftOut),
+            Verdict::Refused => match attempt.refused(ledger, plan, &got) {
+                Ok(()) => return Ok(Some(attempt)),
+                Err(error) => failure::recover(ledger, plan, carryover, &attempt.spec, error)?,
             },
             Verdict::Again(why) => {
                 attempt.discard(ledger);
-                self.again(ledger, why).map(|()| Disposition::LeftOut)
+                self.again(ledger, why).map_err(|error| attempt.unshown(error))?;
             }
             Verdict::Discard(flaw, error) => {
                 attempt.discard(ledger);
-                Err(discarded(ledger, flaw, error))
+                return Err(discarded(ledger, flaw, attempt.unshown(error)));
             }
         }
+        Ok(None)
+    }
+
+    pub fn reviewed(
+        &mut self,
+        ledger: &mut Ledger,
+        plan: &Plan,
+        carryover: &mut Carryover,
+        review: Review,
+    ) -> Result<(), Error> {
+        let Some(mut draft) = self.draft.take() else { return Ok(()) };
+        let why = match review {
+            Review::Accept => {
+                draft.accept(self.validates);
+                self.draft = Some(draft);
+                return Ok(());
+            }
+            Review::Revise(words)
+                if ledger.state().loop_state.sent_back.revisions < MAX_SENT_BACK =>
+            {
+                let words = Some(tidy(&words.0)).filter(|words| !is_blank(words));
+                words.into_iter().for_each(|words| ledger.commit(Fact::Reminded(words)));
+                self.send_back(ledger, carryover, draft, REVISE.into())?;
+                ledger.edit_loop_state(|it| it.sent_back.revisions += 1);
+                return Ok(());
+            }
+            Review::Revise(words) => {
+                format!(
+                    "a hook has not accepted the reply after {MAX_SENT_BACK} revisions: {}",
+                    words.0
+                )
+            }
+            Review::Reject(why) => format!("a hook has rejected the reply: {why}"),
+        };
+        draft.attempt.discard(ledger);
+        let error =
+            Error::new(ErrorKind::Blocked, why).with_request_id(draft.got.request_id.as_deref());
+        failure::recover(ledger, plan, carryover, &draft.attempt.spec, error)
+    }
+
+    /// An answer that keeps failing is sealed all the same, as one is that does not fit its type.
+    pub fn validated(
+        &mut self,
+        ledger: &mut Ledger,
+        carryover: &mut Carryover,
+        check: Result<(), String>,
+    ) -> Result<(), Error> {
+        let Some(mut draft) = self.draft.take() else { return Ok(()) };
+        let Err(complaint) = check else { return self.seal(ledger, carryover, draft) };
+        if ledger.state().loop_state.sent_back.complaints < MAX_SENT_BACK {
+            let feedback = format!("Your answer was not accepted: {complaint}\n\nAnswer again.");
+            self.send_back(ledger, carryover, draft, feedback)?;
+            ledger.edit_loop_state(|it| it.sent_back.complaints += 1);
+            return Ok(());
+        }
+        let error = draft.reply(ledger.turn_usage().clone()).invalid(&complaint);
+        draft.kept.ending = Ending::Fails(error);
+        self.seal(ledger, carryover, draft)
+    }
+
+    /// Seals the draft, if nobody has to see it any more.
+    pub fn seal_passed(
+        &mut self,
+        ledger: &mut Ledger,
+        carryover: &mut Carryover,
+    ) -> Result<(), Error> {
+        let passed = self.draft.take_if(|draft| draft.stage == Scrutiny::Passed);
+        passed.map_or(Ok(()), |draft| self.seal(ledger, carryover, draft))
+    }
+
+    /// What has not been accepted is not kept.
+    pub fn drop_draft(&mut self, ledger: &mut Ledger) {
+        self.draft.take().into_iter().for_each(|mut draft| draft.attempt.discard(ledger));
+    }
+
+    fn send_back(
+        &mut self,
+        ledger: &mut Ledger,
+        carryover: &mut Carryover,
+        mut draft: Draft,
+        feedback: String,
+    ) -> Result<(), Error> {
+        draft.attempt.discard(ledger);
+        draft.send_back();
+        self.seal(ledger, carryover, draft)?;
+        ledger.edit_loop_state(|it| it.sent_back.feedback = Some(feedback));
+        Ok(())
     }
 
     fn seal(
         &mut self,
         ledger: &mut Ledger,
-        attempt: &Attempt,
         carryover: &mut Carryover,
-        got: &Response,
-        kept: Kept,
+        draft: Draft,
     ) -> Result<(), Error> {
+        let Draft { mut attempt, got, kept, .. } = draft;
         let context = kept.seal.size.context;
         ledger.commit(Fact::Sealed(kept.seal));
         (self.any_sealed, self.schema_failures, self.answer) = (true, 0, None);
@@ -95,15 +187,14 @@ impl Replies {
             Some(summary) => compactor::compacted(ledger, summary),
             None => trigger::measured(ledger, context),
         }
-        attempt.sealed(ledger, carryover, got, kept.intact);
+        attempt.sealed(ledger, carryover, &got, kept.intact);
         match kept.ending {
             Ending::Continues => {}
             Ending::Finished(blocks) => {
-                let (model, request_id) = (got.model.clone(), got.request_id.clone());
-                let format = attempt.spec.format.clone();
-                self.answer = Some(Arc::new(Answer { blocks, model, request_id, format }));
+                let (origin, format) = (Origin::of(&got), attempt.spec.format.clone());
+                self.answer = Some(Arc::new(Answer { blocks, origin, format }));
             }
-            Ending::Limit(error) => return Err(error),
+            Ending::Fails(error) => return Err(error),
         }
         Ok(())
     }

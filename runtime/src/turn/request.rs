@@ -5,7 +5,7 @@ use super::trigger;
 use crate::agent::declaration::{OnMismatch, Speed, tidy};
 use crate::agent::plan::Plan;
 use crate::model::{Feature, Model};
-use crate::state::State;
+use crate::state::{Ledger, State};
 use crate::transcript::{Channels, Desired, DesiredTool, ModeText, Tail};
 use crate::wire::{Purpose, RequestSpec};
 
@@ -24,7 +24,7 @@ pub(super) fn next(
         system_messages: features.has(Feature::SystemMessages),
         tool_changes: features.has(Feature::ToolChanges),
         restating: state.fresh,
-        results_only: state.calls.all().iter().any(|call| call.tool_use.programmatic),
+        results_only: is_called_by_code(state),
     };
     let passing = schema_reminder(plan, state)
         .filter(|_| purpose == Purpose::Turn && (opens_run || state.fresh));
@@ -55,10 +55,28 @@ pub(super) fn with_tail(plan: &Plan, state: &State, purpose: Purpose, tail: Tail
         format: state.options.format.clone().filter(|_| in_turn),
         fast: is_fast(plan, &model),
         threshold: trigger::for_server(plan, state, in_turn),
+        focused: None,
         is_fallback: false,
         credit: None,
         continued: Vec::new(),
     }
+}
+
+/// Moves to the model that has been chosen, if the next request carries input. That also ends a
+/// fallback.
+pub(super) fn switch_model(ledger: &mut Ledger) {
+    let state = ledger.state();
+    let carries_input = !state.outbox.inputs.is_empty()
+        && state.history.position().is_settled()
+        && !is_called_by_code(state);
+    if state.loop_state.switches && carries_input {
+        let chosen = state.controls.model.clone();
+        ledger.edit_loop_state(|it| (it.chosen, it.switches, it.model) = (chosen, false, None));
+    }
+}
+
+fn is_called_by_code(state: &State) -> bool {
+    state.calls.all().iter().any(|call| call.tool_use.programmatic)
 }
 
 pub(super) fn is_fast(plan: &Plan, model: &Model) -> bool {
@@ -89,7 +107,9 @@ fn desired<'a>(
         mode: mode.and_then(|mode| {
             Some(ModeText { name: mode.name.to_owned(), instruct: tidy(mode.instruct?) })
         }),
+        texts: catalog.texts(),
         instructions: &state.instructions,
+        feedback: state.loop_state.sent_back.feedback.as_deref(),
         reminders: reminders.map(tidy).collect(),
         passing,
     }

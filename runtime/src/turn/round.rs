@@ -1,27 +1,31 @@
 //! The calls of one reply: which start when, and what they wait for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::calls::{self, Permit};
 use super::catalog::Catalog;
 use super::protocol::{CallResult, Launch};
+use super::vetting::{Granted, Vet, Vetting, launch};
+use super::{gate, taint};
 use crate::agent::plan::Plan;
-use crate::agent::tool::{Key, ToolSpec};
+use crate::agent::tool::Key;
+use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Controls, Event, Fact, Ledger, OpenCall, State};
+use crate::state::{Awaited, Controls, Event, Fact, Ledger, OpenCall, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Round {
     /// Whether an earlier run left these calls. Their sources may have gone away since.
     resumed: bool,
-    /// The calls whose arguments have been found valid.
-    checked: HashSet<String>,
+    pub vetting: Vetting,
     /// The calls whose start this round has recorded.
     recorded: HashSet<String>,
     /// Those of them that have never begun to run, in this round or an earlier one.
     untried: HashSet<String>,
     running: HashSet<String>,
+    /// Results that were supplied before their tools had returned `Later`.
+    early: HashMap<String, Result<Content, String>>,
     /// The controls that the running calls were last held against.
     permitted_by: Arc<Controls>,
 }
@@ -29,17 +33,20 @@ pub(super) struct Round {
 pub(super) enum Schedule {
     /// Some calls have been answered, so that others may be next.
     Progressed,
-    /// No person is asked about arguments that the tool could not read.
-    Check(Vec<Launch>),
+    Vet(Vet),
     Run(Vec<Launch>),
     /// Nothing can run until something outside the turn has happened.
     Held(Error),
 }
 
-/// What a call waits for.
-enum Hold {
-    Approval,
-    Source(Key),
+/// The calls up to the first barrier, by what is to become of them.
+#[derive(Default)]
+struct Batch<'a> {
+    /// Each with what to tell the model.
+    refused: Vec<(String, String)>,
+    granted: Vec<Granted<'a>>,
+    /// A slot that has to be listed before its call can be judged.
+    unlisted: Option<Key>,
 }
 
 impl Round {
@@ -51,31 +58,10 @@ impl Round {
         !self.running.is_empty()
     }
 
-    /// Moves the round on while no call runs. A serial call is a barrier: it starts when all before
-    /// it are done, and none behind it starts until it is done.
+    /// Moves the round on while no call runs.
     pub fn schedule(&mut self, ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) -> Schedule {
         let state = ledger.state();
-        let (mut refused, mut launches, mut holds) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, call) in state.calls.unanswered().enumerate() {
-            let serial = catalog.callable(&call.tool_use.name).is_some_and(|it| it.policy.serial);
-            match calls::permit(state, catalog, call, self.has_tried(call)) {
-                Permit::Refused(why) => refused.push((call.id().to_owned(), why)),
-                Permit::Unlisted(slot) => {
-                    // It may turn out to be serial.
-                    holds.push(Hold::Source(slot));
-                    break;
-                }
-                Permit::Granted(_) if serial && index > 0 => {}
-                Permit::Granted(tool) => match self.hold(catalog, call, tool) {
-                    Some(hold) => holds.push(hold),
-                    None => launches.push(launch(call, tool)),
-                },
-            }
-            if serial {
-                break;
-            }
-        }
-
+        let Batch { refused, mut granted, unlisted } = self.batch(state, catalog);
         if !refused.is_empty() {
             for (id, why) in refused {
                 self.take_back_start(ledger, &id);
@@ -83,29 +69,66 @@ impl Round {
             }
             return Schedule::Progressed;
         }
+        if plan.declaration.has_hooks
+            && let Some(vet) = self.vetting.next(plan, state, &granted)
+        {
+            return Schedule::Vet(vet);
+        }
+        let count = granted.len();
+        granted.retain(|(call, tool)| !gate::lacks_approval(state, call, tool));
+        let is_down = |(_, tool): &&Granted<'_>| self.resumed && catalog.outage(tool.key).is_some();
+        let ready = granted.iter().filter(|it| !is_down(it));
+        let launches: Vec<Launch> = ready.map(|(call, tool)| launch(call, tool)).collect();
         if !launches.is_empty() {
             launches.iter().for_each(|launch| self.record_start(ledger, &launch.id));
             return Schedule::Run(launches);
         }
-        self.held(ledger, catalog, &holds)
+        let down = granted.first().map(|(_, tool)| tool.key).or(unlisted);
+        let down = down.filter(|_| granted.len() == count);
+        self.held(ledger, plan, catalog, down)
     }
 
-    pub fn checked(
+    /// A serial call is a barrier: it starts when all before it are done, and none behind it starts
+    /// until it is done.
+    fn batch<'a>(&self, state: &'a State, catalog: &'a Catalog) -> Batch<'a> {
+        let mut batch = Batch::default();
+        for (index, call) in state.calls.unanswered().enumerate() {
+            let serial = catalog.callable(&call.tool_use.name).is_some_and(|it| it.policy.serial);
+            match calls::permit(state, catalog, call, self.has_tried(call)) {
+                Permit::Refused(why) => batch.refused.push((call.id().to_owned(), why)),
+                // It may turn out to be serial.
+                Permit::Unlisted(slot) => return Batch { unlisted: Some(slot), ..batch },
+                Permit::Granted(tool) if !serial || index == 0 => batch.granted.push((call, tool)),
+                Permit::Granted(_) | Permit::Awaited => {}
+            }
+            if serial {
+                break;
+            }
+        }
+        batch
+    }
+
+    /// Takes a result that has been supplied for the call `id`.
+    pub fn supplied(
         &mut self,
         ledger: &mut Ledger,
         plan: &Plan,
+        catalog: &Catalog,
         id: String,
-        check: Result<(), String>,
+        result: Result<Content, String>,
     ) {
-        match check {
-            Ok(()) => _ = self.checked.insert(id),
-            Err(why) => calls::answer(ledger, plan, &id, Err(why)),
+        match self.running.contains(&id) {
+            true if !self.early.contains_key(&id) => _ = self.early.insert(id, result),
+            false if !self.untried.contains(&id) => {
+                calls::supply(ledger, plan, catalog, id, result)
+            }
+            _ => ledger.emit(Event::SupplyIgnored { id }),
         }
     }
 
     pub fn launched(&mut self, ledger: &mut Ledger, launches: &[Launch]) {
         self.permitted_by = Arc::clone(&ledger.state().controls);
-        for Launch { id, input, tool } in launches {
+        for Launch { id, input, tool, .. } in launches {
             self.running.insert(id.clone());
             let (id, name, input) = (id.clone(), tool.name.clone(), input.clone());
             ledger.emit(Event::ToolStarted { id, name, input });
@@ -141,18 +164,24 @@ impl Round {
         result: CallResult,
     ) {
         self.running.remove(id);
+        if !matches!(result, CallResult::NeverBegan) {
+            self.untried.remove(id);
+        }
         match result {
             CallResult::NeverBegan => self.take_back_start(ledger, id),
-            CallResult::Interrupted => _ = self.untried.remove(id),
-            CallResult::Returned(result) => {
-                self.untried.remove(id);
-                let call = ledger.state().calls.get(id).filter(|_| result.is_ok());
+            CallResult::Interrupted => {}
+            CallResult::Returned(result) => calls::deliver(ledger, plan, catalog, id, result),
+            CallResult::Later(later, deadline) => {
+                // Its result may come under a build that no longer has the tool.
+                let call = ledger.state().calls.get(id);
                 let tool = call.and_then(|call| catalog.callable(&call.tool_use.name));
-                for key in tool.map(|tool| tool.policy.unlocks).unwrap_or_default() {
-                    ledger.edit_controls(|controls| controls.set_offered(plan, key, true));
-                }
-                calls::answer(ledger, plan, id, result);
+                tool.into_iter().for_each(|tool| taint::note_tool(ledger, tool));
+                let awaited = Awaited { note: later.note, deadline };
+                ledger.commit(Fact::Awaited { id: id.to_owned(), awaited });
             }
+        }
+        if let Some((id, result)) = self.early.remove_entry(id) {
+            self.supplied(ledger, plan, catalog, id, result);
         }
     }
 
@@ -166,32 +195,33 @@ impl Round {
         call.has_started() && !self.untried.contains(call.id())
     }
 
-    fn hold(&self, catalog: &Catalog, call: &OpenCall, tool: &ToolSpec) -> Option<Hold> {
-        if tool.policy.approve && !call.is_approved() {
-            return Some(Hold::Approval);
-        }
-        (self.resumed && catalog.outage(tool.key).is_some()).then_some(Hold::Source(tool.key))
-    }
-
-    fn held(&self, ledger: &Ledger, catalog: &Catalog, holds: &[Hold]) -> Schedule {
+    /// Nothing can run, perhaps because a slot is `down`. The calls behind a barrier are vetted too,
+    /// so that a person can decide on all at once.
+    fn held(
+        &mut self,
+        ledger: &mut Ledger,
+        plan: &Plan,
+        catalog: &Catalog,
+        down: Option<Key>,
+    ) -> Schedule {
+        self.release(ledger);
         let state = ledger.state();
-        let unchecked: Vec<Launch> = calls::pending(state, catalog)
-            .filter(|(call, _)| !self.checked.contains(call.id()))
-            .filter_map(|(call, tool)| Some(launch(state.calls.get(call.id())?, tool)))
-            .collect();
-        if !unchecked.is_empty() {
-            return Schedule::Check(unchecked);
-        }
-        Schedule::Held(match holds {
-            [Hold::Source(slot), ..]
-                if !holds.iter().any(|hold| matches!(hold, Hold::Approval)) =>
-            {
-                let why = catalog.outage(slot).unwrap_or_default();
-                let message = format!("a call waits for `{slot}`, which cannot be listed: {why}");
-                Error::new(ErrorKind::ToolUnavailable, message)
+        let granted = state.calls.unanswered().filter_map(|call| {
+            match calls::permit(state, catalog, call, self.has_tried(call)) {
+                Permit::Granted(tool) => Some((call, tool)),
+                _ => None,
             }
-            _ => calls::approval_needed(state, catalog, "waits for approval"),
-        })
+        });
+        if let Some(vet) = self.vetting.next(plan, state, &granted.collect::<Vec<_>>()) {
+            return Schedule::Vet(vet);
+        }
+        gate::record_holds(ledger, catalog);
+        let Some(slot) = down else {
+            return Schedule::Held(gate::waiting(plan, ledger.state(), catalog));
+        };
+        let why = catalog.outage(slot).unwrap_or_default();
+        let message = format!("a call waits for `{slot}`, which cannot be listed: {why}");
+        Schedule::Held(Error::new(ErrorKind::ToolUnavailable, message))
     }
 
     /// A call that runs again is recorded again, which also proves that the lease still holds.
@@ -210,8 +240,4 @@ impl Round {
             ledger.commit(Fact::NotStarted(id.to_owned()));
         }
     }
-}
-
-fn launch(call: &OpenCall, tool: &Arc<ToolSpec>) -> Launch {
-    Launch { id: call.id().to_owned(), input: call.tool_use.input.clone(), tool: Arc::clone(tool) }
 }

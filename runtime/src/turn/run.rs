@@ -10,10 +10,14 @@ use super::attempt::{Attempt, Carryover, Progress};
 use super::catalog::{Catalog, Refresh};
 use super::compactor::{Compaction, Compactor};
 use super::course::{Course, Stage};
+use super::decision::Review;
+use super::draft::Scrutiny;
+use super::interruption::{self, Interruption};
 use super::protocol::{Goal, Lane, Launch, Outcome, Output};
-use super::replies::{Disposition, Replies};
+use super::replies::Replies;
 use super::round::{Round, Schedule};
 use super::summary::SummaryPlan;
+use super::vetting::Vet;
 use super::{calls, failure, opening, prefix, request};
 use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
@@ -40,6 +44,9 @@ pub(super) struct Run {
     pub attempt: Option<Box<Attempt>>,
     carryover: Carryover,
     replies: Replies,
+    interruption: Option<Interruption>,
+    /// Whether a change is on its way through the hooks.
+    pub is_screening: bool,
     pub course: Course,
 }
 
@@ -47,33 +54,52 @@ pub(super) struct Run {
 /// write, when a change may have come in.
 pub(super) enum Step {
     List(Key),
-    Check(Vec<Launch>),
+    Read,
+    Vet(Vet),
     Run(Vec<Launch>),
     Recall(Vec<String>),
     Ask,
     Summarize(Box<SummaryPlan>),
     Resend,
     Sleep(Duration),
+    /// Show the draft to whoever is next.
+    Submit,
+    Interrupt,
     Abort,
     Finish,
     Wait,
 }
 
 impl Run {
-    pub fn begin(parts: &mut Parts, goal: Goal, options: TurnOptions, retries: Retries) -> Self {
+    pub fn begin(
+        parts: &mut Parts,
+        goal: Goal,
+        options: TurnOptions,
+        validates: bool,
+        retries: Retries,
+    ) -> Self {
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
-        let compact_only = matches!(goal, Goal::Compact);
+        let compact_only = matches!(goal, Goal::Compact(_));
         ledger.begin_turn();
         catalog.expire();
-        compactor.set_demanded(compact_only);
+        compactor.begin_run(&goal);
         let carryover = Carryover::new(retries, ledger.state().thread);
         let mut course = Course::default();
         if let Err(error) = opening::take_up(ledger, plan, catalog, goal, options, unsendable) {
             course.conclude(Err(error));
         }
-        let mut replies = Replies::default();
-        replies.answer = ledger.state().undelivered.clone();
-        Self { compact_only, round: Round::resumed(), attempt: None, carryover, replies, course }
+        let (round, replies) = (Round::resumed(), Replies::new(ledger.state(), validates));
+        let (attempt, interruption, is_screening) = (None, None, false);
+        Self {
+            compact_only,
+            round,
+            attempt,
+            carryover,
+            replies,
+            interruption,
+            is_screening,
+            course,
+        }
     }
 
     /// Whether a request or a call is under way.
@@ -90,6 +116,9 @@ impl Run {
                     Ok(None) => {}
                     Err(error) => self.conclude(&mut parts.ledger, Err(error)),
                 },
+                Stage::Halting { .. } if self.replies.draft.is_some() => {
+                    self.replies.drop_draft(&mut parts.ledger);
+                }
                 Stage::Halting { aborted: false, .. } => return Step::Abort,
                 Stage::Halting { .. } if self.is_busy() => return Step::Wait,
                 Stage::Halting { cancellation: Some(error), .. } => {
@@ -103,6 +132,13 @@ impl Run {
 
     /// A step, or `None` after making progress without one.
     fn advance(&mut self, parts: &mut Parts) -> Result<Option<Step>, Error> {
+        if let Some(draft) = &self.replies.draft {
+            let is_out = draft.stage == Scrutiny::InReview;
+            return Ok(Some(if is_out { Step::Wait } else { Step::Submit }));
+        }
+        if let Some(interruption) = self.interruption {
+            return Ok(self.carry_out(parts, interruption));
+        }
         if let Some(attempt) = &self.attempt {
             return match attempt.progress() {
                 Progress::ToSend => self.within_cap(parts, Step::Resend),
@@ -119,6 +155,9 @@ impl Run {
                 Step::Recall(withdrawn)
             }));
         }
+        if self.is_screening || self.round.vetting.is_consulting {
+            return Ok(Some(Step::Wait));
+        }
         if !self.compact_only {
             if ledger.state().calls.is_answered() {
                 unsendable.take().map_or(Ok(()), Err)?;
@@ -134,12 +173,16 @@ impl Run {
             if !ledger.state().calls.is_answered() {
                 return match self.round.schedule(ledger, plan, catalog) {
                     Schedule::Progressed => Ok(None),
-                    Schedule::Check(calls) => Ok(Some(Step::Check(calls))),
+                    Schedule::Vet(vet) => Ok(Some(Step::Vet(vet))),
                     Schedule::Run(calls) => Ok(Some(Step::Run(calls))),
                     Schedule::Held(error) => Err(error),
                 };
             }
-            self.replies.check_limit(plan)?;
+            self.replies.check_limit(plan, ledger.state())?;
+            request::switch_model(ledger);
+        }
+        if catalog.has_unread_texts() {
+            return Ok(Some(Step::Read));
         }
         match compactor.step(ledger, plan, catalog, !self.compact_only) {
             Some(Compaction::Wait) => Ok(Some(Step::Wait)),
@@ -155,6 +198,36 @@ impl Run {
                 self.within_cap(parts, Step::Ask)
             }
         }
+    }
+
+    /// Has the run stop what is under way. False if it is not a turn in progress.
+    pub fn interrupt(&mut self, ends_turn: bool) -> bool {
+        if self.compact_only || !matches!(self.course.stage(), Stage::Going) {
+            return false;
+        }
+        // A summary would only have to be asked for again.
+        if ends_turn || self.attempt.as_ref().is_none_or(|it| it.spec.purpose == Purpose::Turn) {
+            let new = Interruption { ends_turn, is_signalled: false };
+            self.interruption.get_or_insert(new).ends_turn = ends_turn;
+        }
+        true
+    }
+
+    fn carry_out(&mut self, parts: &mut Parts, interruption: Interruption) -> Option<Step> {
+        if !interruption.is_signalled {
+            return Some(Step::Interrupt);
+        } else if self.is_busy() {
+            return Some(Step::Wait);
+        }
+        let Parts { plan, ledger, catalog, .. } = parts;
+        self.round.release(ledger);
+        (self.interruption, self.attempt, self.round) = (None, None, Round::default());
+        catalog.expire();
+        calls::abandon(ledger, plan, "the user interrupted");
+        if interruption.ends_turn {
+            self.course.cancel();
+        }
+        None
     }
 
     /// `step`, which sends a request, unless a cap forbids that.
@@ -175,7 +248,17 @@ impl Run {
         let state = ledger.state();
         let spec = match step {
             Step::Wait => return None,
-            Step::Check(calls) => return Some(Output::Check(calls)),
+            Step::Read => return Some(Output::Read),
+            Step::Vet(Vet::Check(calls)) => return Some(Output::Check(calls)),
+            Step::Vet(Vet::Consult(calls)) => {
+                self.round.vetting.is_consulting = true;
+                return Some(Output::Consult(calls));
+            }
+            Step::Submit => return Some(self.replies.draft.as_mut()?.submit(ledger.turn_usage())),
+            Step::Interrupt => {
+                self.interruption.as_mut()?.is_signalled = true;
+                return Some(Output::Interrupt);
+            }
             Step::List(slot) => {
                 catalog.listing_began();
                 return Some(Output::List(slot));
@@ -204,7 +287,7 @@ impl Run {
                 return Some(Output::Done(outcome));
             }
             Step::Summarize(summary) if summary.background => {
-                let mut spec = summary.request(plan, state);
+                let mut spec = summary.request(plan, state, None);
                 spec.fast &= !self.carryover.stepped_down;
                 let request = wire::encode(plan, state, &spec, Thread::None);
                 compactor.begin_in_background(plan, state, *summary, spec);
@@ -217,7 +300,8 @@ impl Run {
             Step::Resend => None,
         };
         if let Some(spec) = spec {
-            self.attempt = Some(Attempt::new(spec, &self.carryover));
+            self.attempt = Some(Attempt::new(plan, spec, &self.carryover));
+            catalog.expire_texts();
         }
         let request = self.attempt.as_mut()?.send(plan, state, &mut self.carryover);
         Some(Output::Send(Lane::Foreground, Box::new(request)))
@@ -227,6 +311,13 @@ impl Run {
     pub fn responded(&mut self, parts: &mut Parts, got: Result<Box<Response>, Failure>) {
         let Some(mut attempt) = self.attempt.take() else { return };
         let Parts { plan, ledger, .. } = parts;
+        let is_interrupted = self.interruption.is_some() && attempt.spec.purpose == Purpose::Turn;
+        let got = match got {
+            Err(failure) if is_interrupted => {
+                interruption::salvage(ledger.state(), &attempt.spec, failure)
+            }
+            got => got,
+        };
         let got = match got {
             Ok(response) => {
                 attempt.received(ledger, plan, &response);
@@ -248,8 +339,26 @@ impl Run {
                 }
             }
         };
-        if let Err(error) = self.settle(parts, attempt, got) {
-            self.conclude(&mut parts.ledger, Err(error));
+        let settled = self.settle(parts, attempt, got);
+        self.go_on(&mut parts.ledger, settled);
+    }
+
+    pub fn reviewed(&mut self, Parts { plan, ledger, .. }: &mut Parts, review: Review) {
+        let reviewed = self.replies.reviewed(ledger, plan, &mut self.carryover, review);
+        self.go_on(ledger, reviewed);
+    }
+
+    pub fn validated(&mut self, ledger: &mut Ledger, check: Result<(), String>) {
+        let validated = self.replies.validated(ledger, &mut self.carryover, check);
+        self.go_on(ledger, validated);
+    }
+
+    /// Seals a draft that has passed, unless the `result` of the last step ends the run.
+    fn go_on(&mut self, ledger: &mut Ledger, result: Result<(), Error>) {
+        if let Err(error) =
+            result.and_then(|()| self.replies.seal_passed(ledger, &mut self.carryover))
+        {
+            self.conclude(ledger, Err(error));
         }
     }
 
@@ -257,7 +366,7 @@ impl Run {
     fn settle(
         &mut self,
         parts: &mut Parts,
-        mut attempt: Box<Attempt>,
+        attempt: Box<Attempt>,
         got: Result<Box<Response>, Error>,
     ) -> Result<(), Error> {
         let Parts { plan, ledger, compactor, .. } = parts;
@@ -265,7 +374,7 @@ impl Run {
             let got = got.as_deref().map_err(Error::clone);
             return match compactor.answered(ledger, plan, &attempt.spec, got) {
                 Ok(again) => {
-                    self.attempt = again.map(|spec| Attempt::new(spec, &self.carryover));
+                    self.attempt = again.map(|spec| Attempt::new(plan, spec, &self.carryover));
                     Ok(())
                 }
                 Err(error) if self.compact_only => Err(error),
@@ -279,18 +388,18 @@ impl Run {
                 return failure::recover(ledger, plan, &mut self.carryover, &attempt.spec, error);
             }
         };
-        match self.replies.take(ledger, plan, &mut attempt, &mut self.carryover, &got)? {
-            Disposition::Sealed => self.round = Round::default(),
-            Disposition::LeftOut => {}
-            Disposition::PassedOn => self.attempt = Some(attempt),
-        }
+        self.round = Round::default();
+        self.attempt = self.replies.take(ledger, plan, attempt, &mut self.carryover, got)?;
         Ok(())
     }
 
     /// The run is over, whether or not it got to its ending. Nothing of it is in flight any more.
     pub fn end(mut self, parts: &mut Parts) {
+        // An interruption or a cancellation counts even though nobody waits for it to be reported.
+        if let (Some(interruption), Stage::Going) = (self.interruption, self.course.stage()) {
+            self.carry_out(parts, Interruption { is_signalled: true, ..interruption });
+        }
         if let Stage::Halting { cancellation: Some(error), .. } = self.course.stage() {
-            // A cancellation counts even though nobody waits for it to be reported.
             self.conclude_cancelled(parts, error.clone());
         }
         self.hand_over(&mut parts.ledger, false);
@@ -320,7 +429,7 @@ impl Run {
     fn conclude(&mut self, ledger: &mut Ledger, outcome: Result<Outcome, Error>) {
         let phase = match outcome.as_ref().map_err(Error::kind) {
             Ok(_) => Phase::Finished,
-            Err(ErrorKind::ApprovalNeeded) => Phase::AwaitingApproval,
+            Err(kind) if kind.is_waiting() => Phase::Waiting,
             Err(ErrorKind::Cancelled) => Phase::Cancelled,
             Err(_) => Phase::Failed,
         };

@@ -10,24 +10,24 @@ pub enum Status {
     Idle,
     /// A call waits for a person.
     AwaitingApproval,
+    /// No call waits for a person, and one waits for its result: see [`Later`](crate::Later).
+    AwaitingResult,
     /// The last turn was cancelled or has failed. It should not be resumed unasked.
     Stopped,
-    /// Work is due, and `proceed()` does it: after a crash, a dropped turn, a decision on a call,
+    /// Work is due, and `proceed()` does it: after a crash, a dropped turn, an answer to a call,
     /// or input that was steered in after a finished turn. It may only have an answer to hand over.
     Interrupted,
 }
 
 impl Status {
-    /// The status of a session in which no call waits for a person.
+    /// The status of a session in which no call is pending.
     pub(super) fn of(state: &State) -> Self {
         match state.phase {
             Phase::Finished if state.undelivered.is_some() => Self::Interrupted,
             _ if state.is_idle() && state.undelivered.is_none() => Self::Idle,
             Phase::Finished if state.outbox.inputs.is_empty() => Self::Idle,
             Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
-            Phase::Unknown | Phase::Running | Phase::AwaitingApproval | Phase::Finished => {
-                Self::Interrupted
-            }
+            Phase::Unknown | Phase::Running | Phase::Waiting | Phase::Finished => Self::Interrupted,
         }
     }
 }

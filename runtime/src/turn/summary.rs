@@ -96,7 +96,7 @@ impl SummaryPlan {
         let cut = cut.or(last(1, false).filter(|_| background));
 
         // A signed block may carry tool changes, which tie it to the prefix that it was made with.
-        let changes_prefix = cut.is_none() && *history.prefix() != catalog.prefix();
+        let changes_prefix = cut.is_none() && *history.prefix() != catalog.prefix(state);
         let carries_changes = history.betas().contains(beta::TOOL_CHANGES)
             && plan.features(&state.model(plan)).has(Feature::ToolDefinitions);
         let signed = trigger::form(plan, state) == Some(Form::Signed)
@@ -115,19 +115,23 @@ impl SummaryPlan {
         })
     }
 
-    pub fn request(&self, plan: &Plan, state: &State) -> RequestSpec {
+    /// `focus` is what the summary is to dwell on.
+    pub fn request(&self, plan: &Plan, state: &State, focus: Option<&str>) -> RequestSpec {
         let history = &state.history;
+        let usual = plan.summary_instructions().unwrap_or_else(|| DEFAULT_INSTRUCTIONS.into());
+        let focused = focus.map(|focus| format!("{usual}\n\nGive most room to this: {focus}"));
         let mut messages = self.reads.unwrap_or(history.len());
         let mut tail = Tail::default();
         if self.signed {
             let results = self.reads.is_none() && history.position().next == Next::Calls;
             tail.user = results.then(UserPart::default);
         } else {
-            let declared = plan.summary_instructions();
-            let mut ask = format!("{ASK} {}", declared.as_deref().unwrap_or(DEFAULT_INSTRUCTIONS));
+            let mut ask = format!("{ASK} {}", focused.as_ref().unwrap_or(&usual));
             if state.model(plan).is_compatible() {
-                ask +=
-                    &format!(" Use at most {} words.", plan.declaration.max_tokens().div_ceil(2));
+                ask += &format!(
+                    " Use at most {} words.",
+                    plan.max_tokens(&state.chosen(plan)).div_ceil(2)
+                );
             }
             // Nothing but a reply may follow a system message.
             let read = history.entries().iter().take(messages);
@@ -142,6 +146,7 @@ impl SummaryPlan {
         let mut spec = request::with_tail(plan, state, purpose, tail);
         (spec.messages, spec.no_tools, spec.results) =
             (messages, self.no_tools, self.reads.is_none() && messages > 0);
+        spec.focused = focused.filter(|_| self.signed);
         if let Some(model) = self.stand_in {
             (spec.model, spec.shaped_for, spec.fast) = (model, model, false);
         }
@@ -231,7 +236,8 @@ impl SummaryPlan {
 
     /// The fallback model to ask once the present one has declined.
     fn next_stand_in(&self, plan: &Plan, state: &State) -> Option<Model> {
-        let mut models = plan.fallbacks().into_iter().filter(|model| *model != state.model(plan));
+        let models = plan.fallbacks(&state.chosen(plan));
+        let mut models = models.into_iter().filter(|model| *model != state.model(plan));
         match self.stand_in {
             Some(declined) => models.skip_while(|model| *model != declined).nth(1),
             None => models.next(),

@@ -26,7 +26,7 @@ pub(super) fn is_possible(plan: &Plan, state: &State, form: Form) -> bool {
         Form::Signed => (Feature::SignedCompaction, beta::THRESHOLD_COMPACTION),
         Form::Client => return true,
     };
-    plan.features(&state.model(plan)).has(feature) && !state.history.betas().contains(rival)
+    plan.shared_features(&state.model(plan)).has(feature) && !state.history.betas().contains(rival)
 }
 
 /// The size of context, in tokens, that is to be summarised.
@@ -39,6 +39,12 @@ pub(super) fn at(plan: &Plan, state: &State) -> u64 {
 pub(super) fn context(state: &State) -> u64 {
     let waiting = state.calls.results().chain(&state.outbox.inputs);
     state.size.context.saturating_add(waiting.map(|block| estimate_tokens(block.json())).sum())
+}
+
+/// Likewise, but with an estimate for an epoch that no reply has measured yet.
+pub(super) fn estimate(state: &State) -> u64 {
+    let unmeasured = (state.size.context == 0).then(|| state.history.all_tokens());
+    context(state).saturating_add(unmeasured.unwrap_or(0))
 }
 
 /// Whether the client is to ask for a summary of its own accord.

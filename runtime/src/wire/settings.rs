@@ -48,7 +48,7 @@ impl Settings {
         let may_summarize = !in_turn || spec.threshold.is_some() && spec.model.summarizes_at_length;
         let max_tokens = match may_summarize {
             true => plan.summary_tokens(&spec.model, state.controls.effort(plan)),
-            false => plan.declaration.max_tokens(),
+            false => plan.max_tokens(&state.chosen(plan)),
         };
         let max_tokens = max_tokens.min(spec.model.max_output);
         let fallback = if in_turn { builder.fallback() } else { Fallback::None };
@@ -70,7 +70,9 @@ impl Settings {
             Writer::default().raw("previous_message_id", previous).finish()
         });
         let credit = spec.credit.as_deref();
+        let user = state.loop_state.user_id.as_deref().filter(|_| !counting);
         let varying = Writer::default()
+            .maybe("metadata", user.map(|id| Writer::default().text("user_id", id).finish()))
             .maybe(
                 "container",
                 state.loop_state.container.as_deref().filter(|_| in_turn).map(quote),
@@ -84,13 +86,15 @@ impl Settings {
             betas.insert(beta::TOOL_REFERENCES);
         }
         let betas = betas.into_iter().filter(|_| has_betas).map(str::to_owned).collect();
-        let extra = match spec.purpose {
-            Purpose::Turn => &plan.extra,
-            Purpose::Summary | Purpose::SignedSummary => &plan.summary_extra,
-            Purpose::Count => "",
-        };
+        let extra = plan.extra(|key| match key {
+            _ if counting => false,
+            // They could cut a summary short.
+            "stop_sequences" => in_turn,
+            "metadata" => user.is_none(),
+            _ => true,
+        });
         let fallbacks = if let Fallback::To(models) = fallback { models } else { &[] };
-        let (steady, varying) = (steady.members() + extra, varying.members());
+        let (steady, varying) = (steady.members() + &extra, varying.members());
         Self { steady, varying, betas, fallbacks, needs_whole_history }
     }
 }
@@ -178,7 +182,7 @@ impl Builder<'_> {
     }
 
     fn summary_instructions(&self) -> Option<String> {
-        self.plan.summary_instructions().as_deref().map(quote)
+        self.spec.focused.clone().or_else(|| self.plan.summary_instructions()).as_deref().map(quote)
     }
 
     /// The API wants the clearing of thinking first.
@@ -211,7 +215,7 @@ impl Builder<'_> {
             _ if !has(Feature::ServerFallback) => {
                 self.betas.extend(has(Feature::FallbackCredit).then_some(beta::FALLBACK_CREDIT))
             }
-            _ if self.spec.model != self.plan.model => {}
+            _ if self.spec.model != self.state.chosen(self.plan) => {}
             declared => {
                 self.betas.insert(beta::SERVER_FALLBACK);
                 return declared;

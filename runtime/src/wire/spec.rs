@@ -31,6 +31,8 @@ pub(crate) struct RequestSpec {
     pub fast: bool,
     /// The context size at which the server is to compact.
     pub threshold: Option<u64>,
+    /// The instructions for this one summary, in place of the declared ones.
+    pub focused: Option<String>,
     /// Whether the client sends it because another model has declined.
     pub is_fallback: bool,
     /// The token that came with that refusal.

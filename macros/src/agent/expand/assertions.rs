@@ -27,7 +27,7 @@ impl Expansion<'_> {
         let trigger = clear
             .and_then(|clear| clear.at.as_ref().or(clear.after.as_ref().map(|after| &after.value)));
         let mut rules = vec![
-            (agent.model.as_ref(), quote!(Model)),
+            (agent.first_model(), quote!(Model)),
             (agent.system.as_ref(), quote!(System)),
             (agent.remind.as_ref(), quote!(Remind)),
             (agent.max_rounds.as_ref(), quote!(MaxRounds)),
@@ -94,7 +94,10 @@ impl Expansion<'_> {
         let needs = needs.into_iter().map(|(at, need)| (at, quote!(Need(#private::Need::#need))));
         let targets = Keyed::items(&agent.fallback).iter().enumerate();
         let targets = targets.map(|(index, target)| (tokens(Some(target)), quote!(Target(#index))));
-        let rules = needs.chain(targets).chain([(key(&agent.tools), quote!(ToolSet))]);
+        let choices = agent.models.iter().enumerate().skip(1);
+        let choices = choices.map(|(index, it)| (tokens(Some(&it.model)), quote!(Choice(#index))));
+        let rules =
+            needs.chain(choices).chain(targets).chain([(key(&agent.tools), quote!(ToolSet))]);
         rules.filter_map(|(at, rule)| Some(self.assertion(at?, &rule))).collect()
     }
 

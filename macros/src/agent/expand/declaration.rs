@@ -1,22 +1,42 @@
 //! The declaration as one constant. Each of the user's expressions appears here, and only here.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;
 
 use super::{Expansion, variant};
-use crate::agent::ast::{ClearToolUses, Compact, Keyed, Mode, Source, Tool};
-use crate::syntax::{plain, string};
+use crate::agent::ast::{Choice, ClearToolUses, Compact, Keyed, Mode, Source, Tool};
+use crate::syntax::{FLAGS, generated_at, plain, string};
 
 impl Expansion<'_> {
     pub(super) fn declaration(&self) -> TokenStream {
         let Self { agent, private, constant, .. } = self;
         let name = self.target.label;
-        let model = agent
-            .model
-            .as_ref()
-            .map_or_else(|| quote!(#private::model("")), |model| self.model(model));
-        let system = agent.system.as_ref().map_or_else(|| quote!(""), ToTokens::to_token_stream);
+        let model = match &agent.model {
+            _ if !agent.models.is_empty() => quote!(__INDELIBLE_MODELS[0].model),
+            Some(model) => self.model(model),
+            None => quote!(#private::model("")),
+        };
+        let models = agent.models.iter().map(|Choice { name, model }| {
+            let (name, model) = (plain(name), self.model(model));
+            quote!(#private::NamedModel { name: #name, model: #model })
+        });
+        let system = agent.system.as_ref().map_or_else(
+            || quote!(""),
+            |system| {
+                self.not_generic(
+                    system,
+                    &quote!(&'static ::core::primitive::str),
+                    "give run-time text a slot with `context(…)`",
+                )
+            },
+        );
+        let texts = agent.slots().enumerate().map(|(index, slot)| {
+            let (name, is_shared) = (plain(&slot.name), index < agent.context.len());
+            quote!(#private::TextSlot { name: #name, is_shared: #is_shared })
+        });
+        let has_hooks = !agent.hooks.is_empty();
+        let holds_text = agent.hooks.iter().any(|hook| hook.holds_text);
         let tools = self.tools().map(|tool| self.listed(tool));
         let effort = option(agent.effort.as_ref().map(|level| self.level(level)));
         let allow = Keyed::items(&agent.allow).iter().map(|level| self.level(level));
@@ -67,10 +87,15 @@ impl Expansion<'_> {
         };
         let betas = Keyed::items(&agent.betas);
         quote! {
+            const __INDELIBLE_MODELS: &[#private::NamedModel] = &[#(#models),*];
             const #constant: &#private::Declaration = &#private::Declaration {
                 name: #name,
                 model: #model,
+                models: __INDELIBLE_MODELS,
                 system: #system,
+                texts: &[#(#texts),*],
+                has_hooks: #has_hooks,
+                holds_text: #holds_text,
                 tools: &[#(#tools),*],
                 effort: #effort,
                 allow: &[#(#allow),*],
@@ -104,7 +129,47 @@ impl Expansion<'_> {
 
     fn model(&self, model: &Expr) -> TokenStream {
         let private = &self.private;
-        string(model).map_or_else(|| quote!(#model), |id| quote!(#private::model(#id)))
+        let advice = "list the models as in `model(first, allow(…))`, and choose with `set_model`";
+        match string(model) {
+            Some(id) => quote!(#private::model(#id)),
+            None => self.not_generic(model, &quote!(#private::Model), advice),
+        }
+    }
+
+    /// `value`, which has the type `ty`. If it is `P::CONSTANT` for a type parameter `P`, it fails
+    /// with `advice`, unless an item outside the struct is called `P` too.
+    fn not_generic(&self, value: &Expr, ty: &TokenStream, advice: &str) -> TokenStream {
+        let segments = match value {
+            Expr::Path(value) if value.qself.is_none() && value.path.leading_colon.is_none() => {
+                value.path.segments.iter().filter(|it| it.arguments.is_none()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let is_parameter =
+            |name: &Ident| self.target.generics.type_params().any(|it| it.ident == *name);
+        let (owner, constant) = match segments.as_slice() {
+            [owner, constant] if is_parameter(&owner.ident) => (&owner.ident, &constant.ident),
+            _ => return value.to_token_stream(),
+        };
+        let message = format!(
+            "a declaration is the same for every `{owner}`, because the compiler checks it once; {advice}"
+        );
+        let failure = quote_spanned!(generated_at(value)=> ::core::panic!(#message));
+        // The macro keeps the inner import from failing. Without a type of that name, it leaves the
+        // struct visible.
+        quote! {{
+            struct __Owner;
+            impl __Owner {
+                const #constant: #ty = #failure;
+            }
+            #[allow(unused_imports)]
+            use ::core::concat as #owner;
+            {
+                #[allow(unused_imports)]
+                use #owner as __Owner;
+                __Owner::#constant
+            }
+        }}
     }
 
     fn listed(&self, tool: &Tool) -> TokenStream {
@@ -116,9 +181,12 @@ impl Expansion<'_> {
             Source::Server(tool) => quote!(Server(#tool)),
             Source::Dynamic(_) => quote!(Dynamic),
         };
-        let [deferred, searchable, approve, serial, idempotent, strict] =
-            ["deferred", "searchable", "approve", "serial", "idempotent", "strict"]
-                .map(|flag| flags.get(flag).is_some());
+        let switches =
+            FLAGS.iter().filter(|flag| !matches!(**flag, "unlocks" | "timeout")).map(|flag| {
+                let (field, is_set) =
+                    (Ident::new(flag, Span::call_site()), flags.get(flag).is_some());
+                quote!(#field: #is_set)
+            });
         let unlocks = self.keys(&flags.unlocks);
         let timeout = option(flags.timeout.as_ref());
         quote! {
@@ -126,13 +194,8 @@ impl Expansion<'_> {
             #private::ToolDecl {
                 key: #key,
                 kind: #private::Kind::#kind,
-                deferred: #deferred,
-                searchable: #searchable,
+                #(#switches,)*
                 unlocks: #unlocks,
-                approve: #approve,
-                serial: #serial,
-                idempotent: #idempotent,
-                strict: #strict,
                 timeout: #timeout,
             }
         }

@@ -40,8 +40,11 @@ impl Expansion<'_> {
         let inherent = self.impl_header(&TokenStream::new());
         let dispatch = self.impl_header(&quote!(#private::Dispatch for));
         let (option, text) = (quote!(::core::option::Option), quote!(::core::primitive::str));
+        let (slot_readers, seams) = (self.slot_readers(), self.seams());
         quote_spanned! {Span::mixed_site()=>
             #inherent {
+                #(#slot_readers)*
+
                 #[doc(hidden)]
                 fn __indelible_bind(&self, __key: &#text) -> #option<#private::Bound<'_>> {
                     match __key {
@@ -72,22 +75,32 @@ impl Expansion<'_> {
                         _ => #option::None,
                     }
                 }
+
+                #seams
             }
         }
     }
 
     /// The trait stands in where `#[tool]` is missing, and yields a type that says so. Where the
-    /// method is missing too, `Self::method` fails first and the compiler suggests a name.
+    /// method is missing too, `Self::method` fails first and the compiler suggests a name, unless
+    /// the name is that of a field.
     fn own_method(&self, method: &Ident) -> TokenStream {
         let (private, hidden) = (self.private_at(method), tool_method(method));
-        quote_spanned! {generated_at(method)=> {
+        let span = generated_at(method);
+        let bound = match self.target.fields.iter().any(|field| plain(field) == plain(method)) {
+            true => quote_spanned!(span=> #private::not_a_field(self.#hidden())),
+            false => {
+                quote_spanned!(span=> #private::Function(Self::#method).marked(self.#hidden()))
+            }
+        };
+        quote_spanned! {span=> {
             trait __Unmarked {
                 fn #hidden(&self) -> #private::Unmarked {
                     #private::Unmarked
                 }
             }
             impl<__T> __Unmarked for __T {}
-            #private::Function(Self::#method).marked(self.#hidden())
+            #bound
         }}
     }
 

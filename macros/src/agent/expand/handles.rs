@@ -1,9 +1,9 @@
-//! `TOOLS`, `EFFORT` and `MODES`, and the constant side of the agent.
+//! `TOOLS`, `EFFORT`, `MODES` and `MODELS`, and the constant side of the agent.
 
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::Attribute;
 
 use super::Expansion;
@@ -35,6 +35,8 @@ impl Expansion<'_> {
         let (efforts, efforts_item, efforts_value) = self.group("Effort", efforts.collect());
         let (modes, modes_item, modes_value) = self.group("Mode", modes.collect());
 
+        let (models, models_item, models_value) = self.models();
+
         let name = self.target.name;
         let (parameters, arguments, bounds) = self.target.generics.split_for_impl();
         let declared = self.impl_header(&quote!(#private::Declared for));
@@ -42,6 +44,7 @@ impl Expansion<'_> {
             #tools_item
             #efforts_item
             #modes_item
+            #models_item
 
             impl #parameters #name #arguments #bounds {
                 /// The tools that this agent declares, for `offer` and `withdraw`.
@@ -57,14 +60,59 @@ impl Expansion<'_> {
                 type Tools = #tools<Self>;
                 type Efforts = #efforts<Self>;
                 type Modes = #modes<Self>;
+                type __Models = #models<Self>;
 
                 const DECLARATION: &'static #private::Declaration = #constant;
 
                 fn __handles() -> (Self::Tools, Self::Efforts, Self::Modes) {
                     (Self::TOOLS, Self::EFFORT, Self::MODES)
                 }
+
+                fn __models() -> Self::__Models {
+                    #models_value
+                }
             }
         }
+    }
+
+    /// The type of `models()`, the items behind it, and its value. With `model = …` there are none,
+    /// so that no new name meets one of the user's.
+    fn models(&self) -> (TokenStream, TokenStream, TokenStream) {
+        let Self { agent, private, constant, .. } = self;
+        if agent.models.is_empty() {
+            let only = quote!(#private::OnlyModel);
+            return (only.clone(), TokenStream::new(), quote!(#only::new(&#constant.model)));
+        }
+        let handles =
+            distinct(agent.models.iter().map(|it| &it.name)).enumerate().map(|(index, name)| {
+                Handle {
+                    cfgs: &[],
+                    name,
+                    value: quote!(#private::model_choice(&#constant.models[#index])),
+                }
+            });
+        let handles: Vec<Handle> = handles.collect();
+        let fields: Vec<Ident> = handles.iter().map(|handle| at_call_site(handle.name)).collect();
+        let count = fields.len();
+        let (models, item, value) = self.group("Model", handles);
+        let name = self.target.name;
+        let (parameters, arguments, bounds) = self.target.generics.split_for_impl();
+        let items = quote! {
+            #item
+
+            impl<__A> #models<__A> {
+                /// All of them, the starting one first.
+                pub fn iter(&self) -> ::core::array::IntoIter<#private::ModelChoice<__A>, #count> {
+                    ::core::iter::IntoIterator::into_iter([#(self.#fields),*])
+                }
+            }
+
+            impl #parameters #name #arguments #bounds {
+                /// The models that this agent allows, for `set_model`.
+                pub const MODELS: #models<Self> = #value;
+            }
+        };
+        (models.into_token_stream(), items, quote!(Self::MODELS))
     }
 
     /// The name of a struct of handles, its definition and its only value.
@@ -72,7 +120,15 @@ impl Expansion<'_> {
         let private = &self.private;
         let name = format_ident!("{}{kind}s", self.target.name, span = Span::call_site());
         let label = name.to_string();
-        let handle = format_ident!("{kind}");
+        let (handle, otherwise) = match kind {
+            "Model" => {
+                let by_id = quote!(::core::iter::Iterator::find(&mut self.iter(), |__it| __it
+                    .id()
+                    == __name));
+                (format_ident!("ModelChoice"), by_id)
+            }
+            _ => (format_ident!("{kind}"), quote!(::core::option::Option::None)),
+        };
         let cfgs: Vec<_> = handles.iter().map(|Handle { cfgs, .. }| quote!(#(#cfgs)*)).collect();
         let keys: Vec<_> = handles.iter().map(|handle| plain(handle.name)).collect();
         let values = handles.iter().map(|handle| &handle.value);
@@ -95,7 +151,7 @@ impl Expansion<'_> {
                 pub fn get(&self, __name: &::core::primitive::str) -> ::core::option::Option<#private::#handle<__A>> {
                     match __name {
                         #(#cfgs #keys => ::core::option::Option::Some(self.#fields),)*
-                        _ => ::core::option::Option::None,
+                        _ => #otherwise,
                     }
                 }
             }

@@ -4,6 +4,7 @@ mod assertions;
 mod declaration;
 mod dispatch;
 mod handles;
+mod seams;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -20,6 +21,7 @@ pub struct Target<'a> {
     /// What the runtime calls it.
     pub label: &'a str,
     pub generics: &'a Generics,
+    pub fields: Vec<&'a Ident>,
 }
 
 /// What every part of the expansion works from.
@@ -51,6 +53,7 @@ pub fn expand(agent: &Agent, target: &Target, errors: &Errors) -> TokenStream {
         expansion.declaration(),
         expansion.assertions(errors.lost_input()),
         expansion.thread_safety(),
+        expansion.unlisted_hooks(errors.lost_input()),
         expansion.handles(),
         expansion.dispatch(),
     ];

@@ -1,7 +1,9 @@
 //! Reads the keys of a declaration. Rules about a single key are enforced here.
 
 mod context;
+mod models;
 mod retired;
+mod seams;
 mod tools;
 mod values;
 
@@ -19,6 +21,9 @@ use values::{names, non_empty, text};
 const KEYS: &[&str] = &[
     "model",
     "system",
+    "context",
+    "situation",
+    "hooks",
     "tools",
     "effort",
     "modes",
@@ -81,19 +86,26 @@ pub fn without_self_type(
     item: &DeriveInput,
     errors: &mut Errors,
 ) -> TokenStream {
-    spell_out_self(tokens, false, item, errors)
+    spell_out_self(tokens, Place::Keys, item, errors)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Keys,
+    Tools,
+    Value,
 }
 
 /// A `Self` that starts an entry of `tools(…)` is left for `check` to explain.
 fn spell_out_self(
     tokens: TokenStream,
-    is_tool_list: bool,
+    place: Place,
     item: &DeriveInput,
     errors: &mut Errors,
 ) -> TokenStream {
-    let mut follows_tools = false;
+    let mut last_word = String::new();
     let replace = |token| match token {
-        TokenTree::Ident(word) if word == "Self" && !is_tool_list => {
+        TokenTree::Ident(word) if word == "Self" && place != Place::Tools => {
             if !item.generics.params.is_empty() {
                 let message = "a declaration is the same for all type parameters; use a constant outside the `impl`";
                 errors.at(&word, message);
@@ -102,14 +114,22 @@ fn spell_out_self(
             name.set_span(name.span().located_at(word.span()));
             name.into()
         }
+        // These are evaluated in methods.
+        TokenTree::Group(group)
+            if place == Place::Keys && matches!(&*last_word, "context" | "situation") =>
+        {
+            last_word.clear();
+            group.into()
+        }
         TokenTree::Group(group) => {
-            let inside = spell_out_self(group.stream(), take(&mut follows_tools), item, errors);
+            let place = if take(&mut last_word) == "tools" { Place::Tools } else { Place::Value };
+            let inside = spell_out_self(group.stream(), place, item, errors);
             let mut new = Group::new(group.delimiter(), inside);
             new.set_span(group.span());
             new.into()
         }
         other => {
-            follows_tools = matches!(&other, TokenTree::Ident(word) if word == "tools");
+            last_word = other.to_string();
             other
         }
     };
@@ -118,8 +138,12 @@ fn spell_out_self(
 
 fn entry(agent: &mut Agent, key: Ident, input: ParseStream, errors: &mut Errors) -> Result<()> {
     match key.to_string().as_str() {
+        "model" if input.peek(token::Paren) => agent.models = models::choices(&key, input, errors)?,
         "model" => agent.model = Some(values::constant(&key, value(&key, input)?)?),
         "system" => agent.system = Some(text(&key, input)?),
+        "context" => agent.context = non_empty(&key, input, errors, seams::slot)?,
+        "situation" => agent.situation = non_empty(&key, input, errors, seams::slot)?,
+        "hooks" => agent.hooks = non_empty(&key, input, errors, seams::hook)?,
         "tools" => {
             agent.tools = Some(Keyed { value: list_of(&key, input, errors, tools::tool)?, key })
         }

@@ -28,7 +28,13 @@ pub fn refuse(input: ParseStream) -> Result<()> {
         "prompt" | "preamble" | "instructions" | "instruct" | "system_prompt" => {
             Some("the prompt is `system = …`")
         }
-        "allow" => Some("it goes inside the policy, as in `effort(high, allow(low))`"),
+        "models" => Some("list them as in `model(first, allow(others…))`"),
+        "middleware" | "callbacks" | "guardrails" => {
+            Some("implement `indelible::Hooks`, and list the value as in `hooks(self)`")
+        }
+        "allow" => Some(
+            "it goes inside a policy, as in `effort(high, allow(low))` or `model(first, allow(…))`",
+        ),
         _ => None,
     })
 }
@@ -38,7 +44,9 @@ pub fn refuse_in_mode(input: ParseStream) -> Result<()> {
         "system" => {
             Some("a mode cannot replace the system prompt; append to it with `instruct = …`")
         }
-        "model" => Some("a session has one model; start a subagent from a tool to use another"),
+        "model" => Some(
+            "a mode does not choose the model; declare `model(first, allow(…))`, and call `set_model`",
+        ),
         _ => None,
     })
 }

@@ -1,11 +1,10 @@
 //! Reads one entry of `tools(…)`.
 
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::parse::ParseStream;
 use syn::{Attribute, Error, Expr, Path, Result, Token, parse_quote, token};
 
-use super::values::{names, non_empty};
+use super::values::{lower_case_name, members, names, non_empty};
 use crate::agent::ast::{Flags, Source, Tool};
 use crate::errors::Errors;
 use crate::syntax::{
@@ -75,7 +74,7 @@ fn source(
     match path.get_ident().filter(|_| input.peek(token::Paren)) {
         Some(word) if word == "server" => {
             let tool: Expr = slot(word, input, flags, errors, |input| input.parse())?;
-            let name = server_name(&tool);
+            let name = lower_case_name(&tool);
             Ok((Source::Server(tool), name))
         }
         Some(word) if word == "dynamic" => {
@@ -116,24 +115,6 @@ fn slot<T>(
     first.unwrap_or_else(|| Err(input.error("expected a tool")))
 }
 
-/// Reads `self.a.0.b`, and returns what follows `self`.
-fn members(input: ParseStream) -> Result<Vec<TokenTree>> {
-    if input.parse::<Option<Token![self]>>()?.is_none() {
-        return Err(input.error("expected a field of the agent, as in `self.server`"));
-    }
-    let mut tokens = Vec::new();
-    while let Some(dot) = input.parse::<Option<Token![.]>>()? {
-        tokens.extend(dot.into_token_stream());
-        tokens.push(if input.peek(syn::Ident) {
-            input.parse::<Ident>()?.into()
-        } else {
-            let missing = |_| Error::new(dot.span, "expected a field or a method after the dot");
-            input.parse::<Literal>().map_err(missing)?.into()
-        });
-    }
-    Ok(tokens)
-}
-
 fn alias(input: ParseStream) -> Result<Option<Ident>> {
     if input.parse::<Option<Token![as]>>()?.is_none() {
         return Ok(None);
@@ -143,25 +124,6 @@ fn alias(input: ParseStream) -> Result<Option<Ident>> {
         return Err(input.error(message));
     }
     input.parse().map(Some)
-}
-
-/// `WEB_SEARCH` in `ServerTool::WEB_SEARCH.max_uses(3)`, in lower case.
-fn server_name(tool: &Expr) -> Option<Ident> {
-    match tool {
-        Expr::Group(group) => server_name(&group.expr),
-        Expr::MethodCall(call) => server_name(&call.receiver),
-        Expr::Path(path) => {
-            let constant = &path.path.segments.last()?.ident;
-            let lower = plain(constant).to_lowercase();
-            let name = syn::parse_str(&lower).ok();
-            let is_never_raw = ["_", "crate", "self", "super"].contains(&lower.as_str());
-            let mut name =
-                name.or_else(|| (!is_never_raw).then(|| Ident::new_raw(&lower, constant.span())))?;
-            name.set_span(constant.span());
-            Some(name)
-        }
-        _ => None,
-    }
 }
 
 struct FlagReader {
@@ -207,8 +169,10 @@ fn check_flags(tool: &mut Tool, errors: &mut Errors) {
     tool.flags.words.retain(|flag| {
         let message = if flag == "searchable" && is_deferred {
             "a `deferred` tool waits to be offered, a `searchable` one runs once found; keep one".to_owned()
-        } else if is_server && flag != "deferred" && flag != "searchable" {
-            format!("Anthropic runs this tool, so `{flag}` cannot apply; it takes `deferred` or `searchable`")
+        } else if is_server && flag == "outbound" {
+            "Anthropic runs this tool, so its calls cannot wait for approval; remove `outbound`, or write a tool of your own".to_owned()
+        } else if is_server && flag != "deferred" && flag != "searchable" && flag != "untrusted" {
+            format!("Anthropic runs this tool, so `{flag}` cannot apply; it takes `deferred`, `searchable` or `untrusted`")
         } else {
             return true;
         };

@@ -1,12 +1,12 @@
 //! Values that several keys take.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Literal, Span, TokenTree};
 use quote::ToTokens;
 use syn::parse::ParseStream;
 use syn::{BinOp, Error, Expr, Result, Token, token};
 
 use crate::errors::Errors;
-use crate::syntax::{list_of, value};
+use crate::syntax::{list_of, plain, value};
 
 /// Reads `= text`.
 pub fn text(key: &Ident, input: ParseStream) -> Result<Expr> {
@@ -23,11 +23,19 @@ pub fn constant(key: &Ident, expr: Expr) -> Result<Expr> {
         return Ok(expr);
     }
     let advice = match key.to_string().as_str() {
-        "system" | "instruct" | "remind" => {
+        "system" => {
+            "use a literal, `include_str!`, `concat!` or a `const`, and give what is known only at \
+             run time a slot, as in `context(handbook = &self.handbook)`"
+        }
+        "instruct" | "remind" => {
             "use a literal, `include_str!`, `concat!` or a `const`, and append what is known only \
              at run time with `session.instruct(Instruction::trusted(text))`"
         }
-        "model" | "fallback" => "use an id in quotes, or a `const` of type `Model`",
+        "model" => {
+            "use an id in quotes or a `const` of type `Model`; to choose at run time, list them as \
+             in `model(\"claude-opus-5-5\", allow(\"claude-sonnet-5-5\"))` and call `set_model`"
+        }
+        "fallback" => "use an id in quotes, or a `const` of type `Model`",
         _ => "use a literal, `include_str!`, `concat!` or a `const`",
     };
     Err(Error::new_spanned(expr, format!("`{key}` is fixed at compile time; {advice}")))
@@ -89,4 +97,48 @@ pub fn names(input: ParseStream, _: &mut Errors) -> Result<Ident> {
         return Err(input.error("name the tool as `TOOLS` does: no `self.`, path, quotes or flags"));
     }
     input.parse()
+}
+
+/// Reads `self.a.0.b`, and returns what follows `self`.
+pub fn members(input: ParseStream) -> Result<Vec<TokenTree>> {
+    if input.parse::<Option<Token![self]>>()?.is_none() {
+        return Err(input.error("expected a field of the agent, as in `self.server`"));
+    }
+    let mut tokens = Vec::new();
+    while let Some(dot) = input.parse::<Option<Token![.]>>()? {
+        tokens.extend(dot.into_token_stream());
+        tokens.push(if input.peek(syn::Ident) {
+            input.parse::<Ident>()?.into()
+        } else {
+            let missing = |_| Error::new(dot.span, "expected a field or a method after the dot");
+            input.parse::<Literal>().map_err(missing)?.into()
+        });
+    }
+    Ok(tokens)
+}
+
+/// `WEB_SEARCH` in `ServerTool::WEB_SEARCH.max_uses(3)`, in lower case.
+pub fn lower_case_name(value: &Expr) -> Option<Ident> {
+    match value {
+        Expr::Group(group) => lower_case_name(&group.expr),
+        Expr::MethodCall(call) => lower_case_name(&call.receiver),
+        Expr::Path(path) => {
+            let constant = &path.path.segments.last()?.ident;
+            name_for(&plain(constant).to_lowercase(), constant.span())
+        }
+        _ => None,
+    }
+}
+
+/// `word` as the name of a field, if it can be one.
+pub fn name_for(word: &str, span: Span) -> Option<Ident> {
+    let is_word = word.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    if !is_word || ["_", "crate", "self", "Self", "super"].contains(&word) {
+        return None;
+    }
+    let mut name: Ident =
+        syn::parse_str(word).or_else(|_| syn::parse_str(&format!("r#{word}"))).ok()?;
+    name.set_span(span);
+    Some(name)
 }

@@ -46,6 +46,8 @@ pub enum Rule {
     Timeout(&'static str),
     /// Something that the declared model must be able to do.
     Need(Need),
+    /// An entry of `model(…)` other than the first.
+    Choice(usize),
     /// A fallback model.
     Target(usize),
 }
@@ -85,6 +87,7 @@ pub const fn check(declaration: &Declaration, rule: Rule) -> Verdict {
         Rule::Server(key) => tools::server(d, key),
         Rule::Timeout(key) => tools::timeout(d, key),
         Rule::Need(need) => needs::met(d, &d.model, need),
+        Rule::Choice(index) => models::choice(d, index),
         Rule::Target(index) => models::target(d, index),
     }
 }

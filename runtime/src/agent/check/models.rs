@@ -3,7 +3,7 @@
 use super::needs::{self, Need};
 use super::objection::{Objection, Verdict};
 use super::values::is_blank;
-use crate::agent::declaration::{Declaration, Fallback};
+use crate::agent::declaration::{Declaration, Fallback, Kind, NamedModel};
 use crate::model::{Level, Model, same};
 
 /// The model with this id. For an id that the table lacks it is one that can do everything, so
@@ -33,6 +33,53 @@ pub(super) const fn exists(model: &Model) -> Verdict {
     );
     ensure!(!is_blank(model.id()), "the model's id is blank; give the one that the server knows");
     Ok(())
+}
+
+/// Unlike a fallback, a choice has to serve all of the declaration.
+pub(super) const fn choice(declaration: &Declaration, index: usize) -> Verdict {
+    const NEEDS: &[Need] = &[Need::ClearThinking, Need::TaskBudget, Need::Fast, Need::Fallback];
+
+    let (earlier, [NamedModel { model, .. }, ..]) = declaration.models.split_at(index) else {
+        return Ok(());
+    };
+    let (first, id) = (&declaration.model, model.id());
+    if let Err(objection) = exists(model) {
+        return Err(objection);
+    }
+    each!(other in earlier => {
+        ensure!(!same(id, other.model.id()), "`", id, "` is given twice; remove one");
+    });
+    ensure!(
+        model.is_compatible() == first.is_compatible(),
+        "`",
+        id,
+        "` and `",
+        (first.id()),
+        "` cannot share a conversation, since only Claude signs \
+         its thinking; declare an agent for each",
+    );
+    let mut strict = 0;
+    each!(tool in declaration.tools => {
+        strict += (tool.strict && !matches!(tool.kind, Kind::Dynamic)) as usize;
+    });
+    ensure!(
+        strict <= model.strict.tools || strict > first.strict.tools,
+        "`",
+        id,
+        "` takes ",
+        [model.strict.tools],
+        " `strict` tools, and here are ",
+        [strict],
+        "; remove the flag from some",
+    );
+    // The default of `max_tokens` is each model's own.
+    let own = declaration.for_model(*model);
+    each!(need in NEEDS => {
+        if let Some(objection) = unmet_by_target(declaration, &own, model, *need) {
+            return Err(objection);
+        }
+    });
+    serves(declaration, &own, model)
 }
 
 pub(super) const fn target(declaration: &Declaration, index: usize) -> Verdict {
@@ -79,6 +126,11 @@ const fn permits(model: &Model, target: &Model) -> bool {
 /// Fast mode, a task budget and thinking to clear are not needed: they are dropped for a model
 /// that lacks them.
 const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
+    serves(declaration, declaration, target)
+}
+
+/// Whether `target` can do what any request needs. `own` is the declaration as it gets it.
+const fn serves(declaration: &Declaration, own: &Declaration, target: &Model) -> Verdict {
     const NEEDS: &[Need] = &[
         Need::Thinking,
         Need::Display,
@@ -98,17 +150,17 @@ const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
     ];
 
     each!(need in NEEDS => {
-        if let Some(objection) = unmet_by_target(declaration, target, *need) {
+        if let Some(objection) = unmet_by_target(declaration, own, target, *need) {
             return Err(objection);
         }
     });
     each!(tool in declaration.tools => {
-        if let Some(objection) = unmet_by_target(declaration, target, Need::Tool(tool.key)) {
+        if let Some(objection) = unmet_by_target(declaration, own, target, Need::Tool(tool.key)) {
             return Err(objection);
         }
     });
     each!(mode in declaration.modes => {
-        if let Some(objection) = unmet_by_target(declaration, target, Need::Mode(mode.name)) {
+        if let Some(objection) = unmet_by_target(declaration, own, target, Need::Mode(mode.name)) {
             return Err(objection);
         }
     });
@@ -118,10 +170,11 @@ const fn takes_over(declaration: &Declaration, target: &Model) -> Verdict {
 /// What the declared model lacks too is reported on the key that asks for it.
 const fn unmet_by_target(
     declaration: &Declaration,
+    own: &Declaration,
     target: &Model,
     need: Need,
 ) -> Option<Objection> {
-    match needs::met(declaration, target, need) {
+    match needs::met(own, target, need) {
         Err(objection) if needs::met(declaration, &declaration.model, need).is_ok() => {
             Some(objection)
         }

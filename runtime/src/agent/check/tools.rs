@@ -21,10 +21,12 @@ pub(super) const fn set(d: &Declaration) -> Verdict {
             usable += (!tool.searchable && (!tool.deferred || is_in_first_mode(d, tool))) as usize;
         }
     });
+    // The other choices report their own limits.
+    let limits = d.for_model(d.model).strict_limits();
     ensure!(
-        strict <= d.strict_limits().tools,
+        strict <= limits.tools,
         "the API takes ",
-        [d.strict_limits().tools],
+        [limits.tools],
         " `strict` tools, and here are ",
         [strict],
         "; remove the flag from some",

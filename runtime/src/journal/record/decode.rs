@@ -8,11 +8,12 @@ use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
 use crate::state::{
-    Answer, Build, ContextSize, Controls, Deadline, Fact, LoopState, Phase, Seal, Summary, Thread,
-    TurnOptions, TurnedDown, WaitingSummary,
+    Answer, Awaited, Build, ContextSize, Controls, Deadline, Fact, Gate, LoopState, Origin, Phase,
+    Seal, SentBack, Summary, Terms, Thread, TurnOptions, TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
-    Cut, Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, UserPart,
+    Cut, Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, SlotText,
+    UserPart,
 };
 use crate::usage::{Counts, Line, Usage};
 
@@ -25,7 +26,8 @@ pub fn parse(json: &[u8]) -> Result<Record> {
 
 pub fn fact(record: Record) -> Result<Fact> {
     Ok(match record {
-        Record::Build { model, system, tools, modes, effort } => Fact::Build(Build {
+        Record::Build { model, system, tools, modes, effort, untrusted } => Fact::Build(Build {
+            untrusted,
             model,
             system,
             tools: tools.into_iter().map(|(name, json)| (name, json.get().into())).collect(),
@@ -45,30 +47,26 @@ pub fn fact(record: Record) -> Result<Fact> {
             })
         }
         Record::Deferred(stored) => Fact::Deferred(tools(stored)?),
-        Record::Controls { mode, effort, tools } => Fact::Controls(Arc::new(Controls {
+        Record::Controls { mode, effort, tools, model } => Fact::Controls(Arc::new(Controls {
+            model,
             mode,
             effort: effort.map(level).transpose()?,
             tools,
         })),
-        Record::Choices {
-            drop_block,
-            model,
-            container,
-            cost_cap,
-            compact,
-            resting,
-            baseline,
-            budget_used,
-        } => Fact::LoopState(LoopState {
-            drop_block,
-            model,
-            container,
-            cost_cap,
-            compact,
-            awaits_measurement: resting,
-            baseline,
-            budget_used,
-        }),
+        Record::Choices(record) => Fact::LoopState(loop_state(record)),
+        Record::Terms { id, input, gate } => {
+            let gate = match gate {
+                schema::Gate::AsDeclared => Gate::AsDeclared,
+                schema::Gate::Allowed => Gate::Allowed,
+                schema::Gate::Held(reason) => Gate::Held(reason),
+            };
+            Fact::Terms { id, terms: Terms { input, gate } }
+        }
+        Record::Awaited { id, note, deadline } => {
+            Fact::Awaited { id, awaited: Awaited { note, deadline } }
+        }
+        Record::Tainted {} => Fact::Tainted,
+        Record::LastAnswer(stored) => Fact::LastAnswer(answer(stored)?),
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
         Record::InstructionsKept(kept) => Fact::InstructionsKept(kept),
@@ -85,13 +83,15 @@ pub fn fact(record: Record) -> Result<Fact> {
                 tools.into_iter().map(|it| DynamicTool::new(it.name, it.description, it.schema));
             Fact::Listed { slot, tools: tools.collect() }
         }
-        Record::Options { no_tools, format: stored } => {
-            Fact::Options(TurnOptions { no_tools, format: stored.map(format).transpose()? })
-        }
+        Record::Options { no_tools, format: stored, max_rounds } => Fact::Options(TurnOptions {
+            no_tools,
+            format: stored.map(format).transpose()?,
+            max_rounds,
+        }),
         Record::Phase(phase) => Fact::Phase(match phase {
             schema::Phase::Unknown => Phase::Unknown,
             schema::Phase::Running => Phase::Running,
-            schema::Phase::AwaitingApproval => Phase::AwaitingApproval,
+            schema::Phase::Waiting => Phase::Waiting,
             schema::Phase::Finished => Phase::Finished,
             schema::Phase::Failed => Phase::Failed,
             schema::Phase::Cancelled => Phase::Cancelled,
@@ -127,6 +127,29 @@ fn reason(error: serde_json::Error) -> String {
     error.to_string().replace(" at line 1 column ", " at column ")
 }
 
+fn loop_state(record: schema::Choices) -> LoopState {
+    let schema::Choices { revisions, complaints, feedback, .. } = record;
+    LoopState {
+        drop_block: record.drop_block,
+        model: record.model,
+        container: record.container,
+        cost_cap: record.cost_cap,
+        compact: record.compact,
+        baseline: record.baseline,
+        budget_used: record.budget_used,
+        chosen: record.chosen,
+        switches: record.switches,
+        focus: record.focus,
+        user_id: record.user_id,
+        awaits_measurement: record.resting,
+        sent_back: SentBack { revisions, complaints, feedback },
+    }
+}
+
+fn slot_text(schema::SlotText { name, text }: schema::SlotText) -> SlotText {
+    SlotText { name, text }
+}
+
 fn seal(record: schema::Sealed) -> Result<Seal> {
     let user = record.user.map(|user| -> Result<UserPart> {
         let extra = user.extra.into_iter().map(block).collect::<Result<_>>()?;
@@ -151,6 +174,7 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
             context: record.context_tokens,
             task: record.task_tokens,
         },
+        origin: record.origin.map(|it| Origin { model: it.model, request_id: it.request_id }),
     })
 }
 
@@ -164,6 +188,7 @@ fn tools(records: Vec<schema::Tool>) -> Result<Vec<PrefixTool>> {
 fn prefix(record: schema::Prefix) -> Result<Arc<Prefix>> {
     Ok(Arc::new(Prefix {
         system: record.system,
+        context: record.context.into_iter().map(slot_text).collect(),
         tools: tools(record.tools)?,
         effort: record.effort.map(level).transpose()?,
         betas: record.betas,
@@ -195,6 +220,8 @@ fn notices(records: Vec<schema::Notice>) -> Result<Vec<Notice>> {
             schema::Notice::Mode(mode) => Notice::Mode(
                 mode.map(|schema::Mode { name, instruct }| ModeText { name, instruct }),
             ),
+            schema::Notice::Text(slot) => Notice::Text(slot_text(slot)),
+            schema::Notice::TextEnded(name) => Notice::TextEnded(name),
             schema::Notice::Instructed(schema::Span { from, to }) => {
                 Notice::Instructed { from, to }
             }
@@ -244,8 +271,7 @@ fn format(record: schema::Format) -> Result<Arc<AnswerFormat>> {
 fn answer(record: schema::Answer) -> Result<Arc<Answer>> {
     Ok(Arc::new(Answer {
         blocks: record.blocks.into_iter().map(block).collect::<Result<_>>()?,
-        model: record.model,
-        request_id: record.request_id,
+        origin: Origin { model: record.model, request_id: record.request_id },
         format: record.format.map(format).transpose()?,
     }))
 }

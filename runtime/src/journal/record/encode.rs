@@ -12,10 +12,10 @@ use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
 use crate::state::{
-    Answer, Fact, LoopState, Phase, Seal, Summary, Thread, TurnedDown, WaitingSummary,
+    Answer, Fact, Gate, LoopState, Phase, Seal, Summary, Thread, TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
-    Cut, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, UserPart,
+    Cut, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, SlotText, UserPart,
 };
 use crate::usage::{Counts, Usage};
 
@@ -28,6 +28,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             tools: each(&build.tools, |(name, json)| Ok((name.clone(), raw(json)?)))?,
             modes: raw(&build.modes)?,
             effort: build.effort.map(level),
+            untrusted: build.untrusted.clone(),
         },
         Fact::Epoch(epoch) => Record::Epoch {
             prefix: epoch.prefix.as_deref().map(prefix).transpose()?,
@@ -42,29 +43,25 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             mode: controls.mode.clone(),
             effort: controls.effort.map(level),
             tools: controls.tools.clone(),
+            model: controls.model.clone(),
         },
-        Fact::LoopState(choices) => {
-            let LoopState {
-                drop_block,
-                model,
-                container,
-                cost_cap,
-                compact,
-                awaits_measurement: resting,
-                baseline,
-                budget_used,
-            } = choices.clone();
-            Record::Choices {
-                drop_block,
-                model,
-                container,
-                cost_cap,
-                compact,
-                resting,
-                baseline,
-                budget_used,
-            }
-        }
+        Fact::LoopState(state) => Record::Choices(choices(state.clone())),
+        Fact::Terms { id, terms } => Record::Terms {
+            id: id.clone(),
+            input: terms.input.clone(),
+            gate: match &terms.gate {
+                Gate::AsDeclared => schema::Gate::AsDeclared,
+                Gate::Allowed => schema::Gate::Allowed,
+                Gate::Held(reason) => schema::Gate::Held(reason.clone()),
+            },
+        },
+        Fact::Awaited { id, awaited } => Record::Awaited {
+            id: id.clone(),
+            note: awaited.note.clone(),
+            deadline: awaited.deadline,
+        },
+        Fact::Tainted => Record::Tainted {},
+        Fact::LastAnswer(last) => Record::LastAnswer(answer(last)?),
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
         Fact::InstructionsKept(kept) => Record::InstructionsKept(*kept),
@@ -83,11 +80,12 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
         Fact::Options(options) => Record::Options {
             no_tools: options.no_tools,
             format: options.format.as_deref().map(format).transpose()?,
+            max_rounds: options.max_rounds,
         },
         Fact::Phase(phase) => Record::Phase(match phase {
             Phase::Unknown => schema::Phase::Unknown,
             Phase::Running => schema::Phase::Running,
-            Phase::AwaitingApproval => schema::Phase::AwaitingApproval,
+            Phase::Waiting => schema::Phase::Waiting,
             Phase::Finished => schema::Phase::Finished,
             Phase::Failed => schema::Phase::Failed,
             Phase::Cancelled => schema::Phase::Cancelled,
@@ -115,6 +113,30 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
     })
 }
 
+fn choices(state: LoopState) -> schema::Choices {
+    schema::Choices {
+        drop_block: state.drop_block,
+        model: state.model,
+        container: state.container,
+        cost_cap: state.cost_cap,
+        compact: state.compact,
+        baseline: state.baseline,
+        budget_used: state.budget_used,
+        chosen: state.chosen,
+        switches: state.switches,
+        focus: state.focus,
+        user_id: state.user_id,
+        resting: state.awaits_measurement,
+        revisions: state.sent_back.revisions,
+        complaints: state.sent_back.complaints,
+        feedback: state.sent_back.feedback,
+    }
+}
+
+fn slot_text(SlotText { name, text }: SlotText) -> schema::SlotText {
+    schema::SlotText { name, text }
+}
+
 fn sealed(seal: &Seal) -> Result<schema::Sealed> {
     Ok(schema::Sealed {
         user: seal.user.as_ref().map(user).transpose()?,
@@ -127,6 +149,10 @@ fn sealed(seal: &Seal) -> Result<schema::Sealed> {
         message_id: seal.size.message_id.clone(),
         context_tokens: seal.size.context,
         task_tokens: seal.size.task,
+        origin: seal
+            .origin
+            .clone()
+            .map(|it| schema::Origin { model: it.model, request_id: it.request_id }),
     })
 }
 
@@ -147,6 +173,7 @@ fn tool(tool: &PrefixTool) -> Result<schema::Tool> {
 fn prefix(prefix: &Prefix) -> Result<schema::Prefix> {
     Ok(schema::Prefix {
         system: prefix.system.clone(),
+        context: prefix.context.iter().cloned().map(slot_text).collect(),
         tools: each(&prefix.tools, tool)?,
         effort: prefix.effort.map(level),
         betas: prefix.betas.clone(),
@@ -174,6 +201,8 @@ fn notice(notice: &Notice) -> Result<schema::Notice> {
         Notice::Mode(mode) => schema::Notice::Mode(
             mode.map(|ModeText { name, instruct }| schema::Mode { name, instruct }),
         ),
+        Notice::Text(slot) => schema::Notice::Text(slot_text(slot)),
+        Notice::TextEnded(name) => schema::Notice::TextEnded(name),
         Notice::Instructed { from, to } => schema::Notice::Instructed(schema::Span { from, to }),
     })
 }
@@ -238,8 +267,8 @@ fn format(output: &AnswerFormat) -> Result<schema::Format> {
 fn answer(answer: &Answer) -> Result<schema::Answer> {
     Ok(schema::Answer {
         blocks: each(&answer.blocks, block)?,
-        model: answer.model.clone(),
-        request_id: answer.request_id.clone(),
+        model: answer.origin.model.clone(),
+        request_id: answer.origin.request_id.clone(),
         format: answer.format.as_deref().map(format).transpose()?,
     })
 }

@@ -24,6 +24,8 @@ pub enum Record {
         tools: BTreeMap<String, Raw>,
         modes: Raw,
         effort: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        untrusted: Vec<String>,
     },
     Epoch {
         prefix: Option<Prefix>,
@@ -38,17 +40,10 @@ pub enum Record {
         mode: Option<String>,
         effort: Option<String>,
         tools: BTreeMap<String, bool>,
-    },
-    Choices {
-        drop_block: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
         model: Option<String>,
-        container: Option<String>,
-        cost_cap: Option<u64>,
-        compact: bool,
-        resting: bool,
-        baseline: u64,
-        budget_used: Option<u64>,
     },
+    Choices(Choices),
     Instructed(Arc<str>),
     Reminded(String),
     InstructionsKept(usize),
@@ -68,6 +63,8 @@ pub enum Record {
     Options {
         no_tools: bool,
         format: Option<Format>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        max_rounds: Option<u32>,
     },
     Phase(Phase),
     NotStarted(String),
@@ -76,6 +73,18 @@ pub enum Record {
     Summarized(Option<WaitingSummary>),
     Thread(Thread),
     Deferred(Vec<Tool>),
+    Terms {
+        id: String,
+        input: Option<String>,
+        gate: Gate,
+    },
+    Awaited {
+        id: String,
+        note: Option<String>,
+        deadline: Option<u64>,
+    },
+    Tainted {},
+    LastAnswer(Answer),
 }
 
 impl Record {
@@ -85,7 +94,7 @@ impl Record {
             Self::Build { .. }
             | Self::Epoch { .. }
             | Self::Controls { .. }
-            | Self::Choices { .. }
+            | Self::Choices(_)
             | Self::Instructed(_)
             | Self::Reminded(_)
             | Self::InstructionsKept(_)
@@ -116,8 +125,59 @@ pub struct Checkpoint {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct Choices {
+    pub drop_block: bool,
+    pub model: Option<String>,
+    pub container: Option<String>,
+    pub cost_cap: Option<u64>,
+    pub compact: bool,
+    pub resting: bool,
+    pub baseline: u64,
+    pub budget_used: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chosen: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub switches: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub focus: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revisions: u8,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub complaints: u8,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub feedback: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub user_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    AsDeclared,
+    Allowed,
+    Held(Option<String>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlotText {
+    pub name: String,
+    pub text: Arc<str>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Origin {
+    pub model: String,
+    pub request_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Prefix {
     pub system: Arc<str>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub context: Vec<SlotText>,
     pub tools: Vec<Tool>,
     pub effort: Option<String>,
     pub betas: Vec<String>,
@@ -162,6 +222,8 @@ pub struct Sealed {
     pub message_id: Option<String>,
     pub context_tokens: u64,
     pub task_tokens: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -196,6 +258,8 @@ pub enum Notice {
     Effort(String),
     Mode(Option<Mode>),
     Instructed(Span),
+    Text(SlotText),
+    TextEnded(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -279,7 +343,7 @@ pub struct Format {
 pub enum Phase {
     Unknown,
     Running,
-    AwaitingApproval,
+    Waiting,
     Finished,
     Failed,
     Cancelled,

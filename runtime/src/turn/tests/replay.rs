@@ -2,13 +2,24 @@
 
 use fastrand::Rng;
 
-use super::rig::{Rig, aborted, agent, calls, measuring, response, says, status, variant};
-use crate::agent::declaration::{Compact, Declaration, Form};
+use super::rig::{Rig, aborted, agent, calls, measuring, response, says, status, tool, variant};
+use crate::agent::declaration::{Compact, Declaration, Form, TextSlot, ToolDecl};
+use crate::agent::instruction::Instruction;
+use crate::agent::result::Later;
 use crate::api::{Block, Response, StopReason};
 use crate::journal::{Cursor, Replay};
 use crate::state::{State, TurnOptions};
-use crate::turn::{CallResult, Change, Goal, Input, Lane};
+use crate::turn::{CallResult, Change, Decision, Goal, Input, Lane, Review, Ruling};
 use crate::wire::Failure;
+
+const TOOLS: &[ToolDecl] = &[
+    tool("plain"),
+    ToolDecl { serial: true, outbound: true, ..tool("serial") },
+    ToolDecl { approve: true, ..tool("approve") },
+    ToolDecl { idempotent: true, untrusted: true, ..tool("idempotent") },
+];
+const TEXTS: &[TextSlot] =
+    &[TextSlot { name: "rules", is_shared: true }, TextSlot { name: "date", is_shared: false }];
 
 /// A rig, and what its machine is waiting for.
 struct Walk {
@@ -40,12 +51,12 @@ impl Walk {
         for line in self.rig.effects() {
             match line.split_once(' ').unwrap_or((&line, "")) {
                 ("run", ids) => self.open.extend(ids.split(' ').map(str::to_owned)),
-                ("send" | "sleep", _) => self.open.push(line),
-                ("abort", _) => {
+                ("send" | "sleep" | "review" | "consult", _) => self.open.push(line),
+                ("abort" | "interrupt", _) => {
                     self.abort();
                     self.follow();
                 }
-                ("check" | "recall", _) => {}
+                ("check" | "recall" | "read" | "validate", _) => {}
                 _ => self.is_running = false,
             }
         }
@@ -53,19 +64,26 @@ impl Walk {
 
     fn begin(&mut self) {
         let goal = match self.rng.u8(..8) {
-            0 => Goal::Compact,
+            0 => Goal::Compact(self.rng.bool().then(|| "dates".into())),
             1..4 => Goal::Proceed,
             _ => Goal::Ask("word ".repeat(self.rng.usize(1..200)).into()),
         };
-        let options = TurnOptions { no_tools: self.rng.u8(..8) == 0, format: None };
-        self.rig.machine.begin(goal, options);
+        let (no_tools, max_rounds) = (self.rng.u8(..8) == 0, self.rng.bool().then_some(9));
+        let options = TurnOptions { no_tools, format: None, max_rounds };
+        self.rig.machine.begin(goal, options, self.rng.u8(..4) == 0);
         self.is_running = true;
     }
 
     fn change(&mut self) {
         let id = self.rig.machine.pending().next().map(|(call, _)| call.id().to_owned());
-        let change = match (self.rng.u8(..9), id) {
-            (0..4, Some(id)) => Change::Approve(id),
+        let change = match (self.rng.u8(..12), id) {
+            (0..4, Some(id)) => Change::Approve { id, input: self.edit() },
+            (7..10, Some(id)) => {
+                Change::Supply { id, result: Ok("Late.".into()), at: self.rng.u64(..20) }
+            }
+            (9, _) => Change::Interrupt(["Stop.", ""][self.rng.usize(..2)].into()),
+            (10, _) => Change::Model("claude-fable-5-2"),
+            (11, _) => Change::UserId("7".into()),
             (4, Some(id)) => Change::Deny { id, why: "No.".into() },
             (0, _) => Change::Instruct("Be brief.".into()),
             (1, _) => Change::Remind("It is late.".into()),
@@ -79,11 +97,33 @@ impl Walk {
         self.rig.change(change);
     }
 
+    fn edit(&mut self) -> Option<String> {
+        self.rng.bool().then(|| r#"{"edited": true}"#.into())
+    }
+
+    fn ruling(&mut self, id: &str) -> Ruling {
+        let decisions =
+            [Decision::Allow, Decision::Ask("Sure?".into()), Decision::Deny("No.".into())];
+        let decision = decisions.get(self.rng.usize(..6)).cloned().unwrap_or_default();
+        Ruling { id: id.into(), decision, input: Ok(self.edit().unwrap_or("{}".into())) }
+    }
+
     fn answer(&mut self, output: String) {
         let input = match &*output {
             "sleep" => Input::Timer,
+            "review" => Input::Reviewed(match self.rng.u8(..8) {
+                0 => Review::Revise(Instruction::trusted("Again.")),
+                1 => Review::Reject("No.".into()),
+                _ => Review::Accept,
+            }),
+            _ if output.starts_with("consult ") => {
+                Input::Ruled(output.split(' ').skip(1).map(|id| self.ruling(id)).collect())
+            }
             "send" => Input::Response(Lane::Foreground, self.response()),
             "send aside" => Input::Response(Lane::Background, self.response()),
+            _ if self.rng.u8(..4) == 0 => {
+                Input::CallEnded(output, CallResult::Later(Later::new().note("job"), Some(10)))
+            }
             _ => Input::CallEnded(output, CallResult::Returned(Ok("Done.".into()))),
         };
         self.rig.give(input);
@@ -100,7 +140,7 @@ impl Walk {
             5 => response(StopReason::EndTurn, vec![]),
             6..10 => {
                 self.calls += 1;
-                let ids = agent().tools.iter().map(|tool| format!("{}{}", tool.key, self.calls));
+                let ids = TOOLS.iter().map(|tool| format!("{}{}", tool.key, self.calls));
                 let mut ids: Vec<String> = ids.collect();
                 self.rng.shuffle(&mut ids);
                 calls(&[&ids[0], &ids[1]])
@@ -116,7 +156,8 @@ impl Walk {
             let ending =
                 if self.rng.bool() { CallResult::Interrupted } else { CallResult::NeverBegan };
             match &*output {
-                "sleep" => {}
+                "sleep" | "review" => {}
+                _ if output.starts_with("consult ") => {}
                 "send" => _ = self.rig.fail(aborted()),
                 _ => _ = self.rig.give(Input::CallEnded(output, ending)),
             }
@@ -133,12 +174,23 @@ impl Walk {
 /// All that a session would go on with: its status, its next request, and its forks' settings.
 fn outlook(rig: &Rig) -> String {
     let (machine, state) = (&rig.machine, rig.machine.state());
-    let request = machine.next_request().map(|request| (request.betas, request.members.concat()));
+    let unread = machine.branch(state.clone(), None);
+    let request = unread.next_request().map(|request| (request.betas, request.members.concat()));
     let forks = (0..=state.history.position().turns).map(|turn| {
         state.fork_at(turn).map(|fork| (fork.controls, fork.instructions, fork.history.len()))
     });
     let State { options, turned_down, undelivered, summary, thread, usage, loop_state, .. } = state;
-    let rest = (options, turned_down, undelivered, summary, thread, usage, loop_state);
+    let rest = (
+        options,
+        turned_down,
+        undelivered,
+        summary,
+        thread,
+        usage,
+        loop_state,
+        state.tainted,
+        state.last_answer(),
+    );
     format!("{:?}", (machine.status(), request, Vec::from_iter(forks), state.calls.all(), rest))
 }
 
@@ -150,7 +202,8 @@ fn the_journal_and_the_snapshot_open_to_the_live_state() {
         let (keep, background, threads) = (rng.u32(..3), rng.bool(), rng.bool());
         let compact =
             Compact { form: Form::Client, at: Some(1000), keep, instructions: None, background };
-        let rig = Rig::new(Declaration { compact: Some(compact), threads, ..agent() });
+        let (compact, has_hooks, tools, texts) = (Some(compact), rng.bool(), TOOLS, TEXTS);
+        let rig = Rig::new(Declaration { compact, threads, has_hooks, tools, texts, ..agent() });
         let mut walk = Walk { rig, rng, open: Vec::new(), is_running: false, calls: 0 };
         let (mut cursor, mut records) = (Cursor::default(), Vec::new());
         for step in 0..60 {
@@ -171,7 +224,17 @@ fn the_journal_and_the_snapshot_open_to_the_live_state() {
             assert_eq!(outlook(&copy), outlook(&walk.rig), "seed {seed}, step {step}");
         }
     }
-    for name in ["Approved", "NotStarted", "Summarized", "Thread", "TurnedDown", "Options"] {
+    for name in [
+        "Approved",
+        "NotStarted",
+        "Summarized",
+        "Thread",
+        "TurnedDown",
+        "Options",
+        "Terms",
+        "Awaited",
+        "Tainted",
+    ] {
         assert!(seen.contains(name), "no walk stored `{name}`");
     }
 }

@@ -14,10 +14,11 @@ use crate::api::{Block, Response, Step, StepKind, StopReason, Tokens};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Host, Model, Service};
 use crate::state::{Fact, State, TurnOptions};
+use crate::transcript::SlotText;
 use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Machine, Outcome, Output};
 use crate::wire::{Failure, Retries, api_error};
 
-const fn tool(key: &'static str) -> ToolDecl {
+pub const fn tool(key: &'static str) -> ToolDecl {
     ToolDecl {
         key,
         kind: Kind::Function { renamed: true },
@@ -28,6 +29,8 @@ const fn tool(key: &'static str) -> ToolDecl {
         serial: false,
         idempotent: false,
         strict: false,
+        untrusted: false,
+        outbound: false,
         timeout: None,
     }
 }
@@ -43,7 +46,11 @@ pub fn agent() -> Declaration {
     Declaration {
         name: "Test",
         model: Model::find("claude-fable-5-2").unwrap(),
+        models: &[],
         system: "You are tested.",
+        texts: &[],
+        has_hooks: false,
+        holds_text: false,
         tools: TOOLS,
         effort: None,
         allow: &[],
@@ -127,6 +134,11 @@ impl Rig {
             Output::Sleep(_) => "sleep".into(),
             Output::List(slot) => format!("list {slot}"),
             Output::Check(calls) => format!("check {}", ids(&calls)),
+            Output::Read => "read".into(),
+            Output::Consult(calls) => format!("consult {}", ids(&calls)),
+            Output::Review(_) => "review".into(),
+            Output::Validate(_) => "validate".into(),
+            Output::Interrupt => "interrupt".into(),
             Output::Run(calls) => format!("run {}", ids(&calls)),
             Output::Recall(ids) => format!("recall {}", ids.join(" ")),
             Output::Abort => "abort".into(),
@@ -146,6 +158,18 @@ impl Rig {
             for id in line.strip_prefix("check ").into_iter().flat_map(|ids| ids.split(' ')) {
                 self.machine.handle(Input::Checked(id.into(), Ok(())));
             }
+            // A third of the time the slots have no values, or an answer is valid.
+            let number = self.journal.len() + self.machine.state().history.len();
+            if line == "read" {
+                let slots =
+                    self.plan.declaration.texts.iter().filter(|_| !number.is_multiple_of(3));
+                let texts = slots
+                    .map(|it| SlotText { name: it.name.into(), text: number.to_string().into() });
+                self.machine.handle(Input::Texts(texts.collect()));
+            } else if line == "validate" {
+                let check = if number.is_multiple_of(3) { Ok(()) } else { Err("No.".into()) };
+                self.machine.handle(Input::Validated(check));
+            }
             lines.push(line);
             assert!(lines.len() < 100, "the machine spins: {lines:?}");
         }
@@ -159,7 +183,7 @@ impl Rig {
     }
 
     pub fn begin(&mut self, goal: Goal) -> &mut Self {
-        self.machine.begin(goal, TurnOptions::default());
+        self.machine.begin(goal, TurnOptions::default(), false);
         self
     }
 

@@ -29,7 +29,10 @@ fn a_call_that_waits_for_a_person_holds_up_only_what_is_behind_a_barrier() {
     let mut rig = called(&["approve1", "plain2", "serial3", "plain4"]);
     assert_eq!(rig.effects(), ["run plain2"]);
     assert_eq!(rig.returns("plain2").effects(), ["check approve1", "fail ApprovalNeeded"]);
-    assert_eq!(rig.change(Change::Approve("approve1".into())).effects(), [""; 0]);
+    assert_eq!(
+        rig.change(Change::Approve { id: "approve1".into(), input: None }).effects(),
+        [""; 0]
+    );
     assert_eq!(rig.begin(Goal::Proceed).effects(), ["run approve1"]);
     assert_eq!(rig.returns("approve1").effects(), ["run serial3"]);
 }
@@ -78,7 +81,7 @@ fn a_call_from_an_earlier_run_waits_for_its_source() {
     assert_eq!(rig.begin(Goal::Ask("Go.".into())).effects(), ["list slot"]);
     assert_eq!(rig.give(up()).effects(), ["send"]);
     rig.respond(calls(&["found1"])).effects();
-    rig.change(Change::Approve("found1".into())).effects();
+    rig.change(Change::Approve { id: "found1".into(), input: None }).effects();
 
     let mut rig = rig.after_a_crash();
     assert_eq!(rig.begin(Goal::Proceed).effects(), ["list slot"]);

@@ -93,7 +93,7 @@ fn it_takes_effect_sooner_once_half_of_the_room_is_used() {
 #[test]
 fn compacting_by_hand_waits_for_it_and_asks_for_no_second() {
     let mut rig = summarizing();
-    assert_eq!(rig.begin(Goal::Compact).effects(), [""; 0]);
+    assert_eq!(rig.begin(Goal::Compact(None)).effects(), [""; 0]);
     assert_eq!(rig.give(gist()).effects(), ["compacted true"]);
 }
 

@@ -71,7 +71,7 @@ fn cell(verdict: Verdict) -> String {
             let ending = match kept.ending {
                 Ending::Continues => "",
                 Ending::Finished(_) => "!",
-                Ending::Limit(_) => "$",
+                Ending::Fails(_) => "$",
             };
             let void = if kept.seal.void.is_empty() { "" } else { "v" };
             format!("{:?}{ending}{void}", kept.seal.position.next)
