@@ -6,6 +6,9 @@ pub mod readme {}
 #[doc = include_str!("../docs/sessions.md")]
 pub mod sessions {}
 
+#[doc = include_str!("../docs/hooks.md")]
+pub mod hooks {}
+
 #[doc = include_str!("../docs/errors.md")]
 pub mod errors {}
 

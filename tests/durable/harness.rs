@@ -124,14 +124,18 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
 }
 
 /// The types of record that format 1 lacks.
-pub const SINCE_FORMAT_2: [&str; 10] = [
+pub const SINCE_FORMAT_2: [&str; 14] = [
+    "awaited",
     "checkpoint",
     "deferred",
+    "last_answer",
     "listed",
     "not_started",
     "options",
     "phase",
     "summarized",
+    "tainted",
+    "terms",
     "thread",
     "turned_down",
     "undelivered",

@@ -18,20 +18,23 @@ fn inline_says_that_its_model_is_simulated() {
 }
 
 #[test]
-fn support_pays_only_after_verification_and_approval() {
+fn support_keeps_to_its_rules_on_money_and_mail() {
     let lines = run("support");
     let steps = [
         "The model is a script",
         "refund: (error)",
-        "verify: (error)",
         "verify: The customer is verified",
-        "manager: approves refund",
         "refund: Paid back $49",
+        "manager: approves refund",
+        "refund: Paid back $320",
+        "manager: denies send_mail",
+        "browser: the customer picks",
     ];
     let mut rest = lines.iter();
     for step in steps {
         assert!(rest.any(|line| line.starts_with(step)), "no {step:?} in order in {lines:#?}");
     }
+    assert_eq!(rest.next().unwrap(), "assistant: See you on 4 January.");
 }
 
 #[test]

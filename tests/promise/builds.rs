@@ -50,18 +50,22 @@ impl Build {
 
     /// Whether requests hold tool changes, so that the simulator knows what is offered.
     pub fn changes_tools(&self, platform: Platform) -> bool {
-        self.set != "plain" && platform != Platform::Bedrock
+        !self.set.ends_with("plain") && platform != Platform::Bedrock
     }
 
     pub fn withheld_in(&self, mode: &str) -> &'static [&'static str] {
         match (self.set, mode) {
             (_, "plan") => &["write", "refund", "plugins"],
-            ("deferring" | "searching", "edit") => &["refund"],
-            ("deferring" | "searching", _) => &["login", "flaky"],
+            ("deferring" | "searching" | "hooked", "edit") => &["refund"],
+            ("deferring" | "searching" | "hooked", _) => &["login", "flaky"],
             ("revised", "edit") => &["refund", "write"],
             ("revised", _) => &["refund", "login"],
             _ => &[],
         }
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        self.set.starts_with("hooked")
     }
 
     fn is_compatible(&self) -> bool {
@@ -76,6 +80,29 @@ macro_rules! declare {
     };
     (searching $name:ident $($keys:tt)*) => {
         declare! { with [server(SEARCH)] [search] $name $($keys)* }
+    };
+    (hooked $name:ident $($keys:tt)*) => {
+        declare! { seams with $name $($keys)* }
+    };
+    (hooked_plain $name:ident $($keys:tt)*) => {
+        declare! { seams plain_with $name $($keys)* }
+    };
+    (seams $set:ident $name:ident $($keys:tt)*) => {
+        declare! {
+            $set
+            [
+                self.kit.mail(untrusted),
+                self.kit.send(outbound),
+                self.kit.job,
+                self.kit.job(timeout = "1ms") as short_job,
+                self.kit.errand(serial),
+            ]
+            [mail, send, job, short_job, errand]
+            $name
+            context(handbook = self.kit.text(0)),
+            situation(today = self.kit.text(1)),
+            $($keys)*
+        }
     };
     (with [$($entry:tt)*] [$($tool:tt)*] $name:ident $($keys:tt)*) => {
         declare! { @ $name
@@ -110,6 +137,9 @@ macro_rules! declare {
         }
     };
     (plain $name:ident $($keys:tt)*) => {
+        declare! { plain_with [] [] $name $($keys)* }
+    };
+    (plain_with [$($entry:tt)*] [$($tool:tt)*] $name:ident $($keys:tt)*) => {
         declare! { @ $name
             tools(
                 self.kit.read(idempotent),
@@ -118,9 +148,10 @@ macro_rules! declare {
                 self.kit.refund(approve),
                 self.kit.flaky(timeout = "2ms"),
                 dynamic(self.kit) as plugins,
+                $($entry)*
             ),
             modes(
-                plan(tools(read, login, flaky), instruct = "Only plan.", remind = "No edits."),
+                plan(tools(read, login, flaky, $($tool)*), instruct = "Only plan.", remind = "No edits."),
                 edit(instruct = "Now edit."),
             ),
             $($keys)*
@@ -139,6 +170,10 @@ macro_rules! declare {
 
             fn effort(name: &str) -> Option<indelible::Effort<Self>> {
                 Self::EFFORT.get(name)
+            }
+
+            fn models(chat: &Session<Self>) -> Vec<indelible::ModelChoice<Self>> {
+                chat.models().iter().collect()
             }
 
             fn mode(name: &str) -> Option<indelible::Mode<Self>> {
@@ -189,5 +224,11 @@ builds! {
     plain Sonnet46 { model = "claude-sonnet-4-6", thinking(budget = 2048), compact(client, at = 1500, keep = 1) }
     plain Opus45 { model = "claude-opus-4-5", thinking(budget = 1024), effort(low) }
     plain Haiku45 { model = "claude-haiku-4-5", compact(client, at = 1500) }
+    hooked Opus55Choosing { model("claude-opus-5-5", allow("claude-sonnet-5-5", "claude-opus-5")), hooks(self.kit), effort(high, allow(low)), compact(signed, at = 2000, keep = 1, background) }
+    hooked Fable52Opus56 { model("claude-fable-5-2", allow("claude-opus-5-6")), hooks(self.kit(hold_text)), threads, compact(client, at = 2500), fallback = default }
+    hooked Sonnet56Choosing { model("claude-sonnet-5-6", allow("claude-haiku-5-5", "claude-opus-4-8")), hooks(self.kit), compact(threshold, at = 50_000), effort(low) }
+    hooked Opus5Falling { model("claude-opus-5", allow("claude-opus-5-5")), hooks(self.kit), fallback("claude-opus-4-8"), compact(signed, at = 2000) }
+    hooked_plain Sonnet46Choosing { model("claude-sonnet-4-6", allow("claude-haiku-4-5", "claude-opus-5-5")), hooks(self.kit), compact(client, at = 2000, keep = 1) }
+    hooked_plain Sonnet5Choosing { model("claude-opus-5-5", allow("claude-sonnet-5")), hooks(self.kit(hold_text)), threads }
     plain Compatible { model = COMPATIBLE, compact(client, at = 1500, keep = 1) }
 }

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use indelible::prelude::*;
 use indelible::{
-    BoxFuture, Content, Effort, Error, Instruction, Mode, Store, Tool, Transcript, Turn,
+    BoxFuture, Content, Effort, Error, Instruction, Mode, ModelChoice, Need, PendingCall, Store,
+    Tool, Transcript, Turn,
 };
 
 pub const TOOLS: [&str; 6] = ["read", "write", "login", "refund", "flaky", "plugins"];
@@ -12,6 +13,7 @@ pub trait Subject: Agent {
     fn tool(name: &str) -> Option<Tool<Self>>;
     fn effort(name: &str) -> Option<Effort<Self>>;
     fn mode(name: &str) -> Option<Mode<Self>>;
+    fn models(chat: &Session<Self>) -> Vec<ModelChoice<Self>>;
 }
 
 /// A queued call. One that names what a build lacks does nothing.
@@ -23,7 +25,10 @@ pub enum Change {
     Withdraw(&'static str),
     Effort(&'static str),
     Enter(&'static str),
+    /// Any number stands for one of a build's models.
+    Model(usize),
     Steer(String),
+    Interrupt(String),
     Compact,
     Cancel,
 }
@@ -32,7 +37,7 @@ impl Change {
     /// `fresh` makes a text that no other change has.
     pub fn random(rng: &mut Rng, fresh: impl FnOnce(&str) -> String) -> Self {
         let tool = TOOLS[rng.usize(..TOOLS.len())];
-        match rng.u8(..18) {
+        match rng.u8(..24) {
             0 | 1 => Self::Instruct(fresh("instruction")),
             2 | 3 => Self::Remind(fresh("reminder")),
             4..8 => Self::Offer(tool),
@@ -41,9 +46,40 @@ impl Change {
             12 | 13 => Self::Enter(["plan", "edit", "free"][rng.usize(..3)]),
             14 | 15 => Self::Steer(fresh("steer")),
             16 => Self::Compact,
+            17..20 => Self::Model(rng.usize(..6)),
+            20 | 21 => Self::Interrupt(fresh("interruption")),
+            22 => Self::Interrupt(String::new()),
             _ => Self::Cancel,
         }
     }
+}
+
+/// An answer to a pending call.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Approve,
+    ApproveOther,
+    Deny,
+    Supply,
+    SupplyByHandle,
+}
+
+impl Answer {
+    /// Now and then it is of the wrong kind.
+    pub fn random(rng: &mut Rng, call: &PendingCall) -> Self {
+        match (rng.u8(..12), call.needs()) {
+            (0..3, _) => Self::Deny,
+            (3, Need::Result) | (4..9, Need::Approval) => Self::Approve,
+            (9.., Need::Approval) => Self::ApproveOther,
+            (9.., _) => Self::SupplyByHandle,
+            _ => Self::Supply,
+        }
+    }
+}
+
+/// A validator that the model's usual answers fail.
+pub fn is_even(number: &u32) -> Result<(), String> {
+    if number.is_multiple_of(2) { Ok(()) } else { Err("it is odd".into()) }
 }
 
 /// Makes a change through a handle, and says whether the build has what it names.
@@ -53,8 +89,9 @@ pub trait Chat: Send {
     fn turn(&mut self, input: Option<&str>) -> Turn<'_>;
     fn remote(&self) -> Remote;
     fn change(&mut self, change: &Change) -> bool;
-    fn decide<'a>(&'a mut self, id: &'a str, approve: bool) -> BoxFuture<'a, Result<(), Error>>;
-    fn compact(&mut self) -> BoxFuture<'_, Result<bool, Error>>;
+    fn decide<'a>(&'a mut self, id: &'a str, answer: Answer) -> BoxFuture<'a, Result<(), Error>>;
+    fn compact(&mut self, is_focused: bool) -> BoxFuture<'_, Result<bool, Error>>;
+    fn set_user_id(&mut self, id: &str);
     fn count_tokens(&mut self) -> BoxFuture<'_, Result<u64, Error>>;
     fn save(&mut self) -> BoxFuture<'_, Result<(), Error>>;
     fn close(self: Box<Self>) -> BoxFuture<'static, Result<(), Error>>;
@@ -73,7 +110,8 @@ pub trait Chat: Send {
     fn limit_cost(&mut self, usd: f64);
     fn retract(&mut self) -> Option<Content>;
     fn retract_instructions(&mut self) -> Vec<String>;
-    fn pending(&self) -> Vec<String>;
+    fn pending(&self) -> Vec<PendingCall>;
+    fn model(&self) -> &'static str;
     fn offered(&self) -> Vec<String>;
     fn settings(&self) -> (Option<&'static str>, Option<&'static str>);
     fn transcript(&self) -> Transcript<'_>;
@@ -85,7 +123,7 @@ pub trait Chat: Send {
 
 /// The calls that a session and its handle share.
 macro_rules! make {
-    ($target:expr, $change:expr, $handle:expr) => {
+    ($target:expr, $change:expr, $handle:expr, $models:expr) => {
         match $change.clone() {
             Change::Instruct(text) => Some($target.instruct(Instruction::trusted(text))),
             Change::Remind(text) => Some($target.remind(Instruction::trusted(text))),
@@ -94,6 +132,8 @@ macro_rules! make {
             Change::Effort(name) => A::effort(name).map(|level| $target.set_effort(level)),
             Change::Enter(name) => A::mode(name).map(|mode| $target.enter(mode)),
             Change::Steer(text) => Some($handle.steer(text)),
+            Change::Interrupt(text) => Some($handle.interrupt(text)),
+            Change::Model(number) => Some($target.set_model($models[number % $models.len()])),
             Change::Compact => Some($handle.compact()),
             Change::Cancel => Some($handle.cancel()),
         }
@@ -110,22 +150,36 @@ impl<A: Subject> Chat for Session<A> {
     }
 
     fn remote(&self) -> Remote {
-        let handle = self.handle();
-        Box::new(move |change| make!(handle, change, handle))
+        let (handle, models) = (self.handle(), A::models(self));
+        Box::new(move |change| make!(handle, change, handle, models))
     }
 
     fn change(&mut self, change: &Change) -> bool {
-        make!(self, change, self.handle())
+        let models = A::models(self);
+        make!(self, change, self.handle(), models)
     }
 
-    fn decide<'a>(&'a mut self, id: &'a str, approve: bool) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(
-            async move { if approve { self.approve(id).await } else { self.deny(id, "").await } },
-        )
+    fn decide<'a>(&'a mut self, id: &'a str, answer: Answer) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            match answer {
+                Answer::Approve => self.approve(id).await,
+                Answer::ApproveOther => self.approve_with(id, "{ }").await,
+                Answer::Deny => self.deny(id, "").await,
+                Answer::Supply => self.supply(id, "done").await,
+                Answer::SupplyByHandle => {
+                    self.handle().supply(id, Err::<(), _>("failed"));
+                    Ok(())
+                }
+            }
+        })
     }
 
-    fn compact(&mut self) -> BoxFuture<'_, Result<bool, Error>> {
-        Box::pin(self.compact())
+    fn compact(&mut self, is_focused: bool) -> BoxFuture<'_, Result<bool, Error>> {
+        if is_focused { Box::pin(self.compact_with("dates")) } else { Box::pin(self.compact()) }
+    }
+
+    fn set_user_id(&mut self, id: &str) {
+        self.set_user_id(id);
     }
 
     fn count_tokens(&mut self) -> BoxFuture<'_, Result<u64, Error>> {
@@ -179,8 +233,12 @@ impl<A: Subject> Chat for Session<A> {
         self.retract_instructions()
     }
 
-    fn pending(&self) -> Vec<String> {
-        self.pending().iter().map(|call| call.id().to_owned()).collect()
+    fn pending(&self) -> Vec<PendingCall> {
+        self.pending()
+    }
+
+    fn model(&self) -> &'static str {
+        self.model().id()
     }
 
     fn offered(&self) -> Vec<String> {
@@ -206,6 +264,8 @@ impl<A: Subject> Chat for Session<A> {
     fn read_outs(&self) -> String {
         let history = (self.transcript().len(), self.transcript().turns());
         let due = (self.is_idle(), self.status(), Chat::pending(self));
-        format!("{history:?} {due:?} {:?} {:?}", self.settings(), self.offered())
+        let settings = (self.settings(), self.offered(), self.model(), self.is_tainted());
+        let last = self.last_reply().map(|it| (it.to_string(), it.model().to_owned()));
+        format!("{history:?} {due:?} {settings:?} {last:?}")
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each seed drives one session through random operations, against a simulator that plays one of
 //! the platforms with random replies and faults, and with cancellations, dropped futures, crashes
-//! and deploys in between.
+//! and deploys in between. Some builds have several models, slots, and hooks that decide at random.
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
 //! choices but not the timing of sockets, so a failure may take a few runs to repeat.
@@ -13,9 +13,11 @@
 mod builds;
 mod chat;
 mod front;
+mod hooks;
 mod model;
 mod oracle;
 mod reopening;
+mod seams;
 mod store;
 mod tools;
 mod user;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use indelible::sim::{Answer, Fault, Platform, Request, Simulator};
 
+use crate::seams::{self, UNTRUSTED};
 use crate::tools::Kit;
 
 /// Starts the simulator. While `calm` is set, it only gives final answers.
@@ -44,6 +45,11 @@ struct Model {
 
 impl Model {
     fn answer(&mut self, request: &Request) -> Answer {
+        match seams::errand(request) {
+            Some(Some(tool)) => return self.call_of(request, tool, "{}"),
+            Some(None) => return seams::report(request),
+            None => self.kit.facts().exposed |= request.body().contains(UNTRUSTED),
+        }
         let fault = match self.rng.u8(..60) {
             0 => return Fault::status(529).into(),
             1 => return Fault::status(429).into(),
@@ -53,6 +59,7 @@ impl Model {
             5 | 6 => Fault::cut_after(self.rng.usize(..8)),
             7 | 8 => Fault::error_after(self.rng.usize(..8)),
             9 => Fault::delay(Duration::from_millis(2)),
+            10..16 => Fault::pings_after(self.rng.usize(4..14), Duration::from_millis(1)),
             _ => return self.reply(request),
         };
         self.reply(request).fault(fault)
@@ -85,6 +92,9 @@ impl Model {
             13 => said.and(Answer::block(r#"{"type":"future_result","n":1.0e3}"#)),
             14 => said.and(self.call(request)).stop("end_turn"),
             40 => said.and(Answer::call("x".repeat(300), "{}")),
+            42 if request.body().contains("json_schema") => {
+                Answer::text(format!(r#"{{"value": {}}}"#, self.rng.u8(..)))
+            }
             41 => Answer::empty().stop("tool_use"),
             15 | 16 if searches => said.and(search()),
             17 if searches && may_call => said.and(search()).and(self.call(request)),
@@ -96,7 +106,8 @@ impl Model {
     }
 
     fn call(&mut self, request: &Request) -> Answer {
-        let (name, input) = match self.rng.u8(..16) {
+        let has_seams = request.offered().iter().any(|tool| tool == "job");
+        let (name, input) = match self.rng.u8(..if has_seams { 28 } else { 16 }) {
             0..4 => ("read", format!(r#"{{"bytes": {}}}"#, self.rng.usize(..4000))),
             4 => ("read", r#"{"bytes": "\ud83d"}"#.into()),
             5 => ("read", "{not json".into()),
@@ -105,12 +116,27 @@ impl Model {
             10..13 => ("refund", "{}".into()),
             13 => ("flaky", format!(r#"{{"hang": {}}}"#, self.rng.bool())),
             14 => ("plug_a", "{}".into()),
-            _ => ("plug_b", "{}".into()),
+            15 => ("plug_b", "{}".into()),
+            16..19 => ("mail", "{}".into()),
+            19..23 => ("send", "{}".into()),
+            23 | 24 => {
+                ("errand", format!(r#"{{"tool": "{}"}}"#, ["mail", "send"][self.rng.usize(..2)]))
+            }
+            25 if self.kit.facts().dawdles => ("short_job", "{}".into()),
+            _ => ("job", "{}".into()),
         };
+        self.call_of(request, name, &input)
+    }
+
+    fn call_of(&mut self, request: &Request, name: &str, input: &str) -> Answer {
         self.calls += 1;
         let id = format!("toolu_{}", self.calls);
+        let mut facts = self.kit.facts();
         if !request.offered().iter().any(|tool| tool == name) {
-            self.kit.facts().unoffered.insert(id.clone());
+            facts.unoffered.insert(id.clone());
+        }
+        if name == "send" && facts.exposed {
+            facts.held.insert(id.clone());
         }
         Answer::call(name, input).id(id)
     }

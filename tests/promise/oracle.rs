@@ -1,9 +1,11 @@
 //! The promise, checked against what the simulator saw.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indelible::sim::{Platform, Request};
 use serde_json::Value;
+
+use crate::seams::SECRET;
 
 /// What is wrong.
 pub type Verdict<T = ()> = Result<T, String>;
@@ -43,6 +45,7 @@ pub fn check_requests(requests: &[Request], coverage: &mut Coverage) -> Verdict 
             return Err(fail(rejection));
         }
         ensure(request.stats().mismatches() == 0, || fail("a prefix mismatch"))?;
+        ensure(!request.body().contains(SECRET), || fail("a masked secret"))?;
         let messages = request.messages();
         check_results(&messages).map_err(|what| fail(&what))?;
         if request.is_summary() && request.stop_reason() != Some("compaction")
@@ -54,7 +57,9 @@ pub fn check_requests(requests: &[Request], coverage: &mut Coverage) -> Verdict 
         let epoch = messages[0]["content"][0].clone();
         let epoch = epoch.get("text").or(epoch.get("content")).cloned().unwrap_or_default();
         let replies = messages.iter().rev().filter(|message| message["role"] == "assistant");
-        let continued = replies.flat_map(texts).find_map(|text| text.split('#').nth(1));
+        let continued = replies
+            .flat_map(texts)
+            .find_map(|text| Some(text.split_once('#')?.1.split_once('#')?.0));
         if let Some((last, _)) =
             continued.and_then(|id| earlier.get(id)).filter(|(_, e)| *e == epoch)
         {
@@ -62,7 +67,15 @@ pub fn check_requests(requests: &[Request], coverage: &mut Coverage) -> Verdict 
                 fail(&format!("it edits {} at {:?}", last.id(), request.edit_since(last)))
             })?;
             coverage.count("extensions", 1);
+            let is_switch =
+                request.model() != last.model() && last.stop_reason() != Some("refusal");
+            coverage.count("model switches", is_switch.into());
         }
+        let is_broken =
+            |text: &str| text.starts_with("re") && text.len() < 16 && !text.ends_with('#');
+        let said = messages.iter().rfind(|message| message["role"] == "assistant");
+        coverage
+            .count("broken replies kept", said.into_iter().flat_map(texts).any(is_broken).into());
         earlier.insert(request.id(), (request, epoch));
         coverage.count("paused requests", request.is_paused().into());
         coverage
@@ -85,8 +98,13 @@ fn check_results(messages: &[Value]) -> Verdict {
     odd.map_or(Ok(()), |(id, results)| Err(format!("{id} has {results} results")))
 }
 
-/// Each input was answered, or the API turned it down. No request says one twice.
-pub fn check_inputs(inputs: &[String], sealed: &str, requests: &[Request]) -> Verdict {
+/// Each input was answered, or the API or a hook turned its request down. No request says one twice.
+pub fn check_inputs(
+    inputs: &[String],
+    sealed: &str,
+    requests: &[Request],
+    unaccepted: &HashSet<String>,
+) -> Verdict {
     let mut settled = sealed.to_owned();
     for request in requests {
         let messages = request.messages();
@@ -96,6 +114,7 @@ pub fn check_inputs(inputs: &[String], sealed: &str, requests: &[Request]) -> Ve
 
         let whole = request.is_summary()
             || request.status() == 400
+            || unaccepted.contains(request.id())
             || matches!(request.stop_reason(), Some("refusal" | "compaction"));
         let last_reply = messages.iter().rposition(|message| message["role"] == "assistant");
         let answered = if whole { messages.len() } else { last_reply.unwrap_or(0) };
@@ -103,6 +122,19 @@ pub fn check_inputs(inputs: &[String], sealed: &str, requests: &[Request]) -> Ve
     }
     let lost = inputs.iter().find(|input| !settled.contains(*input));
     ensure(lost.is_none(), || format!("{lost:?} was lost"))
+}
+
+/// The version of the slot `name` that is in force, or 0 for none.
+pub fn version(request: &Request, name: &str) -> u8 {
+    let messages = request.messages();
+    let said =
+        request.system_texts().iter().map(String::as_str).chain(messages.iter().flat_map(texts));
+    let (opening, ending) = (format!("<{name}>\nversion "), format!("`{name}` no longer applies"));
+    let versions = said.filter_map(|text| match text.split_once(&opening) {
+        Some((_, rest)) => rest[..1].parse().ok(),
+        None => text.contains(&ending).then_some(0),
+    });
+    versions.last().unwrap_or(0)
 }
 
 pub fn says(request: &Request, text: &str) -> bool {

@@ -11,7 +11,7 @@ use indelible::sim::{Platform, Simulator};
 use indelible::{Client, Error, ErrorKind, Event, Reply, StoredSession};
 
 use crate::builds::{BUILDS, Build};
-use crate::chat::{Change, Chat};
+use crate::chat::{Answer, Change, Chat, is_even};
 use crate::oracle::{Coverage, Verdict, ensure};
 use crate::store::Shaky;
 use crate::tools::Kit;
@@ -20,12 +20,14 @@ use crate::{front, model};
 const ID: &str = "session";
 
 /// What must have happened for the comparison to mean anything.
-pub const WANTED: [&str; 11] = [
+pub const WANTED: [&str; 13] = [
     "ApprovalNeeded",
+    "Blocked",
     "Cancelled",
     "CostLimit",
     "Refusal",
     "Rejected",
+    "ResultNeeded",
     "Store",
     "compactions in the background",
     "deploys",
@@ -76,6 +78,7 @@ struct Player {
 
 async fn play(seed: u64, reopens: bool) -> Verdict<Player> {
     let (mut rng, kit) = (Rng::with_seed(seed), Kit::default());
+    kit.facts().seed = seed;
     let mut timing = Rng::with_seed(rng.u64(..) ^ u64::from(reopens));
     let (build, platform) = Build::of(seed, &mut rng);
     let sims = [(); 2].map(|()| model::start(rng.u64(..), platform, kit.clone(), Arc::default()));
@@ -98,6 +101,10 @@ async fn play(seed: u64, reopens: bool) -> Verdict<Player> {
             chat.close().await.map_err(|error| error.to_string())?;
             chat = player.open().await?;
         }
+        if player.build.has_hooks() {
+            // Until a save shows it to them, read-outs take it that they accept what is queued.
+            chat.save().await.map_err(|error| error.to_string())?;
+        }
         player.log.push(chat.read_outs());
     }
     chat.close().await.map_err(|error| error.to_string())?;
@@ -114,10 +121,10 @@ impl Player {
     /// Does one thing. Says whether that was a deploy, for which both sessions are reopened.
     async fn operate(&mut self, chat: &mut dyn Chat) -> bool {
         let (step, pending) = (self.log.len(), chat.pending());
-        let done = match self.rng.u8(..40) {
+        let done = match self.rng.u8(..43) {
             _ if !pending.is_empty() && self.rng.bool() => {
-                let approve = self.rng.u8(..3) > 0;
-                format!("decide {approve} {:?}", chat.decide(&pending[0], approve).await)
+                let answer = Answer::random(&mut self.rng, &pending[0]);
+                format!("{answer:?} {:?}", chat.decide(pending[0].id(), answer).await)
             }
             0..22 => self.turn(chat).await,
             22..28 => {
@@ -131,7 +138,9 @@ impl Player {
                 format!("retract {:?}", chat.retract().map(|input| input.text().len()))
             }
             30 => format!("retract {:?}", chat.retract_instructions()),
-            31 | 32 => format!("compact {:?}", chat.compact().await.map_err(|it| it.kind())),
+            31 | 32 => {
+                format!("compact {:?}", chat.compact(self.rng.bool()).await.map_err(|it| it.kind()))
+            }
             33 => {
                 let turn = self.rng.bool().then(|| self.rng.usize(..=chat.transcript().turns()));
                 let count = async { chat.fork(turn)?.count_tokens().await }.await;
@@ -145,6 +154,15 @@ impl Player {
                 let plugins = if self.rng.bool() { 8 } else { self.rng.u8(..8) };
                 self.kit.facts().plugins = plugins;
                 format!("plugins {plugins}")
+            }
+            40 | 41 => {
+                let texts = [self.rng.u8(..3), self.rng.u8(..3)];
+                self.kit.facts().texts = texts;
+                format!("texts {texts:?}")
+            }
+            42 => {
+                chat.set_user_id(&step.to_string());
+                "user".into()
             }
             38 => {
                 let usd = if self.rng.bool() { self.rng.f64() / 4.0 } else { f64::INFINITY };
@@ -178,7 +196,9 @@ impl Player {
         let mut reaction = Some(reaction);
 
         let turn = chat.turn(input.as_deref());
-        let mut events = match self.rng.u8(..8) {
+        let mut events = match self.rng.u8(..10) {
+            2 => turn.parse().validate(is_even).stream(),
+            3 => turn.max_rounds(2).stream(),
             0 => turn.no_tools().stream(),
             1 => turn.parse::<Vec<u32>>().stream(),
             _ => turn.stream(),

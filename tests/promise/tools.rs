@@ -17,6 +17,23 @@ pub struct Facts {
     /// Whether a login has run in this turn, whose unlocking may yet override a withdrawal.
     pub unlocking: bool,
     pub plugins: u8,
+    /// The versions of the two slots of text. 0 is none.
+    pub texts: [u8; 2],
+    /// Whether the model has been sent untrusted content.
+    pub exposed: bool,
+    /// Calls that need approval, because of that or of a hook, and those that a hook has allowed.
+    pub held: HashSet<String>,
+    pub allowed: HashSet<String>,
+    /// Calls that a hook has denied, or whose reply it has not accepted.
+    pub denied: HashSet<String>,
+    /// Whether the hooks have let each input in.
+    pub screened: HashMap<String, bool>,
+    /// The requests whose replies they have not accepted.
+    pub unaccepted: HashSet<String>,
+    /// What the hooks' choices follow from.
+    pub seed: u64,
+    /// Whether hooks and deadlines may depend on time.
+    pub dawdles: bool,
     pub violations: Vec<String>,
 }
 
@@ -28,15 +45,17 @@ impl Kit {
         self.0.lock().unwrap()
     }
 
-    fn admit(&self, name: &str, call: &Call) {
+    pub fn admit(&self, name: &str, call: &Call) {
         let (mut facts, id) = (self.facts(), call.id().to_owned());
         let runs = facts.runs.get(&id).map_or(1, |runs| runs + 1);
         facts.runs.insert(id.clone(), runs);
         let unlocked = name == "refund" && facts.unlocking;
+        let is_gated = facts.held.contains(&id) || name == "refund" && !facts.allowed.contains(&id);
         let checks = [
             (facts.withheld.contains(name) && !unlocked, "while it was withheld"),
             (facts.unoffered.contains(&id), "before the model was offered it"),
-            (name == "refund" && !facts.approved.contains(&id), "without approval"),
+            (is_gated && !facts.approved.contains(&id), "without approval"),
+            (facts.denied.contains(&id), "against a hook"),
             (name != "read" && runs > 1, "twice"),
         ];
         let broken = checks.iter().filter(|(broken, _)| *broken);

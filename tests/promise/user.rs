@@ -11,21 +11,25 @@ use indelible::sim::{Platform, Simulator};
 use indelible::{Client, Error, ErrorKind, Event};
 
 use crate::builds::{BUILDS, Build};
-use crate::chat::{Change, Chat, TOOLS};
+use crate::chat::{Answer, Change, Chat, TOOLS, is_even};
 use crate::model;
 use crate::oracle::{self, Coverage, Verdict, ensure};
 use crate::store::Shaky;
 use crate::tools::Kit;
 
 /// What must have happened for the promise to be shown.
-pub const WANTED: [&str; 17] = [
+pub const WANTED: [&str; 24] = [
     "ApprovalNeeded",
+    "Blocked",
     "Cancelled",
     "Drift",
     "Refusal",
     "Rejected",
+    "ResultNeeded",
     "Store",
     "TokenLimit",
+    "broken replies kept",
+    "calls held",
     "compactions",
     "crashes",
     "deploys",
@@ -33,7 +37,10 @@ pub const WANTED: [&str; 17] = [
     "extensions",
     "fallbacks",
     "forks",
+    "model switches",
     "paused requests",
+    "replies sent back",
+    "sessions exposed",
     "thread continuations",
     "tool runs",
 ];
@@ -42,6 +49,8 @@ pub const WANTED: [&str; 17] = [
 pub async fn play(seed: u64) -> Verdict<Coverage> {
     let mut rng = Rng::with_seed(seed);
     let (kit, calm) = (Kit::default(), Arc::new(AtomicBool::new(false)));
+    kit.facts().seed = seed;
+    kit.facts().dawdles = true;
     let (build, platform) = Build::of(seed, &mut rng);
     let sim = model::start(rng.u64(..), platform, kit.clone(), Arc::clone(&calm));
     let builder = sim.client_builder().max_retries(1);
@@ -106,6 +115,7 @@ impl Ledger {
 impl User {
     async fn run(&mut self, mut chat: Box<dyn Chat>, calm: &AtomicBool) -> Verdict {
         self.kit.facts().plugins = self.rng.u8(..8);
+        self.kit.facts().texts = [self.rng.u8(..3), self.rng.u8(..3)];
         self.read_offers(&*chat);
         self.coverage.count(&format!("{:?}", self.platform), 1);
         for _ in 0..self.rng.usize(5..25) {
@@ -126,19 +136,30 @@ impl User {
         let requests = self.sim.requests();
         oracle::check_requests(&requests, &mut self.coverage)?;
         self.ledger.sealed.extend(transcript(&*chat));
-        oracle::check_inputs(&self.ledger.inputs, &self.ledger.sealed, &requests)?;
+        let facts = self.kit.facts();
+        self.ledger.inputs.retain(|input| facts.screened.get(input) != Some(&false));
+        oracle::check_inputs(
+            &self.ledger.inputs,
+            &self.ledger.sealed,
+            &requests,
+            &facts.unaccepted,
+        )?;
+        self.coverage.count("tool runs", facts.runs.len());
+        self.coverage.count("calls held", facts.held.len());
+        self.coverage.count("replies sent back", facts.unaccepted.len());
+        self.coverage.count("sessions exposed", facts.exposed.into());
+        drop(facts);
         let unsent =
             |text: &&String| !requests.iter().any(|request| request.body().contains(*text));
         let lost = self.ledger.reminders.iter().find(unsent);
         ensure(lost.is_none(), || format!("{lost:?} was lost"))?;
-        self.coverage.count("tool runs", self.kit.facts().runs.len());
         self.coverage.count("compactions", chat.compactions() as usize);
         self.check_offers(&*chat)
     }
 
     /// Does one thing. Says whether that may have taken the transcript back.
     async fn operate(&mut self, mut chat: Box<dyn Chat>) -> Verdict<(Box<dyn Chat>, bool)> {
-        match self.rng.u8(..40) {
+        match self.rng.u8(..43) {
             _ if !chat.pending().is_empty() && self.rng.u8(..3) > 0 => {
                 self.decide(&mut *chat).await
             }
@@ -162,7 +183,7 @@ impl User {
                 return Ok((chat, true));
             }
             27 | 28 => {
-                let result = within(self.rng.usize(1..40), chat.compact()).await;
+                let result = within(self.rng.usize(1..40), chat.compact(self.rng.bool())).await;
                 self.log.push(format!("compact {result:?}"));
             }
             29 => _ = chat.count_tokens().await,
@@ -184,6 +205,8 @@ impl User {
                     error.as_ref(),
                 );
             }
+            40 | 41 => self.kit.facts().texts[self.rng.usize(..2)] = self.rng.u8(..4),
+            42 => chat.set_user_id(["", "7"][self.rng.usize(..2)]),
             33 | 34 => return Ok((self.fork(chat), true)),
             _ => return self.restart(chat).await.map(|chat| (chat, true)),
         }
@@ -194,12 +217,15 @@ impl User {
         let input = (self.rng.u8(..4) > 0).then(|| self.ledger.fresh("input"));
         self.log.push(format!("turn {input:?}"));
         let last = chat.transcript().messages().last();
+        let barrier = if self.build.has_hooks() { "tool_use" } else { "refund" };
         let may_be_barred =
-            self.builds.len() > 1 || last.is_some_and(|last| last.json().contains("refund"));
+            self.builds.len() > 1 || last.is_some_and(|last| last.json().contains(barrier));
         let remote = chat.remote();
         let turn = chat.turn(input.as_deref());
         let turn = if self.rng.u8(..10) == 0 { turn.no_tools() } else { turn };
-        let error = match self.rng.u8(..8) {
+        let turn = if self.rng.u8(..10) == 0 { turn.max_rounds(2) } else { turn };
+        let error = match self.rng.u8(..9) {
+            8 => turn.parse().validate(is_even).await.err(),
             0 => turn.parse::<Vec<u32>>().await.err(),
             1 | 2 => turn.await.err(),
             3 | 4 => {
@@ -216,6 +242,11 @@ impl User {
                         Some(Ok(Event::Fallback { .. })) => self.coverage.count("fallbacks", 1),
                         Some(Ok(Event::ToolStarted { .. })) if self.rng.u8(..8) == 0 => {
                             remote(&Change::Cancel);
+                        }
+                        Some(Ok(Event::Text(_))) if self.rng.u8(..12) == 0 => {
+                            let change = Change::Interrupt(self.ledger.fresh("interruption"));
+                            remote(&change);
+                            self.note(change, true);
                         }
                         Some(Ok(_)) if self.rng.u8(..40) == 0 => break None,
                         Some(Ok(_)) if self.rng.u8(..6) == 0 => {
@@ -240,22 +271,25 @@ impl User {
         let kind = error.map(Error::kind);
         self.log.push(format!("-> {kind:?}"));
         self.coverage.count(&kind.map_or("turns".into(), |kind| format!("{kind:?}")), 1);
-        let refused_at_once = kind == Some(ErrorKind::Drift)
-            || error.is_some_and(|error| error.message().contains("has not run"));
-        self.ledger.inputs.extend(input.filter(|_| !refused_at_once));
+        let waits = matches!(kind, Some(ErrorKind::ApprovalNeeded | ErrorKind::ResultNeeded));
+        let refused_at_once =
+            kind == Some(ErrorKind::Drift) || waits && error.is_some_and(|it| it.input().is_some());
         let mut facts = self.kit.facts();
+        let is_in = |input: &String| !self.build.has_hooks() || facts.screened.contains_key(input);
+        self.ledger.inputs.extend(input.filter(|input| !refused_at_once && is_in(input)));
         if std::mem::take(&mut facts.unlocking) {
             facts.withheld.remove("refund");
         }
     }
 
     async fn decide(&mut self, chat: &mut dyn Chat) {
-        for id in chat.pending() {
-            let approve = self.rng.u8(..3) > 0;
-            self.log.push(format!("decide {id} {approve}"));
-            self.kit.facts().approved.extend(approve.then(|| id.clone()));
+        for call in chat.pending() {
+            let (id, answer) = (call.id(), Answer::random(&mut self.rng, &call));
+            self.log.push(format!("{answer:?} {id}"));
+            let approves = matches!(answer, Answer::Approve | Answer::ApproveOther);
+            self.kit.facts().approved.extend(approves.then(|| id.to_owned()));
             // A withdrawal that a handle has queued may have settled the call.
-            let _ = chat.decide(&id, approve).await;
+            let _ = chat.decide(id, answer).await;
         }
     }
 
@@ -270,13 +304,14 @@ impl User {
             _ if !made => {}
             Change::Instruct(text) => self.ledger.instructions.push(text),
             Change::Remind(text) => self.ledger.reminders.push(text),
-            Change::Steer(text) => self.ledger.inputs.push(text),
+            Change::Interrupt(text) if text.is_empty() => {}
+            Change::Steer(text) | Change::Interrupt(text) => self.ledger.inputs.push(text),
             Change::Offer(tool) => _ = withheld.remove(tool),
             Change::Withdraw(tool) => _ = withheld.insert(tool),
             Change::Enter(mode) => {
                 *withheld = self.build.withheld_in(mode).iter().copied().collect()
             }
-            Change::Effort(_) | Change::Compact | Change::Cancel => {}
+            Change::Effort(_) | Change::Model(_) | Change::Compact | Change::Cancel => {}
         }
     }
 
@@ -336,6 +371,12 @@ impl User {
         let id = self.id.clone().unwrap_or_default();
         let chat = (self.build.open)(self.kit.clone(), &self.client, &self.store, &id).await;
         let chat = chat.map_err(|error| error.to_string())?;
+        if deploy {
+            // What a hook has decided binds another build only once it is stored.
+            let (pending, mut facts) = (chat.pending(), self.kit.facts());
+            facts.denied.clear();
+            facts.held.retain(|id| pending.iter().any(|call| call.id() == id));
+        }
         match expected {
             Some((messages, settings)) => {
                 ensure(messages == transcript(&*chat), || {
@@ -357,7 +398,7 @@ impl User {
         chat.limit_cost(f64::INFINITY);
         self.kit.facts().plugins &= 7;
         let (mut ask, mut answered) = (true, 0);
-        for _ in 0..12 {
+        for _ in 0..40 {
             let input = ask.then(|| self.ledger.fresh("input"));
             let result = chat.turn(input.as_deref()).await;
             self.ended(input, result.as_ref().err());
@@ -366,14 +407,15 @@ impl User {
                 // The first answer may have had to finish a server call, where nothing can be told.
                 Ok(_) if answered == 0 => answered += 1,
                 Ok(reply) => return self.check_told(chat, reply.request_id()),
-                Err(ErrorKind::ApprovalNeeded) => {
+                Err(ErrorKind::Blocked) if self.build.has_hooks() => {}
+                Err(ErrorKind::ApprovalNeeded | ErrorKind::ResultNeeded) => {
                     self.decide(chat).await;
                     ask = false;
                 }
                 Err(ErrorKind::Drift) => {
                     let back = chat.retract().map(|input| input.text()).unwrap_or_default();
                     self.ledger.inputs.retain(|input| !back.contains(input));
-                    self.log.push(format!("compact {:?}", chat.compact().await));
+                    self.log.push(format!("compact {:?}", chat.compact(false).await));
                 }
                 Err(_) => {
                     oracle::check_requests(&self.sim.requests(), &mut self.coverage)?;
@@ -390,6 +432,13 @@ impl User {
         let fail = |what: String| format!("{what}: {}", last.body());
         let lost = self.ledger.instructions.iter().find(|text| !oracle::says(last, text));
         ensure(lost.is_none(), || fail(format!("{lost:?} was lost")))?;
+        let texts = if self.build.has_hooks() { self.kit.facts().texts } else { [0; 2] };
+        let told = ["handbook", "today"].map(|slot| oracle::version(last, slot));
+        ensure(told == texts, || fail(format!("the slots are {told:?}, and not {texts:?}")))?;
+        let may_fall_back = self.builds.iter().any(|build| build.keys.contains("fallback"));
+        // Platforms put words around an id, and one id is the start of another.
+        let is_chosen = last.model().split_once(chat.model()).is_some_and(|(_, rest)| rest != "-5");
+        ensure(may_fall_back || is_chosen, || fail(format!("it is not for {}", chat.model())))?;
         let effort = chat.settings().1;
         ensure(effort.is_none() || effort == last.effort(), || {
             fail(format!("effort is not {effort:?}"))

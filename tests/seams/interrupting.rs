@@ -79,7 +79,10 @@ async fn without_input_the_turn_ends_as_cancelled_and_keeps_the_text() {
 #[tokio::test]
 async fn calls_in_the_broken_reply_are_left_out() {
     let sim = obliging();
-    sim.push(stalling(call("read", "a").and(Answer::thinking("Next."))).await);
+    sim.push(
+        stalling(Answer::thinking("First.").and(call("read", "a")).and(Answer::thinking("Next.")))
+            .await,
+    );
     let mut chat = Talker::default().start(&sim.client());
     interrupted(&mut chat, "Stop.").await.outcome.unwrap();
     assert_eq!(kinds(&last(&sim).messages()[1]), ["thinking", "text"]);

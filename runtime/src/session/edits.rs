@@ -21,68 +21,66 @@ impl<A> Deref for Session<A> {
     }
 }
 
-macro_rules! edits {
-    ($($bound:ident: $message:literal, $note:literal { $($method:ident($($argument:ident)?)),* })*) => {$(
-        #[diagnostic::on_unimplemented(message = $message, label = "this would invalidate thinking and the cache", note = $note)]
-        pub trait $bound {}
-
-        impl<A> Edits<A> {$(
-            pub fn $method(&self $(, $argument: impl Sized)?) where A: $bound {}
-        )*}
-    )*};
-}
-
-edits! {
-    EditSystem: "the system prompt of a session cannot be replaced",
-        "append to it with `instruct(…)`, or declare a `context(…)` slot for text that changes"
-        { set_system(_text) }
-    EditTools: "the tools of a session cannot be replaced",
-        "list them all in `tools(…)`, and change the offer with `offer(…)`, `withdraw(…)` or `enter(mode)`"
-        { set_tools(_tools) }
-    AddTool: "a tool cannot be added to a session",
-        "list it in `tools(…)` as `deferred` and `offer(…)` it, or let a `dynamic(…)` slot find it"
-        { add_tool(_tool) }
-    RemoveTool: "a tool cannot be removed from a session",
-        "`withdraw(…)` it, which tells the model and stops its calls"
-        { remove_tool(_tool) }
-    AddMessage: "a message cannot be put into a session by hand",
-        "add words of the user with `ask(…)` or `steer(…)`, and your own with `instruct(…)` or `remind(…)`"
-        { push_message(_message) }
-    Shorten: "the history of a session cannot be cut",
-        "shorten it with `compact()`, go back with `fork_at(turn)`, or start a new session"
-        { clear(), truncate(_length) }
-}
+#[diagnostic::on_unimplemented(
+    message = "the system prompt of a session cannot be replaced",
+    label = "append with `instruct(…)`, or declare a `context(…)` slot for text that changes"
+)]
+pub trait EditSystem {}
 
 #[diagnostic::on_unimplemented(
-    message = "a session has no temperature",
-    label = "the API rejects sampling parameters on every model",
-    note = "steer with `set_effort(…)` and `instruct(…)`"
+    message = "the tools of a session cannot be replaced",
+    label = "list them all in `tools(…)`, and use `offer(…)`, `withdraw(…)` or `enter(mode)`"
+)]
+pub trait EditTools {}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot be added to a session",
+    label = "list it as `deferred` and `offer(…)` it, or let a `dynamic(…)` slot find it"
+)]
+pub trait AddTool {}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot be removed from a session",
+    label = "`withdraw(…)` it, which tells the model and stops its calls"
+)]
+pub trait RemoveTool {}
+
+#[diagnostic::on_unimplemented(
+    message = "a message cannot be put into a session by hand",
+    label = "use `ask(…)` or `steer(…)` for the user's words, and `instruct(…)` for your own"
+)]
+pub trait AddMessage {}
+
+#[diagnostic::on_unimplemented(
+    message = "the history of a session cannot be cut",
+    label = "use `compact()`, go back with `fork_at(turn)`, or start a new session"
+)]
+pub trait Shorten {}
+
+#[diagnostic::on_unimplemented(
+    message = "a session has no temperature, since the API rejects it on every model",
+    label = "steer with `set_effort(…)` and `instruct(…)`"
 )]
 pub trait Sample {}
 
 #[diagnostic::on_unimplemented(
     message = "the messages of a session cannot be changed",
-    label = "this would invalidate thinking and the cache",
-    note = "read them with `transcript()`, mask text before it is stored with `Hooks`, shorten \
-            them with `compact()`, or go back with `fork_at(turn)`"
+    label = "read `transcript()`, mask text with `Hooks`, `compact()`, or `fork_at(turn)`"
 )]
 pub trait EditMessages {
     fn messages<'a, T>() -> &'a mut Vec<T>;
 }
 
+#[rustfmt::skip]
 impl<A> Edits<A> {
-    pub fn set_temperature(&self, _temperature: impl Sized)
-    where
-        A: Sample,
-    {
-    }
-
+    pub fn set_system(&self, _: impl Sized) where A: EditSystem {}
+    pub fn set_tools(&self, _: impl Sized) where A: EditTools {}
+    pub fn add_tool(&self, _: impl Sized) where A: AddTool {}
+    pub fn remove_tool(&self, _: impl Sized) where A: RemoveTool {}
+    pub fn push_message(&self, _: impl Sized) where A: AddMessage {}
+    pub fn clear(&self) where A: Shorten {}
+    pub fn truncate(&self, _: impl Sized) where A: Shorten {}
+    pub fn set_temperature(&self, _: impl Sized) where A: Sample {}
     /// It gives a `Vec`, so that whatever is done with it adds no second error.
-    #[allow(clippy::mut_from_ref)]
-    pub fn messages_mut<T>(&self) -> &mut Vec<T>
-    where
-        A: EditMessages,
-    {
-        A::messages()
-    }
+    pub fn messages_mut<'a, T>(&self) -> &'a mut Vec<T> where A: EditMessages { A::messages() }
 }

@@ -103,9 +103,9 @@ async fn read(
     fold: &Mutex<Fold>,
 ) -> Result<Box<Response>, Error> {
     let mut stream = client.stream(request).await?;
+    lock(fold).request_id = stream.request_id().map(str::to_owned);
     while !stream.advance(fold).await? {}
-    let request_id = stream.request_id().map(str::to_owned);
-    Ok(Box::new(Response { request_id, ..lock(fold).response() }))
+    Ok(Box::new(lock(fold).response()))
 }
 
 fn lock(fold: &Mutex<Fold>) -> MutexGuard<'_, Fold> {

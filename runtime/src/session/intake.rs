@@ -27,8 +27,10 @@ impl Intake {
 
     /// Other changes do not wait behind a hook: a withdrawal has to bind at once.
     pub fn receive(&mut self, machine: &mut Machine, change: Change) {
-        let has_content =
-            matches!(change, Change::Steer(_) | Change::Interrupt(_) | Change::Supply { .. });
+        let has_content = match &change {
+            Change::Steer(input) | Change::Interrupt(input) => !input.is_blank(),
+            change => matches!(change, Change::Supply { .. }),
+        };
         match has_content && machine.plan().declaration.has_hooks {
             true => self.unscreened.push_back(change),
             false => machine.handle(admit(&self.client, change)),
@@ -57,10 +59,10 @@ impl Intake {
         let (agent, client) = (Arc::clone(&self.agent), self.client.clone());
         Some(Box::pin(async move {
             let screened = match (change, call) {
-                (Change::Steer(input), _) if !input.is_blank() => {
+                (Change::Steer(input), _) => {
                     chain::before_input(&*agent, input).await.map(Change::Steer)
                 }
-                (Change::Interrupt(input), _) if !input.is_blank() => {
+                (Change::Interrupt(input), _) => {
                     chain::before_input(&*agent, input).await.map(Change::Interrupt)
                 }
                 (Change::Supply { id, result, at }, Some(call)) => {

@@ -29,6 +29,7 @@ pub(crate) struct Fold {
     second_start: Option<String>,
     /// How to present thinking; `None` if nobody is watching.
     display: Option<ThinkingDisplay>,
+    pub request_id: Option<String>,
     /// What there is to show.
     pub deltas: Vec<Delta>,
 }
@@ -202,6 +203,7 @@ impl Fold {
         let blocks = self.blocks.iter().map(|block| Block::new(block.json()));
         let mut response = response::parse(&self.message, &self.updates, blocks.collect());
         response.has_lost_content = self.blocks.iter().any(|block| block.has_lost_content);
+        response.request_id.clone_from(&self.request_id);
         response.mended |= self.end != End::Confirmed;
         response
     }

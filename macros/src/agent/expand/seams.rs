@@ -69,7 +69,7 @@ impl Expansion<'_> {
         }
         let private = self.private_at(name);
         let message = format!(
-            "`{}` implements `Hooks`, and they would never run; add `hooks(self)` to its declaration",
+            "`{}` implements `Hooks`, and they would never run; list it, as in `hooks(self)`",
             plain(name)
         );
         quote_spanned! {generated_at(name)=>

@@ -1,0 +1,9 @@
+use indelible::prelude::*;
+
+#[agent(
+    model("claude-opus-5-5", "claude-sonnet-5-5"),
+    system = "You help.",
+)]
+struct Helper;
+
+fn main() {}

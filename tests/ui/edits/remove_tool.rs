@@ -1,0 +1,10 @@
+use indelible::prelude::*;
+
+#[agent(model = "claude-opus-5-5", system = "You help.")]
+struct Helper;
+
+fn run(chat: &mut Session<Helper>) {
+    chat.remove_tool("read");
+}
+
+fn main() {}

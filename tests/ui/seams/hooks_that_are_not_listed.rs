@@ -1,0 +1,11 @@
+use indelible::{Hooks, prelude::*};
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+)]
+struct Helper;
+
+impl Hooks for Helper {}
+
+fn main() {}
