@@ -191,7 +191,11 @@ impl Player {
         self.store.disk().fails_at =
             [r#""then":"rest""#, r#"{"started""#].get(failing as usize).copied();
         // The first call of a turn is a point that does not depend on time.
-        let change = Change::random(&mut self.rng, |what| format!("{what} in {name}"));
+        let change = match Change::random(&mut self.rng, |what| format!("{what} in {name}")) {
+            // How far the calls get while an interruption is being stored does.
+            Change::Interrupt(text) => Change::Steer(text),
+            change => change,
+        };
         let (reaction, remote) = (self.rng.u8(..6), chat.remote());
         let mut reaction = Some(reaction);
 
