@@ -48,9 +48,10 @@ impl Hooks for Support {
     async fn before_call(&self, call: &mut ToolCall) -> Decision {
         let limit = self.tenant.refund_limit;
         let price = call.parse().ok().and_then(|Refund { order }| self.shop.price(order).ok());
-        match price.filter(|_| call.is(Self::TOOLS.refund)) {
-            Some(dollars) if dollars > limit => Decision::Ask(format!("it is over ${limit}")),
-            _ => Decision::Continue,
+        let is_small = price.is_some_and(|dollars| dollars <= limit);
+        match call.is(Self::TOOLS.refund) && !is_small {
+            true => Decision::Ask(format!("it may be over ${limit}")),
+            false => Decision::Continue,
         }
     }
 

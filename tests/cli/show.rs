@@ -156,3 +156,21 @@ fn what_is_no_journal_is_refused() {
         assert!(output.code == 2 && output.stderr.contains(expected), "{output:?}");
     }
 }
+
+#[tokio::test]
+async fn the_context_is_shown_behind_the_system_prompt() {
+    let (sim, folder) = (Simulator::start([Answer::text("Hi.")]), tempfile::tempdir().unwrap());
+    let store = FileStore::new(folder.path());
+    let agent =
+        session! { model = "claude-fable-5-2", system = "You help.", context(rules = "Be kind.") };
+    let mut chat = agent.open(&sim.client(), &store, "a").await.unwrap();
+    chat.ask("Hello.").await.unwrap();
+    assert_eq!(Vec::from_iter(chat.transcript().context()), [("rules", "Be kind.")]);
+    let shown = run(&[&"show", &folder.path(), &"a"], "").stdout;
+    assert!(
+        shown.starts_with(
+            "system prompt\n  You help.\n\ncontext\n  [rules]\n    Be kind.\n\nuser\n"
+        ),
+        "{shown}"
+    );
+}

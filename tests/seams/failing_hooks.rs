@@ -172,6 +172,19 @@ async fn input_that_a_hook_hangs_on_can_be_taken_back() {
 }
 
 #[tokio::test]
+async fn a_decision_does_not_wait_for_input_that_a_hook_hangs_on() {
+    for site in sites::<Shaky>(obliging) {
+        let mut chat = site.open().await;
+        chat.ask("Call write:a").await.unwrap_err();
+        site.agent.set(Some(("before_input", true)));
+        chat.handle().steer("Stuck.");
+        chat.approve("write_a").await.unwrap();
+        site.agent.set(None);
+        assert_eq!(site.after_a_crash().await.pending(), []);
+    }
+}
+
+#[tokio::test]
 async fn closing_does_not_wait_for_ever_on_a_hook() {
     let (sim, store) = (obliging(), crate::store::Shaky::default());
     let chat = Shaky::default().open(&sim.client(), &store, "stuck").await.unwrap();

@@ -157,3 +157,32 @@ async fn between_turns_it_steers_or_cancels() {
     chat.handle().interrupt(" ");
     assert_eq!((chat.status(), chat.pending()), (Status::Stopped, vec![]));
 }
+
+#[tokio::test]
+async fn a_subagent_that_an_earlier_call_has_kept_is_left_alone() {
+    #[agent(model = "claude-opus-5-5", system = "You hire.", tools(self.hire, self.desk.wait))]
+    #[derive(Default)]
+    struct Boss {
+        desk: Desk,
+        hired: std::sync::Mutex<Option<Session<Talker>>>,
+    }
+    impl Boss {
+        /// Hires somebody.
+        #[tool]
+        fn hire(&self, call: &indelible::Call) {
+            *self.hired.lock().unwrap() = Some(call.start(Talker::default()));
+        }
+    }
+
+    let sim = Simulator::start([Answer::call("hire", "{}"), call("wait", "never"), done(), done()]);
+    let mut chat = Boss::default().start(&sim.client());
+    let handle = chat.handle();
+    let seen = watch_with(chat.ask("Hello."), |event| {
+        if matches!(event, Event::ToolStarted { name, .. } if name == "wait") {
+            handle.interrupt("Stop.");
+        }
+    });
+    seen.await.outcome.unwrap();
+    let mut hired = chat.agent().hired.lock().unwrap().take().unwrap();
+    hired.ask("Hello.").await.unwrap();
+}

@@ -9,7 +9,7 @@ use indelible::{Decision, ErrorKind, Hooks, Need, Status, ToolCall};
 use serde::Deserialize;
 
 use crate::harness::{Desk, clerk, last, pick, results, watch};
-use crate::office::{disk, obliging};
+use crate::office::{Office, disk, obliging};
 use crate::site::{failure, sites};
 
 #[derive(Deserialize)]
@@ -213,4 +213,87 @@ async fn a_call_says_what_it_is() {
         [true, false, false]
     );
     assert_eq!(call.parse::<u32>().unwrap_err().kind(), ErrorKind::Parse);
+}
+
+#[tokio::test]
+async fn a_hook_reads_the_arguments_as_the_tool_does() {
+    #[derive(Deserialize, schemars::JsonSchema)]
+    #[serde(rename_all = "lowercase")]
+    enum Stage {
+        Test,
+        Live,
+    }
+    /// Ships.
+    #[tool]
+    fn ship(name: Stage) -> &'static str {
+        if matches!(name, Stage::Live) { "live" } else { "test" }
+    }
+    struct Careful;
+    impl Hooks for Careful {
+        async fn before_call(&self, call: &mut ToolCall) -> Decision {
+            let is_live = call.parse::<Arguments>().is_ok_and(|it| it.name == "live");
+            if is_live { Decision::Deny("No.".into()) } else { Decision::Continue }
+        }
+    }
+
+    let sim = obliging();
+    let inputs = [
+        r#"{"name":"Live"}"#,
+        r#"{"name":"test","name":"live"}"#,
+        r#"{"n\u0061me":"l\u0069ve"}"#,
+        r#"{"name":"TEST"}"#,
+    ];
+    sim.push(
+        inputs
+            .map(|input| Answer::call("ship", input))
+            .into_iter()
+            .fold(Answer::empty(), Answer::and),
+    );
+    let agent = session! {
+        model = "claude-opus-5-5", system = "You ship.", tools(ship), hooks(self.rule), with(rule: Careful = Careful),
+    };
+    agent.start(&sim.client()).ask("Ship it.").await.unwrap();
+    let denied = "error: The call was denied. No.";
+    assert_eq!(results(&last(&sim)), [denied, denied, denied, "test"]);
+}
+
+#[tokio::test]
+async fn a_withdrawal_stays_behind_a_result_that_the_hooks_have_yet_to_see() {
+    let sim = obliging();
+    let agent = session! {
+        model = "claude-opus-5-5", system = "You help.", hooks(self.always),
+        tools(self.office.start(unlocks(send)), self.office.send(deferred)),
+        with(office: Office = Office::default(), always: Always = Always::default()),
+    };
+    let mut chat = agent.start(&sim.client());
+    chat.ask("Call start:a").await.unwrap_err();
+    chat.handle().supply("start_a", "done");
+    chat.handle().steer("Call send:a");
+    chat.withdraw(chat.tools().send);
+    chat.proceed().await.unwrap();
+    assert_eq!(
+        (chat.offered(), chat.agent().office.log()),
+        (vec!["start"], vec!["start a".into()])
+    );
+}
+
+#[tokio::test]
+async fn a_call_that_would_run_again_waits_for_a_flag_that_a_deploy_has_added() {
+    let (sim, (store, _folder), desk) = (obliging(), disk(), Desk::default());
+    macro_rules! build {
+        ($($flags:tt)*) => {
+            session! {
+                model = "claude-opus-5-5", system = "You help.", hooks(self.always), tools(self.desk.wait($($flags)*)),
+                with(desk: Desk = desk.clone(), always: Always = Always::default()),
+            }
+        };
+    }
+    let mut chat = build!(idempotent).open(&sim.client(), &store, "a").await.unwrap();
+    tokio::select! {
+        _ = chat.ask("Call wait:never").into_future() => panic!("the call has ended"),
+        () = desk.until("wait never") => {}
+    }
+    chat.close().await.unwrap();
+    let mut chat = build!(idempotent, approve).open(&sim.client(), &store, "a").await.unwrap();
+    assert_eq!(failure(chat.proceed()).await, ErrorKind::ApprovalNeeded);
 }

@@ -64,7 +64,7 @@ async fn a_revised_reply_is_sealed_and_written_anew() {
     assert_eq!(roles(&last(&sim)), "uausaus");
     assert!(instructs(&last(&sim), "Do not swear."));
 
-    // The instruction was for that one reply.
+    // The instruction was for that one turn.
     chat.ask("Thanks.").await.unwrap();
     assert!(!instructs(&last(&sim), "Do not swear."));
     assert_grows(&sim.requests());
@@ -138,13 +138,27 @@ async fn held_text_gets_out_only_once_it_is_accepted() {
 }
 
 #[tokio::test]
+async fn the_instruction_holds_through_a_round_of_calls() {
+    let sim = Simulator::start([swears(), call("write", "a"), done()]);
+    Open::default().start(&sim.client()).ask("Hello.").await.unwrap();
+    assert!(instructs(&last(&sim), "Do not swear."));
+}
+
+#[tokio::test]
 async fn a_revision_waits_for_the_server_to_finish_its_own_call() {
-    let search = Answer::server_call("web_search", r#"{"query":"q"}"#);
-    let sim = Simulator::with(|_| done());
-    sim.push(swears().and(search).and(call("write", "a")));
-    let mut chat = Open::default().start(&sim.client());
-    chat.ask("Hello.").await.unwrap();
-    assert_eq!((&*roles(&last(&sim)), chat.agent().desk.log()), ("uau", vec![]));
+    let search = || Answer::server_call("web_search", r#"{"query":"q"}"#);
+    for first in [swears().and(search()), swears().and(search()).and(call("write", "a"))] {
+        let rest = [swears().and(search()), Answer::text("So."), swears(), done()];
+        let sim = Simulator::start([first].into_iter().chain(rest));
+        let mut chat = Open::default().start(&sim.client());
+        let seen = watch(chat.ask("Hello.")).await;
+        assert_eq!((&*seen.screen(), seen.outcome.unwrap().text()), ("Done.", "Done."));
+        let told = Vec::from_iter(sim.requests().iter().map(|it| instructs(it, "Do not swear.")));
+        assert_eq!(
+            (told, chat.agent().desk.log()),
+            (vec![false, false, false, true, true], vec![])
+        );
+    }
 }
 
 #[tokio::test]

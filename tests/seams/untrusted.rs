@@ -2,7 +2,7 @@
 
 use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
-use indelible::{Call, Decision, Error, ErrorKind, Hooks, ServerTool, ToolCall};
+use indelible::{Call, Decision, Error, ErrorKind, Hooks, Later, ServerTool, ToolCall};
 use tokio::sync::Mutex;
 
 use crate::harness::{call, done};
@@ -19,6 +19,7 @@ use crate::store::Shaky;
         self.office.send as send_next(outbound, serial),
         self.office.start(untrusted),
         self.delegate,
+        self.hire,
         server(ServerTool::WEB_SEARCH, untrusted),
         server(ServerTool::CODE_EXECUTION),
     ),
@@ -38,6 +39,14 @@ impl Hooks for Post {
 }
 
 impl Post {
+    /// Leaves the call to a colleague, who stays or has gone already.
+    #[tool]
+    async fn hire(&self, name: &str, call: &Call) -> Later {
+        let colleague = call.start(Self::default());
+        *self.kept.lock().await = (name == "staying").then_some(colleague);
+        Later::new()
+    }
+
     /// Has a colleague read the mail or send a letter. The name is how, a dash, and which of them.
     #[tool]
     async fn delegate(&self, name: &str, call: &Call) -> Result<String, Error> {
@@ -125,6 +134,20 @@ async fn the_mark_passes_to_and_from_subagents() {
         chat.ask("Call mail:a").await.unwrap();
         chat.ask(format!("Call delegate:{how}-send")).await.unwrap();
         assert_eq!(chat.agent().office.log(), ["mail a"], "{how}");
+    }
+}
+
+#[tokio::test]
+async fn a_subagent_that_outlives_its_call_leaves_the_mark_at_once() {
+    for name in ["staying", "gone"] {
+        for site in sites::<Post>(obliging) {
+            let mut chat = site.open().await;
+            assert_eq!(
+                failure(chat.ask(format!("Call hire:{name}"))).await,
+                ErrorKind::ResultNeeded
+            );
+            assert_eq!(site.next(chat).await.is_tainted(), name == "staying");
+        }
     }
 }
 

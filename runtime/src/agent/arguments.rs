@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::schema;
+use crate::json;
 
 /// A type that the model can fill in.
 #[diagnostic::on_unimplemented(
@@ -21,6 +22,9 @@ pub trait ToolParameter: Sized {
 
     /// Reads one JSON value.
     fn decode(text: &str) -> serde_json::Result<Self>;
+
+    /// What `decode` reads in place of a value that does not fit as it stands.
+    fn mended(text: &str) -> Option<String>;
 }
 
 #[diagnostic::do_not_recommend]
@@ -30,7 +34,12 @@ impl<T: DeserializeOwned + JsonSchema> ToolParameter for T {
     }
 
     fn decode(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text).or_else(|error| schema::decode_recased(text).ok_or(error))
+        let recased = || serde_json::from_str(&schema::recased_for::<T>(text)?).ok();
+        serde_json::from_str(text).or_else(|error| recased().ok_or(error))
+    }
+
+    fn mended(text: &str) -> Option<String> {
+        serde_json::from_str::<T>(text).err().and_then(|_| schema::recased_for::<T>(text))
     }
 }
 
@@ -50,6 +59,7 @@ pub struct Spec {
     is_optional: fn() -> bool,
     /// Reads a value, only to see whether it can.
     check: fn(&str) -> serde_json::Result<()>,
+    mended: fn(&str) -> Option<String>,
 }
 
 /// The parameter `name` of type `T`.
@@ -61,6 +71,7 @@ pub fn parameter<T: ToolParameter>(name: &'static str, docs: &[&'static str]) ->
         schema: T::schema,
         is_optional: || T::decode("null").is_ok(),
         check: |text| T::decode(text).map(drop),
+        mended: T::mended,
     };
     Parameter { spec, decode: T::decode }
 }
@@ -152,6 +163,18 @@ impl<'a> Arguments<'a> {
             None => decode("null").map_err(|_| format!("The parameter `{name}` is missing.")),
         }
     }
+}
+
+/// `input` as a tool with these `parameters` understands it: of a repeated key only the last, and
+/// with each value mended.
+pub(crate) fn as_understood(input: &str, parameters: &[Spec]) -> serde_json::Result<String> {
+    let values: BTreeMap<String, &RawValue> = serde_json::from_str(input)?;
+    let members = values.iter().map(|(name, value)| {
+        let parameter = parameters.iter().find(|parameter| parameter.name == name);
+        let mended = parameter.and_then(|parameter| (parameter.mended)(value.get()));
+        format!("{}:{}", json::quote(name), mended.as_deref().unwrap_or(value.get()))
+    });
+    Ok(json::list("{", members, "}"))
 }
 
 /// An error without its line and column, which mean nothing to the model.

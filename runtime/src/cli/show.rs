@@ -38,7 +38,7 @@ async fn read(file: &Path) -> Result<(StoredSession, Option<Error>), Error> {
 
 fn print(session: &StoredSession) -> Fallible<()> {
     let mut page = Page::default();
-    let mut system = None;
+    let (mut system, mut context) = (None, Vec::new());
     for (index, transcript) in session.epochs().enumerate() {
         if index > 0 {
             page.heading("--- the conversation starts anew, with what follows as its history ---");
@@ -47,6 +47,12 @@ fn print(session: &StoredSession) -> Fallible<()> {
         if is_new && !transcript.system().is_empty() {
             page.heading("system prompt");
             page.text(1, transcript.system());
+        }
+        let earlier = std::mem::replace(&mut context, transcript.context().collect());
+        for (name, text) in context.iter().filter(|slot| !earlier.contains(slot)) {
+            page.heading("context");
+            page.label(1, name);
+            page.text(2, text);
         }
         transcript.messages().for_each(|message| page.message(message));
     }

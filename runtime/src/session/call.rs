@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::taint::Taint;
+use super::taint::{Subagents, Taint};
 use crate::client::Client;
 use crate::state::CostMeter;
 
@@ -16,6 +16,7 @@ pub struct Call {
     pub(super) client: Client,
     pub(super) meter: Arc<CostMeter>,
     pub(super) taint: Taint,
+    pub(super) subagents: Subagents,
 }
 
 impl Call {

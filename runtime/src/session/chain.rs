@@ -3,6 +3,7 @@
 //! The message of a panic goes nowhere, since it may hold what the hook was to mask.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use super::declared::Dispatch;
 use super::guard::{self, catching};
@@ -27,7 +28,7 @@ impl Setting {
         ToolCall {
             id: launch.id.clone(),
             name: launch.tool.name.clone(),
-            key: Some(launch.tool.key),
+            tool: Some(Arc::clone(&launch.tool)),
             input: launch.input.clone(),
             session_id: self.session_id.clone(),
             is_tainted: self.is_tainted,

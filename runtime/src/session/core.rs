@@ -12,7 +12,7 @@ use super::declared::Dispatch;
 use super::flight::Flight;
 use super::inbox::Inbox;
 use super::intake::{self, Intake};
-use super::taint::{self, Taint};
+use super::taint::{self, Parent, Taint};
 use super::{clock, lingering};
 use crate::BoxFuture;
 use crate::agent::declaration::Declaration;
@@ -34,8 +34,8 @@ pub(super) struct Core {
     /// Cancelled with the call that this session is a subagent of.
     pub parent: CancellationToken,
     pub taint: Taint,
-    /// That of the session which made that call.
-    parent_taint: Option<Taint>,
+    /// Its ties to the session that made that call.
+    caller: Option<Parent>,
     /// Each call holds this for as long as it really runs, which may outlast its turn. A `serial`
     /// one holds it alone.
     pub calls: Arc<RwLock<()>>,
@@ -64,7 +64,7 @@ impl Core {
             agent,
             client,
             taint: Taint::default(),
-            parent_taint: None,
+            caller: None,
             inbox: Arc::default(),
             parent: CancellationToken::new(),
             calls: Arc::default(),
@@ -79,7 +79,7 @@ impl Core {
     pub fn branch(&self, state: State) -> Self {
         let machine = self.machine.branch(state, self.machine.meter().parent());
         let mut branch = Self::with(machine, Arc::clone(&self.agent), self.client.clone());
-        (branch.parent, branch.parent_taint) = (self.parent.clone(), self.parent_taint.clone());
+        (branch.parent, branch.caller) = (self.parent.clone(), self.caller.clone());
         if self.is_tainted() {
             branch.machine.handle(Input::Tainted);
         }
@@ -90,19 +90,21 @@ impl Core {
     pub fn belong_to(&mut self, call: &Call) {
         let meter = Arc::clone(&call.meter);
         self.machine = self.machine.branch(self.machine.state().clone(), Some(meter));
-        (self.parent, self.parent_taint) = (call.cancel.clone(), Some(call.taint.clone()));
+        let has_tools = !self.machine.plan().declaration.tools.is_empty();
+        self.caller = Some(call.subagents.add(call.taint.clone(), has_tools));
+        self.parent = call.cancel.clone();
     }
 
     pub fn is_tainted(&self) -> bool {
         self.machine.state().tainted
-            || self.parent_taint.iter().chain([&self.taint]).any(Taint::is_set)
+            || self.caller.iter().map(|it| &it.taint).chain([&self.taint]).any(Taint::is_set)
     }
 
-    /// Shares the mark of untrusted content with its subagents, its parent, and any other `caller`.
-    pub fn spread_taint(&mut self, caller: Option<&Taint>) {
+    /// Shares the mark of untrusted content with its subagents, its parent, and any `other`.
+    pub fn spread_taint(&mut self, other: Option<&Taint>) {
         taint::spread(
             &mut self.machine,
-            self.parent_taint.iter().chain([&self.taint]).chain(caller),
+            self.caller.iter().map(|it| &it.taint).chain([&self.taint]).chain(other),
         );
     }
 
@@ -120,8 +122,10 @@ impl Core {
             self.summary = None;
             self.machine.handle(Input::Response(Lane::Background, ending));
         }
+        // In this order, no result gets ahead of the mark of the subagent that has supplied it.
+        let changes = self.inbox.take();
         self.spread_taint(None);
-        for change in self.inbox.take() {
+        for change in changes {
             self.intake.receive(&mut self.machine, change);
         }
         // A result that came in time is not overtaken while the hooks look at it.
@@ -141,6 +145,15 @@ impl Core {
         &mut self.machine
     }
 
+    /// Likewise, but only if a result is among it, which would settle its call.
+    pub async fn screen_results(&mut self) -> &mut Machine {
+        self.drain_inbox();
+        if self.intake.has_result() {
+            self.screen_inbox().await;
+        }
+        &mut self.machine
+    }
+
     /// The time, if the deadline of a call has passed.
     fn overdue(&self) -> Option<u64> {
         let deadline = self.machine.state().calls.deadline()?;
@@ -154,7 +167,8 @@ impl Core {
 
     /// Makes a change behind those that handles have queued.
     pub fn change(&mut self, change: Change) {
-        self.drain_inbox().handle(Input::Change(change));
+        self.drain_inbox();
+        self.intake.receive(&mut self.machine, change);
     }
 
     /// Looks at the machine as it will be once it has what handles have queued, if no hook objects.
@@ -171,6 +185,11 @@ impl Core {
 
     pub async fn save(&mut self) -> Result<(), Error> {
         self.screen_inbox().await;
+        self.store().await
+    }
+
+    /// Stores what the machine has got so far.
+    pub async fn store(&mut self) -> Result<(), Error> {
         match &mut self.journal {
             Some(journal) => closing::save(&mut self.machine, journal).await,
             None => Ok(()),

@@ -13,7 +13,7 @@ use super::flight::{Arrival, Flight};
 use super::guard;
 use super::runner::Runner;
 use super::sink::Sink;
-use super::taint::Taint;
+use super::taint::{Subagents, Taint};
 use super::validator::Validator;
 use crate::BoxFuture;
 use crate::error::Error;
@@ -24,6 +24,7 @@ use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Outcome, Output
 /// learnt up to that moment is kept.
 struct Driver<'a, 'v> {
     core: &'a mut Core,
+    has_hooks: bool,
     sink: Option<Sink>,
     validator: Option<&'a mut Validator<'v>>,
     /// The mark of the session in whose tool this run takes place.
@@ -56,6 +57,7 @@ pub(super) async fn run(
     let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls), cancel.clone());
     let (request, side_task, screening, bell) = (None, None, None, None);
     let mut driver = Driver {
+        has_hooks: core.machine.plan().declaration.has_hooks,
         core,
         sink,
         validator,
@@ -83,13 +85,15 @@ impl Driver<'_, '_> {
                     }
                 }
                 Some(Output::Event(event)) => {
-                    chain::on_event(&**agent, &event);
+                    if self.has_hooks {
+                        chain::on_event(&**agent, &event);
+                    }
                     if let Some(sink) = &self.sink {
                         sink.deliver(event).await;
                     }
                 }
                 Some(Output::Send(Lane::Foreground, request)) => {
-                    let is_watched = self.sink.is_some() || machine.plan().declaration.has_hooks;
+                    let is_watched = self.sink.is_some() || self.has_hooks;
                     self.request = Some(Flight::new(client, *request, is_watched));
                 }
                 Some(Output::Send(Lane::Background, request)) => {
@@ -233,13 +237,13 @@ impl Driver<'_, '_> {
     fn launch(&mut self, launch: Launch) {
         let call = Call {
             id: launch.id.clone(),
-            cancel: self.runner.call_signal(),
+            cancel: self.cancel.child_token(),
             client: self.core.client.clone(),
             meter: Arc::clone(self.core.machine.meter()),
             taint: self.core.taint.clone(),
+            subagents: Subagents::default(),
         };
-        let has_hooks = self.core.machine.plan().declaration.has_hooks;
-        let for_hooks = has_hooks.then(|| self.setting().call(&launch));
+        let for_hooks = self.has_hooks.then(|| self.setting().call(&launch));
         self.runner.start(launch, call, for_hooks);
     }
 
@@ -252,6 +256,7 @@ impl Driver<'_, '_> {
 }
 
 /// The output of `task`, which is then gone.
+#[inline]
 fn finished(
     task: &mut Option<BoxFuture<'static, Input>>,
     context: &mut Context<'_>,

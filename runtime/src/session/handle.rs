@@ -45,7 +45,8 @@ impl<A> Handle<A> {
     }
 
     /// See [`Session::supply`](crate::Session::supply). The result may come before the tool has
-    /// returned. A running turn stores it at once, and otherwise the next save, turn or close does.
+    /// returned, and then waits for that. A running turn stores it, or else the next save, turn or
+    /// close does.
     ///
     /// If no such call waits, it causes an [`Event::SupplyIgnored`](crate::Event::SupplyIgnored).
     pub fn supply(&self, id: &str, result: impl IntoToolResult) {

@@ -29,12 +29,22 @@ impl Intake {
     pub fn receive(&mut self, machine: &mut Machine, change: Change) {
         let has_content = match &change {
             Change::Steer(input) | Change::Interrupt(input) => !input.is_blank(),
-            change => matches!(change, Change::Supply { .. }),
+            change => is_result(change),
         };
         match has_content && machine.plan().declaration.has_hooks {
             true => self.unscreened.push_back(change),
-            false => machine.handle(admit(&self.client, change)),
+            false => {
+                // A result that is ahead of it may unlock tools, so it is made again behind that.
+                if is_about_tools(&change) && self.has_result() {
+                    self.unscreened.push_back(change.clone());
+                }
+                machine.handle(admit(&self.client, change));
+            }
         }
+    }
+
+    pub fn has_result(&self) -> bool {
+        self.unscreened.iter().any(is_result)
     }
 
     pub fn unscreened(&self) -> impl Iterator<Item = &Change> {
@@ -81,8 +91,17 @@ impl Intake {
     }
 
     pub fn passed(&mut self, machine: &mut Machine, screened: Input) {
-        self.unscreened.pop_front();
+        let passed = self.unscreened.pop_front();
         machine.handle(screened);
+        if passed.as_ref().is_some_and(is_result) {
+            let later = self.unscreened.iter().filter(|change| is_about_tools(change));
+            later.for_each(|change| machine.handle(Input::Change(change.clone())));
+            let mut follows_result = false;
+            self.unscreened.retain(|change| {
+                follows_result |= is_result(change);
+                follows_result || !is_about_tools(change)
+            });
+        }
     }
 
     /// Shows all changes to the hooks.
@@ -101,6 +120,14 @@ impl Intake {
         });
         inputs.reduce(Content::with)
     }
+}
+
+fn is_result(change: &Change) -> bool {
+    matches!(change, Change::Supply { .. })
+}
+
+fn is_about_tools(change: &Change) -> bool {
+    matches!(change, Change::Tool(..) | Change::Enter(_))
 }
 
 /// What the platform could never take does not get into the journal.
@@ -129,7 +156,7 @@ pub(super) fn call_under_way(
     Some(ToolCall {
         id: id.to_owned(),
         name: call.tool_use.name.clone(),
-        key: machine.tool_of(id).map(|tool| tool.key),
+        tool: machine.tool_of(id).cloned(),
         input: call.input().to_owned(),
         session_id: session_id.map(str::to_owned),
         is_tainted: machine.state().tainted,

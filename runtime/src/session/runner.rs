@@ -46,8 +46,6 @@ pub(super) struct Runner {
     lock: Arc<RwLock<()>>,
     /// The signal of the turn.
     turn: CancellationToken,
-    /// Its child, which an interruption cancels too.
-    signal: CancellationToken,
     tasks: JoinSet<CallResult>,
     calls: HashMap<Id, Running>,
 }
@@ -55,6 +53,8 @@ pub(super) struct Runner {
 struct Running {
     id: String,
     cancel: CancellationToken,
+    /// The signal of the hooks on its result, which its timeout does not give.
+    stop_hooks: Option<CancellationToken>,
     /// Whether the call begins. Its task and a recall race to say so.
     begins: Arc<OnceLock<bool>>,
 }
@@ -72,18 +72,15 @@ impl Running {
 
 impl Runner {
     pub fn new(agent: Arc<dyn Dispatch>, lock: Arc<RwLock<()>>, turn: CancellationToken) -> Self {
-        let signal = turn.child_token();
-        Self { agent, lock, turn, signal, tasks: JoinSet::new(), calls: HashMap::new() }
+        Self { agent, lock, turn, tasks: JoinSet::new(), calls: HashMap::new() }
     }
 
-    /// The signal for a call that is about to start.
-    pub fn call_signal(&self) -> CancellationToken {
-        self.signal.child_token()
-    }
-
-    /// Cancels the calls that are running, and no later ones.
-    pub fn interrupt(&mut self) {
-        std::mem::replace(&mut self.signal, self.turn.child_token()).cancel();
+    /// Cancels the calls that are running. What earlier ones have kept is left alone.
+    pub fn interrupt(&self) {
+        for call in self.calls.values() {
+            call.cancel.cancel();
+            call.stop_hooks.iter().for_each(CancellationToken::cancel);
+        }
     }
 
     /// `for_hooks` is the call as they see it, if the agent has any.
@@ -93,14 +90,22 @@ impl Runner {
         let span = trace::tool(&launch, content);
         // Made outside the task, so that it also fires if the task never gets to run.
         let guard = call.cancel.clone().drop_guard();
-        let running = Running { id, cancel: call.cancel.clone(), begins: Arc::default() };
+        let stop_hooks = for_hooks.is_some().then(|| self.turn.child_token());
+        let running =
+            Running { id, cancel: call.cancel.clone(), stop_hooks, begins: Arc::default() };
         let begins = Arc::clone(&running.begins);
-        let (client, taint) = (call.client.clone(), call.taint.clone());
-        let screening = for_hooks.map(|call| (Arc::clone(&agent), call, self.signal.clone()));
+        let (client, taint, subagents) =
+            (call.client.clone(), call.taint.clone(), call.subagents.clone());
+        let screening =
+            for_hooks.zip(running.stop_hooks.clone()).map(|it| (Arc::clone(&agent), it));
         let task = async move {
             let mut result = supervise(agent, launch, call, lock, &begins).await;
+            if matches!(result, CallResult::Later(..)) && subagents.any_exists() {
+                // By the time that such a one reads something, this session may have been closed.
+                taint.set();
+            }
             if let CallResult::Returned(mut output) = result {
-                if let Some((agent, mut call, signal)) = screening {
+                if let Some((agent, (mut call, signal))) = screening {
                     call.is_tainted |= taint.is_set();
                     output = Box::pin(screened(&*agent, &call, output, &signal)).await;
                 }

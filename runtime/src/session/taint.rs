@@ -25,15 +25,41 @@ impl Taint {
         CALLER.scope(self, tool)
     }
 
+    pub fn set(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
     pub fn is_set(&self) -> bool {
         self.0.load(Ordering::SeqCst)
+    }
+}
+
+/// What a subagent has of the call that started it.
+#[derive(Clone, Debug)]
+pub(super) struct Parent {
+    pub taint: Taint,
+    /// Has it counted among the call's [`Subagents`].
+    _ticket: Option<Arc<()>>,
+}
+
+/// The subagents of one call that have tools, and so could read something untrusted.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Subagents(Arc<Arc<()>>);
+
+impl Subagents {
+    pub fn add(&self, taint: Taint, has_tools: bool) -> Parent {
+        Parent { taint, _ticket: has_tools.then(|| Arc::clone(&*self.0)) }
+    }
+
+    pub fn any_exists(&self) -> bool {
+        Arc::strong_count(&*self.0) > 1
     }
 }
 
 /// If the machine or any of these has the mark, all get it.
 pub(super) fn spread<'a>(machine: &mut Machine, marks: impl Iterator<Item = &'a Taint> + Clone) {
     if machine.state().tainted || marks.clone().any(Taint::is_set) {
-        marks.for_each(|mark| mark.0.store(true, Ordering::SeqCst));
+        marks.for_each(Taint::set);
         machine.handle(Input::Tainted);
     }
 }

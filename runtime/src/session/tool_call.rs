@@ -1,19 +1,24 @@
 //! A call and its result, as hooks see them.
 
-use serde::de::DeserializeOwned;
+use std::fmt;
+use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::agent::arguments;
 use crate::agent::handles::Tool;
-use crate::agent::tool::Key;
+use crate::agent::tool::{Executor, ToolSpec};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 
 /// A call that the model has made: see [`Hooks::before_call`](crate::Hooks::before_call).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ToolCall {
     pub(super) id: String,
     pub(super) name: String,
     /// `None` if the running build no longer has its tool.
-    pub(super) key: Option<Key>,
+    pub(super) tool: Option<Arc<ToolSpec>>,
     pub(super) input: String,
     pub(super) session_id: Option<String>,
     pub(super) is_tainted: bool,
@@ -36,22 +41,33 @@ impl ToolCall {
     /// Whether it is a call of `tool`, or of any tool in that `dynamic` slot.
     #[must_use]
     pub fn is<A>(&self, tool: Tool<A>) -> bool {
-        self.key == Some(tool.0)
+        self.tool.as_ref().is_some_and(|own| own.key == tool.0)
     }
 
-    /// The arguments, as the text of a JSON object.
+    /// The arguments, as the text of a JSON object. One value can be spelt in many ways, so base a
+    /// policy on [`parse`](Self::parse).
     #[must_use]
     pub fn input(&self) -> &str {
         &self.input
     }
 
-    /// The arguments as a `T`, which has a field for each one that you need.
+    /// The arguments as a `T`, which has a field for each one that you need. They are read as the
+    /// tool reads them: the last of a repeated key counts, and an enum value has its own capitals.
     ///
     /// # Errors
     ///
     /// [`ErrorKind::Parse`] if they are not a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_json::from_str(&self.input).map_err(|why| {
+        let parameters = match self.tool.as_ref().map(|tool| &tool.executor) {
+            Some(Executor::Function { parameters, .. }) => parameters.as_slice(),
+            _ => &[],
+        };
+        let parsed = arguments::as_understood(&self.input, parameters).and_then(|input| {
+            // A `Value` also drops repeated keys further in, but may round a number.
+            let through_value = |_| serde_json::from_value(serde_json::from_str::<Value>(&input)?);
+            serde_json::from_str(&input).or_else(through_value)
+        });
+        parsed.map_err(|why| {
             let message = format!("the arguments of `{}` are not of that type: {why}", self.name);
             Error::new(ErrorKind::Parse, message).with_way_on(None)
         })
@@ -79,6 +95,16 @@ impl ToolCall {
     #[must_use]
     pub fn is_approved(&self) -> bool {
         self.is_approved
+    }
+}
+
+impl fmt::Debug for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolCall")
+            .field("id", &self.id)
+            .field("name", &self.name)
+            .field("input", &self.input)
+            .finish_non_exhaustive()
     }
 }
 

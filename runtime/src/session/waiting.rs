@@ -39,7 +39,7 @@ impl<A: Agent> Session<A> {
     /// stands: the next save, turn or close stores it, and the call does not run before that. To
     /// take it back, [`deny`](Self::deny) the call.
     pub async fn approve(&mut self, id: &str) -> Result<(), Error> {
-        expect(self.core.screen_inbox().await, id, Need::Approval)?;
+        expect(self.core.screen_results().await, id, Need::Approval)?;
         self.answer(Change::Approve { id: id.to_owned(), input: None }).await
     }
 
@@ -51,7 +51,7 @@ impl<A: Agent> Session<A> {
     /// Also [`ErrorKind::InvalidInput`] if the tool cannot read them; nothing has changed then.
     pub async fn approve_with(&mut self, id: &str, input: impl Into<String>) -> Result<(), Error> {
         let input = input.into().trim_start_matches('\u{feff}').trim().to_owned();
-        let machine = self.core.screen_inbox().await;
+        let machine = self.core.screen_results().await;
         expect(machine, id, Need::Approval)?;
         let tool = machine.tool_of(id).ok_or_else(|| "Its tool cannot be listed.".to_owned());
         tool.and_then(|tool| guard::check(tool, &input)).map_err(|why| {
@@ -68,7 +68,7 @@ impl<A: Agent> Session<A> {
     /// As for [`approve`](Self::approve).
     pub async fn deny(&mut self, id: &str, why: impl Into<String>) -> Result<(), Error> {
         let denial = Change::Deny { id: id.to_owned(), why: why.into() };
-        let machine = self.core.screen_inbox().await;
+        let machine = self.core.screen_results().await;
         expect(machine, id, machine.need(id).unwrap_or(Need::Approval))?;
         self.answer(denial).await
     }
@@ -88,7 +88,7 @@ impl<A: Agent> Session<A> {
         let (result, core) = (result::now(result), &mut *self.core);
         // Whatever is overdue by then is given up first.
         let at = clock::now();
-        core.screen_inbox().await;
+        core.screen_results().await;
         let Some(call) = intake::call_under_way(&core.machine, core.id.as_deref(), id) else {
             return expect(&core.machine, id, Need::Result);
         };
@@ -100,7 +100,7 @@ impl<A: Agent> Session<A> {
 
     async fn answer(&mut self, answer: Change) -> Result<(), Error> {
         self.core.machine.handle(Input::Change(answer));
-        self.core.save().await.map_err(|error| match error.kind() {
+        self.core.store().await.map_err(|error| match error.kind() {
             ErrorKind::Store => {
                 error.with_way_on(Some("the decision stands, and `save()` stores it"))
             }

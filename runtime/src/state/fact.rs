@@ -138,6 +138,8 @@ pub(crate) struct SentBack {
     pub complaints: u8,
     /// What the model has yet to be told of the last one.
     pub feedback: Option<String>,
+    /// What the hooks have asked for. Each request states it until the turn is over.
+    pub demands: Vec<String>,
 }
 
 /// What was asked of one turn. It lasts until that turn is finished.

@@ -80,7 +80,8 @@ impl Reply {
         self.is_final
     }
 
-    /// Its text, which can be empty. What the model wrote ahead of tool calls is not part of it.
+    /// Its text, which can be empty. What the model wrote ahead of tool calls is no part of the
+    /// final answer: each such reply comes to `review` by itself.
     #[must_use]
     pub fn text(&self) -> &str {
         &self.text

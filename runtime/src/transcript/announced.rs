@@ -90,8 +90,8 @@ pub(crate) struct Desired<'a> {
     pub feedback: Option<&'a str>,
     /// The reminders that follow every round of tool results.
     pub reminders: Vec<String>,
-    /// A reminder for this request alone, which unlike those of the outbox does not outlast it.
-    pub passing: Option<String>,
+    /// Reminders for this request alone, which unlike those of the outbox do not outlast it.
+    pub passing: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -20,6 +20,11 @@ impl<'a> Transcript<'a> {
         &self.0.prefix().system
     }
 
+    /// The name and the text of each `context` slot that stands behind it. Later values are messages.
+    pub fn context(self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.0.prefix().context.iter().map(|slot| (&*slot.name, &*slot.text))
+    }
+
     /// The messages, oldest first.
     pub fn messages(
         self,

@@ -26,13 +26,14 @@ pub(super) fn lacks_approval(state: &State, call: &OpenCall, tool: &ToolSpec) ->
     !call.is_approved() && in_force(state, tool, &call.terms.gate).is_held()
 }
 
-/// Stores the holds that have another cause than the flag `approve`, so that no deploy lifts them.
-pub(super) fn record_holds(ledger: &mut Ledger, catalog: &Catalog) {
+/// Stores the holds that follow from more than the flag `approve`, so that no deploy lifts them.
+pub(super) fn record_holds(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
     let state = ledger.state();
     let holds = state.calls.unanswered().filter(|call| !call.is_approved()).filter_map(|call| {
         let Permit::Granted(tool) = permit(state, catalog, call, false) else { return None };
         let gate = in_force(state, tool, &call.terms.gate);
-        let is_new = matches!(gate, Gate::Held(Some(_))) && gate != call.terms.gate;
+        let Gate::Held(reason) = &gate else { return None };
+        let is_new = (reason.is_some() || plan.declaration.has_hooks) && gate != call.terms.gate;
         let terms = || Terms { gate, input: call.terms.input.clone() };
         is_new.then(|| Fact::Terms { id: call.id().to_owned(), terms: terms() })
     });

@@ -213,8 +213,8 @@ impl Machine {
     }
 
     /// The tool of the open call `id`.
-    pub fn tool_of(&self, id: &str) -> Option<&ToolSpec> {
-        self.parts.catalog.callable(&self.state().calls.get(id)?.tool_use.name).map(|it| &**it)
+    pub fn tool_of(&self, id: &str) -> Option<&Arc<ToolSpec>> {
+        self.parts.catalog.callable(&self.state().calls.get(id)?.tool_use.name)
     }
 
     /// About how large the next request is, without new input.

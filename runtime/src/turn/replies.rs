@@ -95,20 +95,28 @@ impl Replies {
         review: Review,
     ) -> Result<(), Error> {
         let Some(mut draft) = self.draft.take() else { return Ok(()) };
+        let sent_back = &ledger.state().loop_state.sent_back;
+        // Nothing can be said while the server finishes a call of its own. What follows a reply that
+        // was sent back then is part of that reply, and goes back with it.
+        let told = draft.attempt.spec.tail.user.as_ref().is_some_and(|user| !user.extra.is_empty());
+        let is_sequel = sent_back.feedback.is_some() && !told;
         let why = match review {
+            Review::Accept | Review::Revise(_) if is_sequel => {
+                return self.send_back(ledger, carryover, draft, REVISE.into());
+            }
             Review::Accept => {
                 draft.accept(self.validates);
                 self.draft = Some(draft);
                 return Ok(());
             }
-            Review::Revise(words)
-                if ledger.state().loop_state.sent_back.revisions < MAX_SENT_BACK =>
-            {
-                let words = Some(tidy(&words.0)).filter(|words| !is_blank(words));
-                words.into_iter().for_each(|words| ledger.commit(Fact::Reminded(words)));
-                self.send_back(ledger, carryover, draft, REVISE.into())?;
-                ledger.edit_loop_state(|it| it.sent_back.revisions += 1);
-                return Ok(());
+            Review::Revise(words) if sent_back.revisions < MAX_SENT_BACK => {
+                let words = tidy(&words.0);
+                let is_new = !is_blank(&words) && !sent_back.demands.contains(&words);
+                ledger.edit_loop_state(|it| {
+                    it.sent_back.revisions += 1;
+                    it.sent_back.demands.extend(is_new.then_some(words));
+                });
+                return self.send_back(ledger, carryover, draft, REVISE.into());
             }
             Review::Revise(words) => {
                 format!(
@@ -135,9 +143,8 @@ impl Replies {
         let Err(complaint) = check else { return self.seal(ledger, carryover, draft) };
         if ledger.state().loop_state.sent_back.complaints < MAX_SENT_BACK {
             let feedback = format!("Your answer was not accepted: {complaint}\n\nAnswer again.");
-            self.send_back(ledger, carryover, draft, feedback)?;
             ledger.edit_loop_state(|it| it.sent_back.complaints += 1);
-            return Ok(());
+            return self.send_back(ledger, carryover, draft, feedback);
         }
         let error = draft.reply(ledger.turn_usage().clone()).invalid(&complaint);
         draft.kept.ending = Ending::Fails(error);

@@ -26,9 +26,9 @@ pub(super) fn next(
         restating: state.fresh,
         results_only: is_called_by_code(state),
     };
-    let passing = schema_reminder(plan, state)
+    let schema = schema_reminder(plan, state)
         .filter(|_| purpose == Purpose::Turn && (opens_run || state.fresh));
-    let desired = desired(plan, state, catalog, passing);
+    let desired = desired(plan, state, catalog, schema);
     with_tail(plan, state, purpose, state.outbox.place(&state.history, &desired, channels))
 }
 
@@ -87,7 +87,7 @@ fn desired<'a>(
     plan: &'a Plan,
     state: &'a State,
     catalog: &'a Catalog,
-    passing: Option<String>,
+    schema: Option<String>,
 ) -> Desired<'a> {
     let (controls, mode) = (&state.controls, state.controls.mode(plan));
     let tools = catalog.tools().filter_map(|tool| {
@@ -111,7 +111,7 @@ fn desired<'a>(
         instructions: &state.instructions,
         feedback: state.loop_state.sent_back.feedback.as_deref(),
         reminders: reminders.map(tidy).collect(),
-        passing,
+        passing: state.loop_state.sent_back.demands.iter().cloned().chain(schema).collect(),
     }
 }
 

@@ -215,7 +215,7 @@ impl Round {
         if let Some(vet) = self.vetting.next(plan, state, &granted.collect::<Vec<_>>()) {
             return Schedule::Vet(vet);
         }
-        gate::record_holds(ledger, catalog);
+        gate::record_holds(ledger, plan, catalog);
         let Some(slot) = down else {
             return Schedule::Held(gate::waiting(plan, ledger.state(), catalog));
         };

@@ -12,7 +12,7 @@ mod strict;
 
 pub(crate) use fitted::{Fitted, within_limits};
 pub(crate) use generate::generator;
-pub(crate) use output::{AnswerFormat, decode_recased, output_schema};
+pub(crate) use output::{AnswerFormat, output_schema, recased_for};
 use serde_json::Value;
 
 use crate::json;

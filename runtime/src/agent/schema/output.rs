@@ -67,9 +67,9 @@ impl AnswerFormat {
     }
 }
 
-/// Reads `text` as a `T` after mending the capitalisation of its enum values.
-pub(crate) fn decode_recased<T: DeserializeOwned + JsonSchema>(text: &str) -> Option<T> {
-    serde_json::from_str(&recased(text, &fitted::<T>().ok()?)?).ok()
+/// `text` with its enum values in the capitals that `T` has.
+pub(crate) fn recased_for<T: JsonSchema>(text: &str) -> Option<String> {
+    recased(text, &fitted::<T>().ok()?)
 }
 
 fn fitted<T: JsonSchema>() -> Result<Value, String> {

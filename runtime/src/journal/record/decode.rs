@@ -128,7 +128,7 @@ fn reason(error: serde_json::Error) -> String {
 }
 
 fn loop_state(record: schema::Choices) -> LoopState {
-    let schema::Choices { revisions, complaints, feedback, .. } = record;
+    let schema::Choices { revisions, complaints, feedback, demands, .. } = record;
     LoopState {
         drop_block: record.drop_block,
         model: record.model,
@@ -142,7 +142,7 @@ fn loop_state(record: schema::Choices) -> LoopState {
         focus: record.focus,
         user_id: record.user_id,
         awaits_measurement: record.resting,
-        sent_back: SentBack { revisions, complaints, feedback },
+        sent_back: SentBack { revisions, complaints, feedback, demands },
     }
 }
 

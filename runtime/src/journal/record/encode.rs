@@ -130,6 +130,7 @@ fn choices(state: LoopState) -> schema::Choices {
         revisions: state.sent_back.revisions,
         complaints: state.sent_back.complaints,
         feedback: state.sent_back.feedback,
+        demands: state.sent_back.demands,
     }
 }
 

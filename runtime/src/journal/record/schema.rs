@@ -147,6 +147,8 @@ pub struct Choices {
     #[serde(default, skip_serializing_if = "is_default")]
     pub feedback: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub demands: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub user_id: Option<String>,
 }
 
