@@ -11,7 +11,8 @@ use crate::office::{disk, obliging};
 use crate::recorder::{Recorder, install};
 use crate::site::sites;
 
-const CARD: &str = "4111-1111";
+/// It has no digits, which ports, times and checksums could spell by chance.
+const CARD: &str = "QZXV-QZXV";
 
 #[agent(
     model = "claude-opus-5-5",
@@ -31,7 +32,7 @@ fn look_up(name: &str) -> Result<String, String> {
     match name {
         "failing" => Err(format!("no {CARD}")),
         "panicking" => std::panic::resume_unwind(Box::new(CARD)),
-        // The limit falls inside the number.
+        // The limit falls inside the card.
         "long" => Ok(format!("the long card is {CARD}")),
         "forbidden" => Ok("forbidden".into()),
         _ => Ok(format!("card {CARD}")),
@@ -106,7 +107,7 @@ async fn what_a_hook_masks_is_in_no_request_journal_event_or_span() {
     let requests = sim.requests().iter().map(|request| request.body().to_owned()).collect();
     let events = format!("{:?}", agent.events.lock().unwrap());
     for place in [journal, requests, events, recorder.text()] {
-        assert!(place.contains("****") && !place.contains("411"), "{place}");
+        assert!(place.contains("****") && !place.contains("QZX"), "{place}");
     }
 }
 
