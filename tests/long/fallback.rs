@@ -277,3 +277,17 @@ async fn named_fallbacks_go_to_the_server_under_the_ids_that_the_client_has_for_
     agent.start(&client).ask("One.").await.unwrap();
     assert_eq!(last(&sim).json()["fallbacks"], json!([{"model": "team/opus"}]));
 }
+
+#[tokio::test]
+async fn a_credit_is_not_sent_to_a_model_that_is_known_not_to_take_it() {
+    let refusal = || Answer::refusal().credit(false);
+    let sim = Simulator::start([refusal(), done(), refusal(), done()]);
+    let (client, folder) = (client_side(&sim), tempfile::tempdir().unwrap());
+    let store = indelible::FileStore::new(folder.path());
+    let before = session! { model = "claude-fable-5-2", system = PROMPT, fallback = default };
+    before.open(&client, &store, "a").await.unwrap().ask("One.").await.unwrap();
+    let after = session! { model = "claude-opus-5-6", system = PROMPT, fallback = default };
+    after.open(&client, &store, "a").await.unwrap().ask("Two.").await.unwrap();
+    assert_eq!(models(&sim), [FABLE, "claude-fable-5-1", "claude-fable-5-1", "claude-opus-5-5"]);
+    assert_eq!(Vec::from_iter(sim.requests().iter().map(has_credit)), [false, true, false, false]);
+}

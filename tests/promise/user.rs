@@ -402,12 +402,14 @@ impl User {
             let input = ask.then(|| self.ledger.fresh("input"));
             let result = chat.turn(input.as_deref()).await;
             self.ended(input, result.as_ref().err());
-            ask = true;
+            let proceeds = !std::mem::replace(&mut ask, true);
             match result.as_ref().map_err(Error::kind) {
                 // The first answer may have had to finish a server call, where nothing can be told.
                 Ok(_) if answered == 0 => answered += 1,
                 Ok(reply) => return self.check_told(chat, reply.request_id()),
                 Err(ErrorKind::Blocked) if self.build.has_hooks() => {}
+                // An earlier turn has left its own limit.
+                Err(ErrorKind::RoundLimit) if proceeds => {}
                 Err(ErrorKind::ApprovalNeeded | ErrorKind::ResultNeeded) => {
                     self.decide(chat).await;
                     ask = false;

@@ -58,6 +58,10 @@ impl FallbackState {
         let Some(model) = self.untried.pop() else {
             return Err(self.obstacle.take().unwrap_or_else(|| self.refusal.clone()));
         };
+        // After a deploy, the session may be on a model whose credit this one cannot take.
+        if self.from.fallbacks_complete && !self.from.fallbacks.contains(&model.family()) {
+            (spec.credit, spec.continued) = (None, Vec::new());
+        }
         self.redemptions = 0;
         address(plan, state, spec, model);
         Ok(())
