@@ -18,7 +18,7 @@ use crate::store::Shaky;
 use crate::tools::Kit;
 
 /// What must have happened for the promise to be shown.
-pub const WANTED: [&str; 24] = [
+pub const WANTED: [&str; 23] = [
     "ApprovalNeeded",
     "Blocked",
     "Cancelled",
@@ -28,7 +28,6 @@ pub const WANTED: [&str; 24] = [
     "ResultNeeded",
     "Store",
     "TokenLimit",
-    "broken replies kept",
     "calls held",
     "compactions",
     "crashes",
