@@ -10,7 +10,7 @@ use super::reply::{Answer, Origin};
 use super::summary::WaitingSummary;
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
-use crate::api::Block;
+use crate::api::{Block, ToolUse};
 use crate::transcript::{Epoch, Message, Position, PrefixTool, UserPart};
 use crate::usage::Usage;
 
@@ -88,6 +88,8 @@ pub(crate) struct Seal {
     pub size: ContextSize,
     /// Where the reply came from, if it finishes a turn.
     pub origin: Option<Origin>,
+    /// The calls of the reply, where they have been read already. They are not stored.
+    pub calls: Option<Vec<ToolUse>>,
 }
 
 /// What the last reply measured.

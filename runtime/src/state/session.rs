@@ -224,7 +224,8 @@ impl State {
         drop_first(&mut self.outbox.inputs, seal.user.map_or(0, |part| part.inputs));
         drop_first(&mut self.outbox.reminders, seal.reminders);
         let reply = seal.messages.last().filter(|_| seal.position.next == Next::Calls);
-        self.calls = Calls::new(reply.into_iter().flat_map(|reply| reply.calls()));
+        let calls = reply.map(|reply| seal.calls.unwrap_or_else(|| reply.calls().collect()));
+        self.calls = Calls::new(calls.into_iter().flatten());
         self.call_ids.extend(self.calls.all().iter().map(|call| call.id().to_owned()));
         for (id, result) in seal.void {
             self.calls.finish(&id, result);

@@ -6,7 +6,7 @@ use super::attempt::Attempt;
 use super::judge::{self, Ending, Kept};
 use super::protocol::Output;
 use crate::agent::plan::Plan;
-use crate::api::{Response, StopReason, ToolUse};
+use crate::api::{Response, StopReason};
 use crate::state::{Answer, Origin, Reply};
 use crate::transcript::Next;
 use crate::usage::Usage;
@@ -84,9 +84,8 @@ impl Draft {
                 seal.position.turns = seal.position.turns.saturating_sub(1);
             }
             Next::Calls => {
-                let calls: Vec<ToolUse> =
-                    seal.messages.last().into_iter().flat_map(|it| it.calls()).collect();
-                seal.void = judge::void(&calls, "its reply was not accepted");
+                let calls = seal.calls.as_deref().unwrap_or_default();
+                seal.void = judge::void(calls, "its reply was not accepted");
             }
             Next::Paused | Next::Cut | Next::Interrupted => {}
         }

@@ -116,6 +116,7 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
         ),
         None => Ending::Continues,
     };
+    let seal = Seal { calls: Some(calls), ..seal };
     Verdict::Seal(Box::new(Kept { seal, ending, summary, intact }))
 }
 

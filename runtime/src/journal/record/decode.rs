@@ -174,6 +174,7 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
             context: record.context_tokens,
             task: record.task_tokens,
         },
+        calls: None,
         origin: record.origin.map(|it| Origin { model: it.model, request_id: it.request_id }),
     })
 }
