@@ -39,20 +39,25 @@ impl Taint {
 pub(super) struct Parent {
     pub taint: Taint,
     /// Has it counted among the call's [`Subagents`].
-    _ticket: Option<Arc<()>>,
+    _ticket: Option<Ticket>,
 }
+
+/// Each subagent has a clone of its own, while the clones of a call share one.
+#[derive(Clone, Debug, Default)]
+struct Ticket(Arc<()>);
 
 /// The subagents of one call that have tools, and so could read something untrusted.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Subagents(Arc<Arc<()>>);
+pub(super) struct Subagents(Arc<Ticket>);
 
 impl Subagents {
     pub fn add(&self, taint: Taint, has_tools: bool) -> Parent {
-        Parent { taint, _ticket: has_tools.then(|| Arc::clone(&*self.0)) }
+        Parent { taint, _ticket: has_tools.then(|| Ticket::clone(&self.0)) }
     }
 
     pub fn any_exists(&self) -> bool {
-        Arc::strong_count(&*self.0) > 1
+        let Ticket(original) = &*self.0;
+        Arc::strong_count(original) > 1
     }
 }
 
