@@ -6,8 +6,10 @@
 
 mod agent;
 mod errors;
+mod flags;
 mod syntax;
 mod tool;
+mod toolset;
 
 use proc_macro::TokenStream;
 
@@ -27,4 +29,10 @@ pub fn session(keys: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
     tool::attribute(keys.into(), item.into()).into()
+}
+
+/// Makes the tools in an `impl` a set.
+#[proc_macro_attribute]
+pub fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
+    toolset::attribute(keys.into(), item.into()).into()
 }

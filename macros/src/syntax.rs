@@ -11,20 +11,6 @@ use syn::{Error, Expr, ExprLit, Lit, LitStr, Path, Result, Token, token};
 
 use crate::errors::{Errors, advice, nearest};
 
-/// What an entry of `tools(…)` can carry.
-pub const FLAGS: &[&str] = &[
-    "deferred",
-    "searchable",
-    "unlocks",
-    "approve",
-    "serial",
-    "idempotent",
-    "strict",
-    "timeout",
-    "untrusted",
-    "outbound",
-];
-
 /// Reads the comma-separated entries of a macro's input.
 pub fn entries(
     tokens: TokenStream,
@@ -66,6 +52,31 @@ pub fn list_of<T>(
     let mut items = Vec::new();
     list(key, input, errors, |input, errors| item(input, errors).map(|item| items.push(item)))?;
     Ok(items)
+}
+
+/// Reads a list that means nothing without an entry.
+pub fn non_empty<T>(
+    key: &Ident,
+    input: ParseStream,
+    errors: &mut Errors,
+    item: impl FnMut(ParseStream, &mut Errors) -> Result<T>,
+) -> Result<Vec<T>> {
+    let group = input.cursor().group(proc_macro2::Delimiter::Parenthesis);
+    if group.is_some_and(|(inside, ..)| inside.eof()) {
+        return Err(Error::new(
+            key.span(),
+            format!("`{key}()` is empty; fill it in, or remove it"),
+        ));
+    }
+    list_of(key, input, errors, item)
+}
+
+/// Reads the name of a listed tool.
+pub fn names(input: ParseStream, _: &mut Errors) -> Result<Ident> {
+    if !input.peek(syn::Ident) || input.peek2(Token![::]) || input.peek2(token::Paren) {
+        return Err(input.error("name the tool as `TOOLS` does: no `self.`, path, quotes or flags"));
+    }
+    input.parse()
 }
 
 fn each(
@@ -237,4 +248,12 @@ pub const HIDDEN: &str = "__tool_";
 /// The hidden method that `#[tool]` puts beside the method `name`.
 pub fn tool_method(name: &Ident) -> Ident {
     Ident::new(&format!("{HIDDEN}{}", plain(name)), generated_at(name))
+}
+
+/// The braces make a wrong type an error about the value, with no note about `Some`.
+pub fn option(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote::quote!(::core::option::Option::Some { 0: #value }),
+        None => quote::quote!(::core::option::Option::None),
+    }
 }

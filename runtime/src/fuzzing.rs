@@ -76,7 +76,7 @@ pub fn check(bytes: &[u8]) {
 
 fn machine<A: Declared>(agent: &A, state: State) -> Machine {
     let service = Service { client_side_fallback: true, ..Service::default() };
-    let plan = Plan::new(A::DECLARATION, &|key| agent.__signature(key), service);
+    let plan = crate::session::plan(A::DECLARATION, agent, service);
     let mut machine = Machine::new(Arc::new(plan), Retries::default()).branch(state, None);
     machine.make_durable();
     machine

@@ -92,6 +92,7 @@ mod wire;
 #[path = "macro_support.rs"]
 pub mod __private;
 
+pub use agent::client_tool::ClientTool;
 pub use agent::handles::{Effort, Mode, ModelChoice, Tool};
 pub use agent::instruction::{Instruction, IntoInstruction};
 pub use agent::result::{IntoToolResult, Json, Later};
@@ -99,7 +100,7 @@ pub use agent::server::ServerTool;
 pub use agent::tool::DynamicTool;
 pub use api::Refusal;
 pub use client::{Client, ClientBuilder, Token, Upload};
-pub use content::Content;
+pub use content::{Content, SearchResult};
 pub use error::{BoxError, Error, ErrorKind};
 /// The keys fix everything that a conversation's prefix depends on, and the compiler checks them
 /// against the model. The struct gains [`Agent`], and the constants `TOOLS`, `EFFORT` and `MODES`
@@ -121,9 +122,10 @@ pub use error::{BoxError, Error, ErrorKind};
 /// |---|---|
 /// | Required | `model = …` or `model(first, allow(others…))`, `system` |
 /// | Run time | `context(name = value, …)`, `situation(name = value, …)`, `hooks(self, self.field, …)` |
-/// | Tools | `tools(self.method(flags…), function, server(…), dynamic(…))`, with the flags `deferred`, `searchable`, `unlocks(…)`, `approve`, `serial`, `idempotent`, `strict`, `timeout`, `untrusted` and `outbound` |
+/// | Tools | `tools(self.method(flags…), self.field.*, function, server(…), dynamic(…))` |
+/// | Their flags | `deferred`, `searchable`, `unlocks(…)`, `enters(…)`, `approve`, `serial`, `idempotent`, `background`, `timeout`, `strict`, `eager`, `max_result_bytes`, `untrusted`, `outbound` |
 /// | Steering | `effort(…)`, `modes(…)`, `remind`, `thinking(…)` |
-/// | Limits | `max_tokens`, `max_rounds`, `max_result_bytes`, `task_budget` |
+/// | Limits | `max_tokens`, `max_rounds`, `max_result_bytes`, `max_parallel_calls`, `task_budget` |
 /// | Context | `compact(…)`, `clear_tool_uses(…)`, `clear_thinking(…)`, `cache` |
 /// | Recovery | `on_mismatch`, `on_drift`, `fallback` |
 /// | Requests | `fast`, `threads`, `betas(…)`, `extra` |
@@ -146,6 +148,10 @@ pub use indelible_macros::session;
 /// schema. The function returns text, `()`, [`Json`], [`Content`], [`Later`], or a `Result` of one
 /// of them whose error is `Display`, and stays callable.
 ///
+/// A parameter with `#[input]` is the whole input: a struct, or an enum with `#[serde(tag = "…")]`.
+/// `implements = …` takes a [`ClientTool`]. The flags `approve`, `serial`, `idempotent`, `timeout`,
+/// `untrusted` and `outbound` can stand here too, and then hold for every agent.
+///
 /// ```
 /// /// Counts the words of a text.
 /// #[indelible::tool]
@@ -159,6 +165,39 @@ pub use indelible_macros::session;
 /// assert_eq!(count_words("one two"), "2");
 /// ```
 pub use indelible_macros::tool;
+/// An agent lists them all as `self.field.*`, with flags for all and one handle. It can list a
+/// member by name as well, to add flags and a handle for that one.
+///
+/// ```
+/// use indelible::{prelude::*, toolset};
+///
+/// struct Shop;
+///
+/// #[toolset]
+/// impl Shop {
+///     /// Tells where an order is.
+///     #[tool(idempotent)]
+///     async fn track(&self, order: u32) -> String {
+///         format!("order {order} has shipped")
+///     }
+///
+///     /// Pays an order back.
+///     #[tool(approve)]
+///     async fn refund(&self, order: u32) {}
+/// }
+///
+/// #[agent(
+///     model = "claude-opus-5-5",
+///     system = "You help customers.",
+///     tools(self.shop.*(timeout = "10s"), self.shop.refund(deferred)),
+/// )]
+/// struct Support {
+///     shop: Shop,
+/// }
+///
+/// assert_eq!(Support::TOOLS.shop.name(), "shop");
+/// ```
+pub use indelible_macros::toolset;
 #[cfg(feature = "postgres")]
 pub use journal::PostgresStore;
 pub use journal::{FileStore, Lease, Store, Visit};

@@ -1,6 +1,6 @@
 //! What generated code refers to. Nothing here is part of the public API.
 
-pub use crate::agent::arguments::{Arguments, Parameter, Spec, ToolParameter, parameter};
+pub use crate::agent::arguments::{Arguments, Parameter, Spec, ToolParameter, WHOLE, parameter};
 pub use crate::agent::check::{Need, Objection, Rule, check, is_blank, model};
 pub use crate::agent::declaration::*;
 pub use crate::agent::handles::{
@@ -8,59 +8,69 @@ pub use crate::agent::handles::{
 };
 pub use crate::agent::result::result;
 pub use crate::model::{Level, Model};
-pub use crate::session::{AnyHooks, Call, Declared, Dispatch, ToolFuture, ToolSource};
+pub use crate::session::{AnyHooks, Bound, Call, Declared, Dispatch, ToolFuture, ToolSource};
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::agent::arguments::{self, from_docs};
 use crate::agent::instruction::SlotValue;
-use crate::session::Hooks;
+use crate::session::{Hooks, Sources};
 
-type Run<'a> = Box<dyn FnOnce(Arguments<'a>, &'a Call) -> ToolFuture<'a> + Send + 'a>;
+/// What `#[tool(implements = …)]` makes of a function, which some flags do not suit.
+pub struct Predefined<'a>(pub Bound<'a>);
 
-/// A `#[tool]` together with the value that it is a method of.
-pub struct Bound<'a> {
-    name: &'static str,
-    docs: Vec<&'static str>,
-    blocking: bool,
-    parameters: Vec<Spec>,
-    run: Run<'a>,
+/// What `#[toolset]` implements.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is listed with `.*`, but it is not a tool set",
+    label = "lacks `#[toolset]`",
+    note = "put `#[indelible::toolset]` above the `impl` that holds its tools"
+)]
+pub trait Toolset {
+    /// [`Predefined`] if any member is, and else [`Bound`].
+    type Members<'a>;
+
+    fn members(&self) -> Vec<Bound<'_>>;
 }
 
-impl<'a> Bound<'a> {
-    pub fn new(
-        name: &'static str,
-        docs: &[&'static str],
-        blocking: bool,
-        parameters: &[Spec],
-        run: impl FnOnce(Arguments<'a>, &'a Call) -> ToolFuture<'a> + Send + 'a,
-    ) -> Self {
-        Self {
-            name,
-            docs: docs.to_vec(),
-            blocking,
-            parameters: parameters.to_vec(),
-            run: Box::new(run),
-        }
-    }
+macro_rules! toolset_behind {
+    ($($pointer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Toolset> Toolset for $pointer {
+            type Members<'a> = T::Members<'a>;
 
-    #[must_use]
-    pub fn signature(&self) -> Signature {
-        Signature {
-            name: self.name,
-            description: from_docs(&self.docs),
-            schema: arguments::schema(&self.parameters),
-            blocking: self.blocking,
-            parameters: self.parameters.clone(),
+            fn members(&self) -> Vec<Bound<'_>> {
+                T::members(self)
+            }
         }
-    }
+    )*};
+}
 
-    /// Nothing is decoded or run until the future is polled.
-    #[must_use]
-    pub fn call(self, input: &'a str, call: &'a Call) -> ToolFuture<'a> {
-        Box::pin(async move { (self.run)(Arguments::parse(input, &self.parameters)?, call).await })
-    }
+toolset_behind!(&T, Box<T>, Arc<T>);
+
+pub fn members(set: &impl Toolset) -> Vec<Bound<'_>> {
+    set.members()
+}
+
+/// A tool that the application defines.
+#[diagnostic::on_unimplemented(
+    message = "Anthropic defines this tool, so it cannot be `background`, `strict` or `eager`",
+    label = "has `implements = …`",
+    note = "remove the flag, or write a tool of your own that does the same work"
+)]
+pub trait Custom {}
+
+#[diagnostic::do_not_recommend]
+impl Custom for Bound<'_> {}
+
+#[diagnostic::do_not_recommend]
+impl Custom for Unmarked {}
+
+pub fn custom<T: Custom>(found: T) -> T {
+    found
+}
+
+pub fn custom_members<'a, T: Toolset<Members<'a>: Custom>>(set: &'a T) -> Vec<Bound<'a>> {
+    set.members()
 }
 
 /// Stands in for a listed function that lacks `#[tool]`.
@@ -91,11 +101,22 @@ impl<'a> Marked<'a> for Bound<'a> {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl<'a> Marked<'a> for Predefined<'a> {
+    fn bound(self) -> Bound<'a> {
+        self.0
+    }
+}
+
+pub fn marked<'a>(found: impl Marked<'a>) -> Bound<'a> {
+    found.bound()
+}
+
 /// The same, where the agent has a field of that name.
 #[diagnostic::on_unimplemented(
     message = "this is a field of the agent, and not a tool",
     label = "`tools(…)` lists methods and functions that have `#[tool]`",
-    note = "list each tool of the field by name, as in `self.field.method`, or write \
+    note = "list its tools as in `self.field.*` or `self.field.method`, or write \
             `dynamic(self.field)` for a `ToolSource` such as an MCP server",
     note = "if you mean a method of the same name, put `#[tool]` and a doc comment above it"
 )]
@@ -107,6 +128,13 @@ pub trait NotAField<'a> {
 impl<'a> NotAField<'a> for Bound<'a> {
     fn bound(self) -> Self {
         self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> NotAField<'a> for Predefined<'a> {
+    fn bound(self) -> Bound<'a> {
+        self.0
     }
 }
 
@@ -123,8 +151,8 @@ impl<F> Function<F> {
     }
 }
 
-pub fn source(field: &impl ToolSource) -> &dyn ToolSource {
-    field
+pub fn sources(field: &impl Sources) -> Vec<&dyn ToolSource> {
+    field.sources()
 }
 
 pub fn slot(value: &impl SlotValue) -> Option<Arc<str>> {

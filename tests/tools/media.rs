@@ -107,8 +107,8 @@ async fn a_result_keeps_its_media_when_its_text_is_cut() {
     Viewer.start(&sim.client()).ask("Look.").await.unwrap();
     let sent = blocks(&last(&sim), "tool_result");
     assert_eq!(kinds(&sent[0]), ["text", "image"]);
-    assert_eq!(kinds(&sent[1]), ["text", "document", "text"]);
-    assert_has(&results(&sim)[1], "the first 200 of 5000 bytes");
+    assert_eq!(kinds(&sent[1]), ["text", "document"]);
+    assert_has(&results(&sim)[1], "4800 of 5000 bytes are left out");
 }
 
 #[tokio::test]

@@ -139,7 +139,7 @@ async fn a_huge_result_is_cut_on_a_character_boundary_with_a_note() {
     });
     let tight = session! { model = "claude-fable-5-2", system = PROMPT, tools(dump), max_result_bytes = 10 };
     tight.start(&sim.client()).ask("Go.").await.unwrap();
-    let cut = "🦀🦀\n[The result was cut: these are the first 8 of 5000000 bytes.]";
+    let cut = "🦀\n[The result was cut: 4999992 of 5000000 bytes are left out here.]\n🦀";
     assert_eq!(results(&last(&sim)), [cut]);
 
     let default = session! { model = "claude-fable-5-2", system = PROMPT, tools(dump) };

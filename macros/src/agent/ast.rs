@@ -3,6 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, Expr, Path, Type};
 
+use crate::flags::Flags;
 use crate::syntax::plain;
 
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub struct Agent {
     pub max_tokens: Option<Expr>,
     pub max_rounds: Option<Expr>,
     pub max_result_bytes: Option<Expr>,
+    pub max_parallel_calls: Option<Expr>,
     /// The variant of the runtime's `Cache`.
     pub cache: Option<Ident>,
     pub on_mismatch: Option<Ident>,
@@ -53,6 +55,18 @@ impl Agent {
     pub fn tools_named(&self, name: &Ident) -> impl Iterator<Item = &Tool> {
         let name = plain(name);
         self.tools().iter().filter(move |tool| plain(&tool.name) == name)
+    }
+
+    /// The set that is listed from the field whose method `tool` is.
+    pub fn set_beside(&self, tool: &Tool) -> Option<&Tool> {
+        let Source::Method { fields, .. } = &tool.source else { return None };
+        let is_same = |own: &TokenStream| own.to_string() == fields.to_string();
+        self.tools().iter().find(|set| matches!(&set.source, Source::Set(own) if is_same(own)))
+    }
+
+    /// The first flag `background`.
+    pub fn background(&self) -> Option<&Ident> {
+        self.tools().iter().find_map(|tool| tool.flags.get("background"))
     }
 
     pub fn first_model(&self) -> Option<&Expr> {
@@ -127,23 +141,11 @@ pub enum Source {
         method: Ident,
     },
     Function(Path),
+    /// What stands between `self` and `.*`.
+    Set(TokenStream),
     Server(Expr),
     /// What follows `self`.
     Dynamic(TokenStream),
-}
-
-#[derive(Default)]
-pub struct Flags {
-    /// Every flag that was given, as written.
-    pub words: Vec<Ident>,
-    pub unlocks: Vec<Ident>,
-    pub timeout: Option<Expr>,
-}
-
-impl Flags {
-    pub fn get(&self, flag: &str) -> Option<&Ident> {
-        self.words.iter().find(|word| *word == flag)
-    }
 }
 
 pub struct Mode {

@@ -27,6 +27,7 @@ pub fn check(agent: &Agent, name: &Ident, errors: &mut Errors) {
     if !errors.lost_input() {
         named_tools_are_listed(agent, errors);
         unlocked_tools_are_withheld(agent, errors);
+        entered_modes_are_declared(agent, errors);
         modes_keep_to_the_policy(agent, errors);
     }
 }
@@ -85,13 +86,19 @@ fn hooks_are_listed_once(agent: &Agent, errors: &mut Errors) {
 fn context_options_agree(agent: &Agent, errors: &mut Errors) {
     let clear_tool_uses = agent.clear_tool_uses.as_ref().map(|clear| &clear.key);
     let clear_thinking = agent.clear_thinking.as_ref().map(|clear| &clear.key);
-    if let Some(key) = clear_tool_uses.or(clear_thinking)
-        && agent.compact.as_ref().is_some_and(|compact| compact.form == "signed")
-    {
+    let is_signed = agent.compact.as_ref().is_some_and(|compact| compact.form == "signed");
+    if let Some(key) = clear_tool_uses.or(clear_thinking).filter(|_| is_signed) {
         let advice = format!("use `compact(threshold)` or `compact(client)`, or remove `{key}`");
         errors.at(
             key,
             format!("the API refuses a `signed` compaction beside context editing; {advice}"),
+        );
+    }
+    if let Some(flag) = agent.background().filter(|_| is_signed) {
+        errors.at(
+            flag,
+            "the API refuses a `signed` compaction once a call has run in the background; use \
+             `compact(threshold)` or `compact(client)`, or remove `background`",
         );
     }
     if let (Some(key), Some(_)) = (clear_thinking, &agent.thinking.off) {
@@ -136,9 +143,16 @@ fn named_tools_are_listed(agent: &Agent, errors: &mut Errors) {
 
 fn unlocked_tools_are_withheld(agent: &Agent, errors: &mut Errors) {
     let is_always_offered = |tool: &Tool| {
+        let entries = || [tool].into_iter().chain(agent.set_beside(tool));
+        let is_listed = |name: &Ident| entries().any(|entry| plain(&entry.name) == plain(name));
+        let members = agent.tools().iter();
+        let members =
+            members.filter(|it| agent.set_beside(it).is_some_and(|set| set.name == tool.name));
         let mut sets = agent.modes.iter().filter_map(|mode| mode.tools.as_ref());
-        tool.flags.get("deferred").or(tool.flags.get("searchable")).is_none()
-            && sets.all(|set| set.iter().any(|name| plain(name) == plain(&tool.name)))
+        entries()
+            .chain(members)
+            .all(|it| it.flags.get("deferred").or(it.flags.get("searchable")).is_none())
+            && sets.all(|set| set.iter().any(is_listed))
     };
     for tool in agent.tools() {
         for name in &tool.flags.unlocks {
@@ -155,6 +169,17 @@ fn unlocked_tools_are_withheld(agent: &Agent, errors: &mut Errors) {
                     format!("`{name}` is never withheld, so there is nothing to unlock; {advice}"),
                 );
             }
+        }
+    }
+}
+
+fn entered_modes_are_declared(agent: &Agent, errors: &mut Errors) {
+    let modes: Vec<String> = agent.modes.iter().map(|mode| plain(&mode.name)).collect();
+    let modes: Vec<&str> = modes.iter().map(String::as_str).collect();
+    for mode in agent.tools().iter().filter_map(|tool| tool.flags.enters.as_ref()) {
+        let name = plain(mode);
+        if !modes.contains(&name.as_str()) {
+            errors.at(mode, format!("`{mode}` is not in `modes(…)`; {}", advice(&name, &modes)));
         }
     }
 }

@@ -14,7 +14,12 @@ pub fn check(tool: &Tool, function: &Function, errors: &mut Errors) {
         Some(name) => check_tool_name(&name.value(), name, errors),
         None => check_tool_name(&plain(&signature.ident), &signature.ident, errors),
     }
-    is_described(tool, signature, errors);
+    match (&tool.implements, &tool.name) {
+        (Some(_), Some(name)) => errors.at(name, "Anthropic names this tool; remove `name`"),
+        (Some(_), None) => {}
+        (None, _) => is_described(tool, signature, errors),
+    }
+    whole_input_is_alone(tool, errors);
     is_callable(signature, errors);
     parameter_names_are_legal(tool, errors);
 }
@@ -27,6 +32,15 @@ fn is_described(tool: &Tool, signature: &Signature, errors: &mut Errors) {
         let message = "the model chooses a tool by its description; \
                        add a doc comment, or `#[tool(description = \"…\")]`";
         errors.at(&signature.ident, message);
+    }
+}
+
+fn whole_input_is_alone(tool: &Tool, errors: &mut Errors) {
+    let parameters = || tool.inputs.iter().filter_map(|input| input.parameter.as_ref());
+    let Some(whole) = parameters().find(|parameter| parameter.is_whole) else { return };
+    if let Some(other) = parameters().find(|other| other.ident != whole.ident) {
+        let message = format!("`{}` is the whole input; make this one of its fields", whole.ident);
+        errors.at(&other.ident, message);
     }
 }
 

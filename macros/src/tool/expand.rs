@@ -6,7 +6,7 @@ use syn::ReturnType;
 
 use super::parse::{Function, Input, Tool};
 use crate::errors::Errors;
-use crate::syntax::{self, generated_at, plain, string, tool_method};
+use crate::syntax::{self, generated_at, option, plain, string, tool_method};
 
 pub fn expand(tool: &Tool, function: &Function, errors: Errors) -> TokenStream {
     let Function { vis, sig, .. } = function;
@@ -16,9 +16,10 @@ pub fn expand(tool: &Tool, function: &Function, errors: Errors) -> TokenStream {
     let body = if errors.is_empty() { binding(tool, function) } else { quote!(loop {}) };
     // With an error in its return type, the companion silences every place that lists it.
     let mut errors = errors.into_tokens();
+    let kind = if tool.implements.is_some() { quote!(Predefined) } else { quote!(Bound) };
     let output = errors
         .next()
-        .map_or_else(|| quote!(#private::Bound<#lifetime>), |error| quote!([(); #error]));
+        .map_or_else(|| quote!(#private::#kind<#lifetime>), |error| quote!([(); #error]));
 
     let companion = if is_method {
         let name = tool_method(&sig.ident);
@@ -63,9 +64,13 @@ fn binding(tool: &Tool, function: &Function) -> TokenStream {
             continue;
         };
         let variable = Ident::new(&format!("__parameter{index}"), here).into_token_stream();
-        let (name, docs, ty) = (&parameter.name, &parameter.docs, parameter.decoded.ty());
+        let (docs, ty) = (&parameter.docs, parameter.decoded.ty());
         let span = generated_at(&parameter.ty);
         let private = private_at(span);
+        let name = match parameter.is_whole {
+            true => quote!(#private::WHOLE),
+            false => parameter.name.to_token_stream(),
+        };
         let argument = parameter.decoded.argument(&variable);
         parameters.push(quote_spanned! {span=>
             #(#cfgs)* let #variable = #private::parameter::<#ty>(#name, &[#(#docs),*]);
@@ -94,17 +99,20 @@ fn binding(tool: &Tool, function: &Function) -> TokenStream {
     let name = tool.name.as_ref().map_or_else(|| plain(ident), syn::LitStr::value);
     let description = &tool.description;
     let described = described(tool, &private, ident);
-    quote_spanned! {span=>
-        #described
-        #(#parameters)*
-        #private::Bound::new(#name, &[#(#description),*], #blocking, &[#(#specs),*], move |__arguments, __call| {
+    let (flags, implements) = (tool.flags.fields(), option(tool.implements.as_ref()));
+    let flags = quote!(#private::ToolDecl { #flags ..#private::ToolDecl::PLAIN });
+    let bound = quote_spanned! {span=>
+        #private::Bound::new(#name, &[#(#description),*], #blocking, &[#(#specs),*], #flags, #implements, move |__arguments, __call| {
             ::std::boxed::Box::pin(async move {
                 #(#decoding)*
                 let __returned = #callee #wait;
                 #result
             })
         })
-    }
+    };
+    let bound =
+        if tool.implements.is_some() { quote!(#private::Predefined(#bound)) } else { bound };
+    quote!(#described #(#parameters)* #bound)
 }
 
 /// Asserts that a description which the macro cannot read, such as a file, is not blank.

@@ -7,6 +7,7 @@ use syn::{Attribute, Expr, FnArg, LitStr, Meta, Pat, PatType, Path, Signature, T
 
 use super::borrow::{self, Decoded};
 use crate::errors::Errors;
+use crate::flags::{self, Flags};
 use crate::syntax::{self, Words, plain};
 
 /// A function whose body stays unread, so that half-typed code in it passes through.
@@ -37,6 +38,8 @@ pub struct Tool {
     pub name: Option<LitStr>,
     /// `description = …`, or else the lines of the doc comment.
     pub description: Vec<Expr>,
+    pub implements: Option<Expr>,
+    pub flags: Flags,
     pub inputs: Vec<Input>,
 }
 
@@ -52,15 +55,18 @@ pub struct Parameter {
     pub ident: Ident,
     /// Its name in the schema.
     pub name: String,
+    /// Whether it has `#[input]`.
+    pub is_whole: bool,
     pub docs: Vec<Expr>,
     pub ty: Type,
     pub decoded: Decoded,
 }
 
-/// Also takes the doc comments off the parameters, where Rust does not allow them.
+/// Also takes the doc comments and `#[input]` off the parameters, where Rust does not allow them.
 pub fn parse(keys: TokenStream, function: &mut Function, errors: &mut Errors) -> Tool {
     let mut tool = Tool { description: docs(&function.attrs), ..Tool::default() };
-    let mut words = Words::new("key", &["name", "description", "crate"]);
+    let valid = [&["name", "description", "implements"], flags::OWN, &["crate"]].concat();
+    let mut words = Words::new("key", &valid);
     syntax::entries(keys, errors, |input, errors| {
         refuse_flag(input)?;
         let key = words.read(input, errors)?;
@@ -71,7 +77,9 @@ pub fn parse(keys: TokenStream, function: &mut Function, errors: &mut Errors) ->
                 tool.name = Some(syntax::string(&name).ok_or_else(unquoted)?.clone());
             }
             "description" => tool.description = vec![syntax::value(&key, input)?],
-            _ => tool.krate = Some(syntax::crate_path(&key, input)?),
+            "implements" => tool.implements = Some(syntax::value(&key, input)?),
+            "crate" => tool.krate = Some(syntax::crate_path(&key, input)?),
+            _ => tool.flags.read(key, input, errors)?,
         }
         Ok(())
     });
@@ -81,7 +89,7 @@ pub fn parse(keys: TokenStream, function: &mut Function, errors: &mut Errors) ->
                 Ok(input) => tool.inputs.push(input),
                 Err(error) => errors.unreadable(error),
             }
-            typed.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
+            typed.attrs.retain(|it| !it.path().is_ident("doc") && !it.path().is_ident("input"));
         }
     }
     tool
@@ -89,7 +97,7 @@ pub fn parse(keys: TokenStream, function: &mut Function, errors: &mut Errors) ->
 
 fn refuse_flag(input: ParseStream) -> syn::Result<()> {
     match input.cursor().ident() {
-        Some((word, _)) if syntax::FLAGS.iter().any(|flag| word == flag) => {
+        Some((word, _)) if flags::ALL.iter().any(|it| word == it && !flags::OWN.contains(it)) => {
             let place = format!("`tools(self.method({word}))`");
             let message = format!(
                 "`{word}` is each agent's choice; write it where the tool is listed: {place}"
@@ -115,6 +123,7 @@ fn input(typed: &PatType) -> syn::Result<Input> {
     let parameter = Parameter {
         ident: pattern.ident.clone(),
         name: name.strip_prefix('_').unwrap_or(&name).to_owned(),
+        is_whole: typed.attrs.iter().any(|attribute| attribute.path().is_ident("input")),
         docs: docs(&typed.attrs),
         ty: (*typed.ty).clone(),
         decoded: Decoded::of(&typed.ty)?,

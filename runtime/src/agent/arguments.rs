@@ -10,6 +10,9 @@ use serde_json::{Map, Value, json};
 use super::schema;
 use crate::json;
 
+/// In place of a name, for a parameter that is the whole input.
+pub const WHOLE: &str = "";
+
 /// A type that the model can fill in.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a parameter of a tool",
@@ -52,6 +55,7 @@ pub struct Parameter<T> {
 /// One parameter, without its type.
 #[derive(Clone, Debug)]
 pub struct Spec {
+    /// [`WHOLE`] for the one with `#[input]`.
     name: &'static str,
     docs: Vec<&'static str>,
     schema: fn(&mut SchemaGenerator) -> Schema,
@@ -89,9 +93,25 @@ pub(crate) fn schema(parameters: &[Spec]) -> Value {
     let settings = schema::generator().settings().clone();
     let mut generator =
         settings.with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut schema = match whole(parameters) {
+        Some(input) => schema::explain_variants((input.schema)(&mut generator).to_value()),
+        None => object(parameters, &mut generator),
+    };
+    let recursive = generator.take_definitions(true);
+    if let (Some(root), false) = (schema.as_object_mut(), recursive.is_empty()) {
+        root.insert("$defs".into(), recursive.into());
+    }
+    schema
+}
+
+fn whole(parameters: &[Spec]) -> Option<&Spec> {
+    parameters.first().filter(|parameter| parameter.name == WHOLE)
+}
+
+fn object(parameters: &[Spec], generator: &mut SchemaGenerator) -> Value {
     let mut properties = Map::new();
     for parameter in parameters {
-        let mut form = (parameter.schema)(&mut generator);
+        let mut form = (parameter.schema)(generator);
         let of_type = form.get("description").and_then(Value::as_str).unwrap_or_default();
         let description = format!("{}\n\n{of_type}", from_docs(&parameter.docs));
         if !description.trim().is_empty() {
@@ -100,17 +120,12 @@ pub(crate) fn schema(parameters: &[Spec]) -> Value {
         properties.insert(parameter.name.into(), form.to_value());
     }
     let required = parameters.iter().filter(|parameter| !(parameter.is_optional)());
-    let mut schema = json!({
+    json!({
         "type": "object",
         "properties": properties,
         "required": required.map(|parameter| parameter.name).collect::<Vec<_>>(),
         "additionalProperties": false,
-    });
-    let recursive = generator.take_definitions(true);
-    if !recursive.is_empty() {
-        schema["$defs"] = recursive.into();
-    }
-    schema
+    })
 }
 
 /// The text of a doc comment without its indentation, the same for any line ending.
@@ -133,6 +148,7 @@ impl<'a> Arguments<'a> {
             .map_err(|error| format!("The input is not a JSON object: {}.", reason(&error)))?;
         let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name).collect();
         match (values.keys().find(|key| !names.contains(&key.as_str())), names.is_empty()) {
+            _ if whole(parameters).is_some() => Ok(Self(values)),
             (None, _) => Ok(Self(values)),
             (Some(key), true) => {
                 Err(format!("There is no parameter `{key}`. This tool takes none."))
@@ -157,24 +173,35 @@ impl<'a> Arguments<'a> {
 
     fn read<T>(&self, name: &str, decode: fn(&str) -> serde_json::Result<T>) -> Result<T, String> {
         match self.0.get(name) {
+            _ if name == WHOLE => decode(&self.json(|_, _| None))
+                .map_err(|error| format!("The input is not valid: {}.", reason(&error))),
             Some(value) => decode(value.get()).map_err(|error| {
                 format!("The parameter `{name}` is not valid: {}.", reason(&error))
             }),
             None => decode("null").map_err(|_| format!("The parameter `{name}` is missing.")),
         }
     }
+
+    /// As an object, in which `mended` may give a member another value.
+    fn json(&self, mended: impl Fn(&str, &str) -> Option<String>) -> String {
+        let members = self.0.iter().map(|(name, value)| {
+            let mended = mended(name, value.get());
+            format!("{}:{}", json::quote(name), mended.as_deref().unwrap_or(value.get()))
+        });
+        json::list("{", members, "}")
+    }
 }
 
 /// `input` as a tool with these `parameters` understands it: of a repeated key only the last, and
 /// with each value mended.
 pub(crate) fn as_understood(input: &str, parameters: &[Spec]) -> serde_json::Result<String> {
-    let values: BTreeMap<String, &RawValue> = serde_json::from_str(input)?;
-    let members = values.iter().map(|(name, value)| {
-        let parameter = parameters.iter().find(|parameter| parameter.name == name);
-        let mended = parameter.and_then(|parameter| (parameter.mended)(value.get()));
-        format!("{}:{}", json::quote(name), mended.as_deref().unwrap_or(value.get()))
-    });
-    Ok(json::list("{", members, "}"))
+    let arguments = Arguments(serde_json::from_str(input)?);
+    let Some(whole) = whole(parameters) else {
+        let named = |name: &str| parameters.iter().find(|parameter| parameter.name == name);
+        return Ok(arguments.json(|name, value| (named(name)?.mended)(value)));
+    };
+    let input = arguments.json(|_, _| None);
+    Ok((whole.mended)(&input).unwrap_or(input))
 }
 
 /// An error without its line and column, which mean nothing to the model.

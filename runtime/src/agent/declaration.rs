@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use super::arguments::Spec;
+use super::client_tool::ClientTool;
 use super::server::ServerTool;
 use crate::model::{Level, Model, StrictLimits};
 
@@ -37,6 +38,7 @@ pub struct Declaration {
     pub max_tokens: Option<u32>,
     pub max_rounds: Option<u32>,
     pub max_result_bytes: Option<usize>,
+    pub max_parallel_calls: Option<usize>,
     pub cache: Cache,
     pub on_mismatch: OnMismatch,
     pub on_drift: OnDrift,
@@ -56,6 +58,10 @@ impl Declaration {
     /// The same as if it named only `model`.
     pub(crate) const fn for_model(&self, model: Model) -> Self {
         Self { model, models: &[], ..*self }
+    }
+
+    pub(crate) fn has_background(&self) -> bool {
+        self.tools.iter().any(|tool| tool.background)
     }
 
     /// The limits on strict schemas that its models and its named fallbacks all meet.
@@ -129,15 +135,47 @@ pub struct ToolDecl {
     pub strict: bool,
     pub untrusted: bool,
     pub outbound: bool,
+    pub eager: bool,
+    pub background: bool,
     pub timeout: Option<Duration>,
+    pub max_result_bytes: Option<usize>,
+    /// The mode that a successful call enters.
+    pub enters: Option<&'static str>,
+}
+
+impl ToolDecl {
+    /// A function without any flag.
+    pub const PLAIN: Self = Self {
+        key: "",
+        kind: Kind::Function { renamed: false, beside: None },
+        deferred: false,
+        searchable: false,
+        unlocks: &[],
+        approve: false,
+        serial: false,
+        idempotent: false,
+        strict: false,
+        untrusted: false,
+        outbound: false,
+        eager: false,
+        background: false,
+        timeout: None,
+        max_result_bytes: None,
+        enters: None,
+    };
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
-    /// A `#[tool]`. With `as name` it is `renamed`, and `key` is its name on the wire too.
+    /// A `#[tool]`.
     Function {
+        /// With `as name`, `key` is its name on the wire too.
         renamed: bool,
+        /// The key of a set that is listed from the same field, and that it may be a member of.
+        beside: Option<&'static str>,
     },
+    /// All tools of a `#[toolset]`.
+    Set,
     Server(ServerTool),
     Dynamic,
 }
@@ -252,6 +290,9 @@ pub struct Signature {
     /// Whether the function is not `async`, and so runs on a thread that may block.
     pub blocking: bool,
     pub parameters: Vec<Spec>,
+    /// The flags in `#[tool(…)]`.
+    pub flags: ToolDecl,
+    pub implements: Option<ClientTool>,
 }
 
 /// Declared text often comes from a file. A checkout on Windows must give the same prefix.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::check::suits;
-use super::declaration::{Declaration, Fallback, Kind, Signature, Thinking, ToolDecl, tidy};
-use super::schema::{self, Fitted};
+use super::declaration::{Declaration, Fallback, Kind, Thinking, ToolDecl, tidy};
+use super::roster::{self, Signatures};
 use super::tool::ToolSpec;
+use crate::api::wait;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
 use crate::model::{Feature, Features, Level, Model, Service};
-use crate::transcript::{Availability, Prefix};
+use crate::transcript::{Availability, Prefix, PrefixTool};
 
 const MIN_SUMMARY_TOKENS: u32 = 16_000;
 /// For a model that summarises at length, at the two highest levels of effort.
@@ -38,25 +39,25 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(
         declaration: &'static Declaration,
-        signature: &dyn Fn(&str) -> Option<Signature>,
+        signatures: Signatures<'_>,
         service: Service,
     ) -> Self {
-        let (tools, fault) = match plan_tools(declaration, signature) {
-            Ok(tools) => (tools, None),
-            Err(why) => (Vec::new(), Some(Error::new(ErrorKind::Config, why))),
-        };
         let extra = json::mend(declaration.extra.unwrap_or("{}").trim_start_matches('\u{feff}'));
-        let plan = Self {
+        let mut plan = Self {
             declaration,
             model: declaration.model,
             system: tidy(declaration.system).into(),
-            tools,
+            tools: Vec::new(),
             prefix: Arc::default(),
             extra: extra.into_owned(),
             choices: choices(declaration, &service),
             service,
-            fault,
+            fault: None,
         };
+        match roster::tools(declaration, signatures, plan.shared_features(&plan.model)) {
+            Ok(tools) => plan.tools = tools,
+            Err(why) => plan.fault = Some(Error::new(ErrorKind::Config, why)),
+        }
         Self { prefix: Arc::new(plan.prefix_with(&[])), ..plan }
     }
 
@@ -65,12 +66,20 @@ impl Plan {
         let (declaration, first) = (self.declaration, self.declaration.modes.first());
         let tools = || self.tools.iter().chain(listed.iter().copied());
         let held_back = |tool: &ToolSpec, mode| tool.availability_in(mode) != Availability::Offered;
-        let can_add = self.shared_features(&self.model).has(Feature::ToolChanges);
+        let features = self.shared_features(&self.model);
+        let can_add = features.has(Feature::ToolChanges);
         // The API wants one tool that is not deferred. Where the first mode's set cannot be had by
         // deferring, the first request withdraws the rest.
         let mut modes = [first, None].into_iter().filter(|_| can_add);
         let mode = modes.find(|mode| !tools().all(|tool| held_back(tool, *mode)));
-        let entries = tools().map(|it| it.entry(mode.map_or(it.searchable, |m| held_back(it, m))));
+        let is_deferred = |it: &ToolSpec| mode.map_or(it.policy.searchable, |m| held_back(it, m));
+        let waits = declaration.has_background() && features.has(Feature::AsyncTools);
+        let wait = waits.then(|| PrefixTool {
+            name: wait::NAME.into(),
+            definition: wait::DEFINITION.into(),
+            deferred: false,
+        });
+        let entries = tools().map(|it| it.entry(is_deferred(it))).chain(wait);
         let mut betas = declaration.betas.to_vec();
         for decl in declaration.tools {
             if let Kind::Server(server) = &decl.kind {
@@ -111,9 +120,26 @@ impl Plan {
         self.declaration.tools.iter().filter(|decl| matches!(decl.kind, Kind::Dynamic))
     }
 
-    /// The name under which the controls know the entry `key`: its wire name, or the slot's key.
-    pub fn control_name<'a>(&'a self, key: &'a str) -> &'a str {
-        self.tools.iter().find(|tool| tool.key == key).map_or(key, |tool| &tool.name)
+    /// The declared tools that the handle `key` stands for.
+    pub fn tools_of(&self, key: &str) -> impl Iterator<Item = &Arc<ToolSpec>> {
+        self.tools.iter().filter(move |tool| tool.answers_to(key))
+    }
+
+    /// The name under which the controls know the entry `key`: its wire name, the slot's key, or the
+    /// name of a whole set.
+    pub fn control_name(&self, key: &str) -> String {
+        match self.tools_of(key).next() {
+            Some(member) if member.set == Some(key) => format!("{key}.*"),
+            Some(tool) => tool.name.clone(),
+            None => key.to_owned(),
+        }
+    }
+
+    /// The names of the tools and the keys of the slots that are `untrusted`.
+    pub fn untrusted(&self) -> impl Iterator<Item = &str> {
+        let tools = self.tools.iter().filter(|tool| tool.policy.untrusted);
+        let slots = self.slots().filter(|slot| slot.untrusted);
+        tools.map(|tool| tool.name.as_str()).chain(slots.map(|slot| slot.key))
     }
 
     /// Whether a message can change the effort of `model` under this declaration.
@@ -212,47 +238,4 @@ fn choices(declaration: &Declaration, service: &Service) -> Vec<(Model, Features
         }
     };
     [declaration.model].into_iter().chain(others).map(with_features).collect()
-}
-
-fn plan_tools(
-    declaration: &Declaration,
-    signature: &dyn Fn(&str) -> Option<Signature>,
-) -> Result<Vec<Arc<ToolSpec>>, String> {
-    let mut tools: Vec<Arc<ToolSpec>> = Vec::new();
-    for decl in declaration.tools {
-        let tool = match &decl.kind {
-            Kind::Dynamic => continue,
-            Kind::Function { renamed } => {
-                let Some(found) = signature(decl.key) else { continue };
-                ToolSpec::function(decl, if *renamed { decl.key } else { found.name }, found)
-            }
-            Kind::Server(server) => ToolSpec::server(decl, server),
-        };
-        let tool = tool.map_err(|why| format!("the tool `{}` is unusable: {why}", decl.key))?;
-        if let Some(twin) = tools.iter().find(|other| other.name == tool.name) {
-            let (first, second, name) = (twin.key, decl.key, &tool.name);
-            return Err(format!(
-                "the tools `{first}` and `{second}` are both named `{name}`; rename one with `as`"
-            ));
-        }
-        tools.push(Arc::new(tool));
-    }
-    let strict: Vec<&Fitted> = tools.iter().filter_map(|tool| tool.strict.as_ref()).collect();
-    schema::within_limits(declaration.strict_limits(), &strict, None)?;
-    check_code_execution(&tools)?;
-    Ok(tools)
-}
-
-/// The newer web tools filter their results by running code, which an older sandbox cannot share.
-fn check_code_execution(tools: &[Arc<ToolSpec>]) -> Result<(), String> {
-    let versions =
-        |family| tools.iter().filter_map(move |it| it.server_type().strip_prefix(family));
-    let filters = versions("web_search_").chain(versions("web_fetch_")).any(|it| it >= "20260209");
-    match versions("code_execution_").find(|version| filters && *version < "20260120") {
-        None => Ok(()),
-        Some(version) => Err(format!(
-            "a web tool of 20260209 or later does not work beside `code_execution_{version}`; give \
-             that `.version(\"code_execution_20260120\")`"
-        )),
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::content::Content;
+use crate::content::{Content, SearchResult};
 use crate::media::{Document, Image};
 
 /// A tool's result that reaches the model as JSON.
@@ -69,12 +69,12 @@ pub enum Returned {
 }
 
 /// What a tool can return, and [`Session::supply`](crate::Session::supply) takes: text, `()`,
-/// [`Json`], [`Image`], [`Document`], [`Content`], or a `Result` of one of them whose error is
-/// `Display`. A tool can also return [`Later`]. Only this crate implements it.
+/// [`Json`], [`Image`], [`Document`], [`SearchResult`]s, [`Content`], or a `Result` of one of them
+/// whose error is `Display`. A tool can also return [`Later`]. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "the model cannot read this",
-    note = "return text, `()`, `Image`, `Document`, `Content`, `Later`, \
+    note = "return text, `()`, `Image`, `Document`, `SearchResult`s, `Content`, `Later`, \
             `Json<T>` where `T: Serialize`, or a `Result` of one of them whose error is `Display`"
 )]
 pub trait IntoToolResult {
@@ -121,7 +121,7 @@ macro_rules! content_results {
     )*};
 }
 
-content_results!(String, Image, Document, Content);
+content_results!(String, Image, Document, SearchResult, Vec<SearchResult>, Content);
 
 #[diagnostic::do_not_recommend]
 impl IntoToolResult for () {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::arguments::Spec;
-use super::declaration::{ModeSpec, Signature, ToolDecl, tidy};
+use super::declaration::{Kind, ModeSpec, Signature, ToolDecl, tidy};
 use super::schema::{self, Fitted};
 use super::server::ServerTool;
 use crate::json::{self, Object, Writer};
+use crate::model::{Feature, Features};
 use crate::transcript::{Availability, PrefixTool};
 
 /// The name of an entry of `tools(…)`.
@@ -18,89 +19,147 @@ pub(crate) type Key = &'static str;
 pub(crate) struct ToolSpec {
     /// Its name on the wire.
     pub name: String,
+    /// The entry that runs it.
     pub key: Key,
+    /// The set that it is a member of. That is also its `key`, unless it is listed by name too.
+    pub set: Option<Key>,
     pub definition: Arc<str>,
     pub strict: Option<Fitted>,
     pub executor: Executor,
     pub policy: CallPolicy,
-    deferred: bool,
-    pub searchable: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Executor {
-    /// A `#[tool]`. One that is `blocking` is not `async`.
+    /// A `#[tool]`, by the name that it gives itself. One that is `blocking` is not `async`.
     Function {
+        name: &'static str,
         blocking: bool,
         parameters: Vec<Spec>,
     },
-    /// The source behind a dynamic slot.
-    Source,
+    /// One of the sources behind a dynamic slot, by its place among them.
+    Source(usize),
     Server,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// The flags of a tool, from all the places that can give it one.
+#[derive(Clone, Debug)]
 pub(crate) struct CallPolicy {
+    deferred: bool,
+    pub searchable: bool,
+    strict: bool,
+    eager: bool,
     pub approve: bool,
     pub serial: bool,
     pub idempotent: bool,
     pub untrusted: bool,
     pub outbound: bool,
+    pub background: bool,
     pub timeout: Option<Duration>,
-    pub unlocks: &'static [Key],
+    pub max_result_bytes: Option<usize>,
+    pub enters: Option<&'static str>,
+    pub unlocks: Vec<Key>,
+}
+
+impl CallPolicy {
+    /// Flags add up. Of several values for one, the first counts.
+    fn of(places: &[&ToolDecl]) -> Self {
+        let any = |flag: fn(&ToolDecl) -> bool| places.iter().any(|place| flag(place));
+        Self {
+            deferred: any(|it| it.deferred),
+            searchable: any(|it| it.searchable) && !any(|it| it.deferred),
+            strict: any(|it| it.strict),
+            eager: any(|it| it.eager),
+            approve: any(|it| it.approve),
+            serial: any(|it| it.serial),
+            idempotent: any(|it| it.idempotent),
+            untrusted: any(|it| it.untrusted),
+            outbound: any(|it| it.outbound),
+            background: any(|it| it.background),
+            timeout: places.iter().find_map(|it| it.timeout),
+            max_result_bytes: places.iter().find_map(|it| it.max_result_bytes),
+            enters: places.iter().find_map(|it| it.enters),
+            unlocks: places.iter().flat_map(|it| it.unlocks).copied().collect(),
+        }
+    }
 }
 
 impl ToolSpec {
-    pub fn function(decl: &ToolDecl, name: &str, signature: Signature) -> Result<Self, String> {
-        let Signature { description, schema, blocking, parameters, .. } = signature;
-        Self::described(
-            decl,
-            Executor::Function { blocking, parameters },
-            name,
-            &description,
-            schema,
-        )
+    /// The function that `entry` lists. `features` are those that all of the agent's models have.
+    pub fn function(
+        entry: &ToolDecl,
+        set: Option<&ToolDecl>,
+        signature: Signature,
+        features: Features,
+    ) -> Result<Self, String> {
+        let Signature { name, description, schema, blocking, parameters, flags, implements } =
+            signature;
+        let executor = Executor::Function { name, blocking, parameters };
+        let policy = CallPolicy::of(&[
+            entry,
+            set.filter(|it| it.key != entry.key).unwrap_or(&ToolDecl::PLAIN),
+            &flags,
+        ]);
+        if policy.background && policy.serial {
+            return Err("a `serial` call runs alone, so it cannot run in the `background`".into());
+        }
+        let name = match (implements, entry.kind) {
+            (Some(predefined), _) => predefined.name,
+            (None, Kind::Function { renamed: true, .. }) => entry.key,
+            (None, _) => name,
+        };
+        let tool = Self { set: set.map(|set| set.key), ..Self::new(entry, executor, name, policy) };
+        match implements.filter(|_| features.has(Feature::ClientTools)) {
+            Some(predefined) => Ok(Self { definition: predefined.definition().into(), ..tool }),
+            None => tool.described(&description, schema, features),
+        }
     }
 
-    pub fn listed(slot: &ToolDecl, tool: &DynamicTool) -> Result<Self, String> {
-        let schema = schema::foreign(&tool.schema)?;
-        Self::described(slot, Executor::Source, &tool.name, &tool.description, schema)
+    pub fn listed(slot: &ToolDecl, tool: &DynamicTool, features: Features) -> Result<Self, String> {
+        let (executor, schema) = (Executor::Source(tool.source), schema::foreign(&tool.schema)?);
+        let spec = Self::new(slot, executor, &tool.name, CallPolicy::of(&[slot]));
+        spec.described(&tool.description, schema, features)
     }
 
-    pub fn server(decl: &ToolDecl, server: &ServerTool) -> Result<Self, String> {
+    pub fn server(entry: &ToolDecl, server: &ServerTool) -> Result<Self, String> {
         let definition = server.definition()?;
         let name = Object::of(&definition).string("name").unwrap_or_default();
-        Ok(Self::new(decl, Executor::Server, name, definition))
+        let tool = Self::new(entry, Executor::Server, &name, CallPolicy::of(&[entry]));
+        Ok(Self { definition: definition.into(), ..tool })
+    }
+
+    /// One that has yet to get its definition.
+    fn new(entry: &ToolDecl, executor: Executor, name: &str, policy: CallPolicy) -> Self {
+        let (name, key, definition) = (name.to_owned(), entry.key, Arc::default());
+        Self { name, key, set: None, definition, strict: None, executor, policy }
     }
 
     fn described(
-        decl: &ToolDecl,
-        executor: Executor,
-        name: &str,
+        self,
         description: &str,
         schema: serde_json::Value,
+        features: Features,
     ) -> Result<Self, String> {
         let legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-        if !(1..=64).contains(&name.len()) || !name.chars().all(legal) {
+        if !(1..=64).contains(&self.name.len()) || !self.name.chars().all(legal) {
             return Err("its name must be 1 to 64 letters, digits, `_` or `-`".into());
         }
-        let fitted = schema::input_schema(schema, decl.strict)?;
+        let CallPolicy { strict, eager, .. } = self.policy;
+        let fitted = schema::input_schema(schema, strict)?;
         let definition = Writer::default()
-            .text("name", name)
+            .text("name", &self.name)
             .text("description", &tidy(description))
             .raw("input_schema", &fitted.json)
-            .value("strict", decl.strict.then_some(true));
-        let tool = Self::new(decl, executor, name.to_owned(), definition.finish());
-        Ok(Self { strict: decl.strict.then_some(fitted), ..tool })
-    }
-
-    fn new(decl: &ToolDecl, executor: Executor, name: String, definition: String) -> Self {
-        let ToolDecl { key, deferred, searchable, timeout, unlocks, .. } = *decl;
-        let ToolDecl { approve, serial, idempotent, untrusted, outbound, .. } = *decl;
-        let policy =
-            CallPolicy { approve, serial, idempotent, untrusted, outbound, timeout, unlocks };
-        let definition = definition.into();
-        Self { name, key, definition, strict: None, executor, policy, deferred, searchable }
+            .value("strict", strict.then_some(true))
+            .value(
+                "eager_input_streaming",
+                (eager && features.has(Feature::EagerInput)).then_some(true),
+            );
+        Ok(Self {
+            definition: definition.finish().into(),
+            strict: strict.then_some(fitted),
+            ..self
+        })
     }
 
     /// Its entry in a request's `tools`.
@@ -113,17 +172,23 @@ impl ToolSpec {
         if matches!(self.executor, Executor::Server) { json::kind(&self.definition) } else { "" }
     }
 
+    /// Whether the handle `key` stands for it, alone or among others.
+    pub fn answers_to(&self, key: &str) -> bool {
+        self.key == key || self.set == Some(key)
+    }
+
     /// The name under which it is offered and withdrawn: its own, or that of its whole slot.
     pub fn control_name(&self) -> &str {
-        if matches!(self.executor, Executor::Source) { self.key } else { &self.name }
+        if matches!(self.executor, Executor::Source(_)) { self.key } else { &self.name }
     }
 
     /// What holds for it in `mode`, before anything is offered or withdrawn by hand.
     pub fn availability_in(&self, mode: Option<&ModeSpec>) -> Availability {
-        match mode.and_then(|mode| mode.tools).map(|keys| keys.contains(&self.key)) {
+        let listed = mode.and_then(|mode| mode.tools);
+        match listed.map(|keys| keys.iter().any(|key| self.answers_to(key))) {
             Some(false) => Availability::Withheld,
-            _ if self.searchable => Availability::Searchable,
-            None if self.deferred => Availability::Withheld,
+            _ if self.policy.searchable => Availability::Searchable,
+            None if self.policy.deferred => Availability::Withheld,
             _ => Availability::Offered,
         }
     }
@@ -135,6 +200,8 @@ pub struct DynamicTool {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) schema: String,
+    /// Which of its slot's sources has listed it.
+    pub(crate) source: usize,
 }
 
 impl DynamicTool {
@@ -144,10 +211,16 @@ impl DynamicTool {
         description: impl Into<String>,
         schema: impl Into<String>,
     ) -> Self {
-        Self { name: name.into(), description: description.into(), schema: schema.into() }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            schema: schema.into(),
+            source: 0,
+        }
     }
 
-    pub(crate) fn parts(&self) -> [&str; 3] {
-        [&self.name, &self.description, &self.schema]
+    /// What a listing is sorted by. Of two tools with one name, that of the earlier source is first.
+    pub(crate) fn rank(&self) -> (&str, usize, &str, &str) {
+        (&self.name, self.source, &self.description, &self.schema)
     }
 }

@@ -19,6 +19,7 @@ pub(crate) enum BlockKind {
     RedactedThinking,
     /// An image or a document.
     Media,
+    SearchResult,
     /// A call that the client is to run.
     ToolUse,
     ToolResult,
@@ -43,6 +44,7 @@ impl BlockKind {
             "thinking" => Self::Thinking,
             "redacted_thinking" => Self::RedactedThinking,
             "image" | "document" => Self::Media,
+            "search_result" => Self::SearchResult,
             "tool_use" => Self::ToolUse,
             "tool_result" => Self::ToolResult,
             "tool_search_tool_result" => Self::ToolSearchResult,

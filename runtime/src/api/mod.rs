@@ -7,6 +7,7 @@ mod response;
 mod stop;
 mod tokens;
 mod tool_use;
+pub(crate) mod wait;
 
 pub(crate) use block::{Block, BlockKind, has_substance, is_blank, joined_text};
 pub use refusal::Refusal;

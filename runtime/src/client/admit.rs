@@ -14,6 +14,7 @@ impl Client {
         let size = |part: &Part| match part {
             Part::Text(text) => json::quoted_len(text),
             Part::Media(json) => json.len(),
+            Part::Search(found) => found.block().json().len(),
         };
         let fits =
             || self.0.platform.spec().admit_size("the input", input.parts.iter().map(size).sum());

@@ -9,7 +9,7 @@ use reqwest::Url;
 
 use super::Client;
 use super::config::Config;
-use super::credential::{Credential, Source, Token};
+use super::credential::{Credential, Token};
 use super::errors::misconfigured;
 use super::headers::Headers;
 use super::platform::{ClaudeApi, Platform};
@@ -91,10 +91,7 @@ impl ClientBuilder {
     where
         F: Future<Output = Result<Token, BoxError>> + Send + 'static,
     {
-        self.credential(Ok(Credential::Renewed(Source::new(move || {
-            let token = provider();
-            async { token.await?.issue() }
-        }))))
+        self.credential(Ok(Credential::provided(provider)))
     }
 
     /// Sends the key or token bare in the header `name`, such as `x-api-key`, for a gateway that

@@ -45,7 +45,7 @@ impl fmt::Debug for Token {
 }
 
 /// What one request proves itself with.
-pub(super) enum Secret {
+pub(crate) enum Secret {
     Key(String),
     Token(String),
     #[cfg(feature = "bedrock")]
@@ -72,7 +72,7 @@ pub(super) struct Issued {
 }
 
 #[derive(Clone)]
-pub(super) enum Credential {
+pub(crate) enum Credential {
     Fixed(Arc<Secret>),
     Renewed(Arc<Source>),
     /// AWS credentials, which sign a request and are not sent with it.
@@ -82,7 +82,7 @@ pub(super) enum Credential {
 
 type Provide = dyn Fn() -> BoxFuture<'static, Result<Issued, BoxError>> + Send + Sync;
 
-pub(super) struct Source {
+pub(crate) struct Source {
     provide: Box<Provide>,
     /// Locked during a renewal, so that there is one at a time and the others get its result.
     held: Mutex<Option<Held>>,
@@ -97,6 +97,16 @@ struct Held {
 impl Credential {
     pub fn key(key: &str) -> Result<Self, Error> {
         Ok(Self::Fixed(Arc::new(Secret::Key(checked("the API key", key)?.to_owned()))))
+    }
+
+    pub fn provided<F>(provider: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Token, BoxError>> + Send + 'static,
+    {
+        Self::Renewed(Source::new(move || {
+            let token = provider();
+            async { token.await?.issue() }
+        }))
     }
 
     #[cfg(feature = "bedrock")]
@@ -116,28 +126,31 @@ impl Credential {
 
     /// Drops `used` if `error` turns it down. Returns whether another is worth a try.
     pub async fn forgets(&self, used: &Arc<Secret>, error: &Error) -> bool {
-        let source = match self {
-            Self::Fixed(_) => return false,
-            Self::Renewed(source) => source,
-            #[cfg(feature = "bedrock")]
-            Self::Signing(source) => source,
-        };
         // AWS says with a 403 what others say with a 401.
         let stale = error.status() == Some(401)
             || matches!(
                 error.code(),
                 Some("ExpiredTokenException" | "UnrecognizedClientException")
             );
-        if stale {
-            // Another request may have renewed it since.
-            source.held.lock().await.take_if(|held| Arc::ptr_eq(&held.secret, used));
-        }
-        stale
+        stale && self.forget(used).await
+    }
+
+    /// Drops `used`, unless there can be no other.
+    pub async fn forget(&self, used: &Arc<Secret>) -> bool {
+        let source = match self {
+            Self::Fixed(_) => return false,
+            Self::Renewed(source) => source,
+            #[cfg(feature = "bedrock")]
+            Self::Signing(source) => source,
+        };
+        // Another request may have renewed it since.
+        source.held.lock().await.take_if(|held| Arc::ptr_eq(&held.secret, used));
+        true
     }
 }
 
 impl Source {
-    pub fn new<F>(provide: impl Fn() -> F + Send + Sync + 'static) -> Arc<Self>
+    pub(super) fn new<F>(provide: impl Fn() -> F + Send + Sync + 'static) -> Arc<Self>
     where
         F: Future<Output = Result<Issued, BoxError>> + Send + 'static,
     {

@@ -33,6 +33,8 @@ use std::time::{Duration, Instant};
 
 pub use builder::ClientBuilder;
 use config::Config;
+#[cfg(feature = "mcp")]
+pub(crate) use credential::Credential;
 use credential::Secret;
 pub use credential::Token;
 use errors::{is_hang_up, silence, transport_error};

@@ -10,7 +10,8 @@ use super::endpoint::Endpoint;
 use super::http::Http;
 use super::process::Process;
 use super::server::{Server, Timeouts};
-use crate::error::Error;
+use crate::client::{Credential, Token};
+use crate::error::{BoxError, Error};
 
 impl Mcp {
     /// A server that runs as a child process. No shell reads `program` or `args`.
@@ -30,7 +31,8 @@ impl Mcp {
 
     /// A server that speaks streamable HTTP at `url`.
     pub fn http(url: impl Into<String>) -> McpBuilder<Http> {
-        McpBuilder::new(Http { url: url.into(), headers: Vec::new(), client: None }, Endpoint::http)
+        let http = Http { url: url.into(), headers: Vec::new(), credential: None, client: None };
+        McpBuilder::new(http, Endpoint::http)
     }
 }
 
@@ -117,6 +119,16 @@ impl McpBuilder<Http> {
     /// Sends `Authorization: Bearer` with this token.
     pub fn bearer_token(self, token: impl Into<String>) -> Self {
         self.header("authorization", format!("Bearer {}", token.into().trim()))
+    }
+
+    /// Sends `Authorization: Bearer` with a token from `provider`, which is asked again shortly
+    /// before that expires. If the server turns one down, the request is sent once more with a new one.
+    pub fn token_provider<F>(mut self, provider: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Token, BoxError>> + Send + 'static,
+    {
+        self.transport.credential = Some(Credential::provided(provider));
+        self
     }
 
     /// Adds a header to every request. The last value of a name wins.

@@ -1,7 +1,8 @@
 //! What went wrong, in words that hold no secret.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -14,6 +15,8 @@ use crate::error::root_cause;
 
 /// A shorter text is more likely a word of the message than a credential.
 const MIN_SECRET_BYTES: usize = 6;
+/// How many of a provider's tokens may still be in requests that are under way.
+const RECENT_TOKENS: usize = 4;
 
 pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
@@ -78,6 +81,7 @@ impl From<DynamicTransportError> for Failure {
             Some(HttpError::InsufficientScope(_)) => {
                 Self::Refused("HTTP 403: the credential does not permit this".into())
             }
+            Some(HttpError::Io(error)) => Self::Refused(error.to_string()),
             Some(error) => Self::Refused(error.to_string()),
         }
     }
@@ -85,7 +89,10 @@ impl From<DynamicTransportError> for Failure {
 
 /// The credentials that a server was given, and may repeat in an error.
 #[derive(Clone)]
-pub(super) struct Secrets(Arc<[String]>);
+pub(super) struct Secrets {
+    fixed: Arc<[String]>,
+    provided: Arc<Mutex<VecDeque<String>>>,
+}
 
 impl Secrets {
     pub fn new<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
@@ -96,10 +103,25 @@ impl Secrets {
         secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
         // One may be part of another.
         secrets.sort_by_key(|secret| Reverse(secret.len()));
-        Self(secrets.into())
+        Self { fixed: secrets.into(), provided: Arc::default() }
+    }
+
+    /// Adds a token that a provider has issued.
+    pub fn learn(&self, token: &str) {
+        let mut provided = self.provided();
+        if token.len() >= MIN_SECRET_BYTES && provided.iter().all(|known| known != token) {
+            provided.push_front(token.to_owned());
+            provided.truncate(RECENT_TOKENS);
+        }
     }
 
     pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+        let provided = self.provided();
+        let secrets = provided.iter().chain(&*self.fixed);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+    }
+
+    fn provided(&self) -> MutexGuard<'_, VecDeque<String>> {
+        self.provided.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

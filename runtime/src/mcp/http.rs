@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::{BoxStream, StreamExt};
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{StatusCode, Url};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId};
@@ -18,13 +20,15 @@ use sse_stream::Sse;
 
 use super::failure::{HttpError, Secrets};
 use super::salvage;
-use crate::client::{header_name, header_value, names_a_secret};
+use crate::client::{Credential, header_name, header_value, names_a_secret};
 use crate::error::{Error, ErrorKind, root_cause};
 
 const MAX_REDIRECTS: usize = 5;
 /// How often a broken event stream is taken up again, after 1 and 2 seconds. Without a limit, a
 /// call would wait for ever for a server that has died.
 const MAX_RESUMPTIONS: usize = 2;
+/// How long a token provider has to answer.
+const PROVIDER_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
@@ -33,6 +37,7 @@ type Events = BoxStream<'static, Result<Sse, SseError>>;
 pub struct Http {
     pub(super) url: String,
     pub(super) headers: Vec<(String, String)>,
+    pub(super) credential: Option<Credential>,
     pub(super) client: Option<reqwest::Client>,
 }
 
@@ -48,6 +53,10 @@ impl Http {
             headers.insert(name.clone(), header_value(&name, value)?);
         }
 
+        if self.credential.is_some() {
+            headers.remove(&AUTHORIZATION);
+        }
+
         let in_headers = self.headers.iter().filter(|(name, _)| names_a_secret(name));
         let in_headers = in_headers.filter_map(|(_, value)| value.split_whitespace().last());
         let query = url.query().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
@@ -55,7 +64,11 @@ impl Http {
         let secrets = Secrets::new(in_headers.chain(in_query).chain(url.password()));
 
         let client = self.client.map_or_else(|| default_client(&url), Ok)?;
-        Ok(Remote { url, headers, client: Discreet { client, secrets } })
+        Ok(Remote {
+            url,
+            headers,
+            client: Discreet { client, credential: self.credential, secrets },
+        })
     }
 }
 
@@ -124,10 +137,35 @@ fn redirect(attempt: Attempt<'_>) -> Action {
 #[derive(Clone)]
 pub(super) struct Discreet {
     client: reqwest::Client,
+    credential: Option<Credential>,
     secrets: Secrets,
 }
 
 impl Discreet {
+    /// Makes a request with the provider's token. One that the server turns down has had no effect,
+    /// so it goes once more with a new token.
+    async fn authorized<T, F>(&self, send: impl Fn(Option<String>) -> F) -> Result<T, HttpError>
+    where
+        F: Future<Output = Result<T, HttpError>>,
+    {
+        let Some(credential) = &self.credential else {
+            return send(None).await.map_err(|error| self.clean(error));
+        };
+        let mut is_first = true;
+        loop {
+            let secret = credential.get(PROVIDER_TIMEOUT).await;
+            let secret = secret.map_err(|error| io::Error::other(error.message().to_owned()))?;
+            let token = secret.texts().concat();
+            self.secrets.learn(&token);
+            match send(Some(token)).await {
+                Err(error) if is_unauthorized(&error) && std::mem::take(&mut is_first) => {
+                    credential.forget(&secret).await;
+                }
+                sent => return sent.map_err(|error| self.clean(error)),
+            }
+        }
+    }
+
     fn clean(&self, error: HttpError) -> HttpError {
         match error {
             HttpError::Client(error) => HttpError::Client(error.without_url()),
@@ -155,15 +193,24 @@ impl StreamableHttpClient for Discreet {
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, HttpError> {
         let id = match &message {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
-        let response = self.client.post_message(uri, message, session, token, headers).await;
-        let mut response = response.map_err(|error| self.clean(error))?;
+        let mut response = self
+            .authorized(|token| {
+                self.client.post_message(
+                    uri.clone(),
+                    message.clone(),
+                    session.clone(),
+                    token,
+                    headers.clone(),
+                )
+            })
+            .await?;
         if let StreamableHttpPostResponse::Json(reply, _) = &mut response
             && matches!(reply, JsonRpcMessage::Request(_) | JsonRpcMessage::Notification(_))
             && id.is_some()
@@ -189,22 +236,41 @@ impl StreamableHttpClient for Discreet {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<Events, HttpError> {
-        let stream = self.client.get_stream(uri, session, last_event, token, headers).await;
-        stream.map(|events| salvaged(events, None)).map_err(|error| self.clean(error))
+        let stream = self.authorized(|token| {
+            self.client.get_stream(
+                uri.clone(),
+                session.clone(),
+                last_event.clone(),
+                token,
+                headers.clone(),
+            )
+        });
+        stream.await.map(|events| salvaged(events, None))
     }
 
     async fn delete_session(
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<(), HttpError> {
-        let deleted = self.client.delete_session(uri, session, token, headers).await;
-        deleted.map_err(|error| self.clean(error))
+        let delete = |token| {
+            self.client.delete_session(uri.clone(), session.clone(), token, headers.clone())
+        };
+        self.authorized(delete).await
+    }
+}
+
+fn is_unauthorized(error: &HttpError) -> bool {
+    match error {
+        HttpError::AuthRequired(_) => true,
+        HttpError::HttpStatus(error) => error.status == StatusCode::UNAUTHORIZED,
+        HttpError::Client(error) => error.status() == Some(StatusCode::UNAUTHORIZED),
+        _ => false,
     }
 }
 

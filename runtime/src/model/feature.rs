@@ -4,18 +4,26 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Feature {
     AdaptiveThinking,
+    /// Calls that go on in the background.
+    AsyncTools,
     /// Anything behind a beta header, such as context editing and threads.
     Betas,
     /// Saying what a prefix mismatch should do.
     BlockBinding,
     CacheDiagnostics,
+    /// Anthropic's definitions of tools that the client runs.
+    ClientTools,
     /// The version of the API that this library is written for.
     CurrentVersion,
+    /// The input of a call can be streamed without being checked first.
+    EagerInput,
     /// A refusal comes with a token that makes the client's own fallback cheaper.
     FallbackCredit,
     /// The server falls back even for a request that has a schema or a thread.
     FallbackForAnyRequest,
     Fast,
+    /// The result of a call in the background can share a message with the user's words.
+    LateResultsWithInput,
     MessageEffort,
     ProgressUpdates,
     /// Output that fails its schema has a stop reason, and is not an error.

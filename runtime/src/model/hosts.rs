@@ -58,6 +58,7 @@ pub(super) const MISSING: &[Gap] = &[
     Gap(Served, &[Azure], These(MYTHOS)),
     Gap(CurrentVersion, BEDROCK, These(BEFORE_4_7)),
     Gap(BlockBinding, BEDROCK, These(BEFORE_4_7)),
+    Gap(EagerInput, BEDROCK, These(BEFORE_4_7)),
     Gap(SchemaStop, BEDROCK, All),
 
     Gap(SystemMessages, &[Invoke], These(&["mythos-5", "mythos-5-1"])),
@@ -93,6 +94,7 @@ pub(super) const MISSING: &[Gap] = &[
 pub(super) const UNCONFIRMED: &[Gap] = &[
     Gap(SignedCompaction, &[Invoke], All),
     Gap(ServerFallback, &[Aws], All),
+    Gap(AsyncTools, BEDROCK, These(V5_2)),
     Gap(FallbackCredit, BEDROCK, These(V5_2)),
     Gap(CacheDiagnostics, &[Aws, Foundry, Azure], All),
 ];

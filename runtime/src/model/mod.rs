@@ -78,7 +78,10 @@ impl Model {
             family: "",
             lacks: &[
                 AdaptiveThinking,
+                AsyncTools,
                 Betas,
+                ClientTools,
+                EagerInput,
                 Fast,
                 MessageEffort,
                 ProgressUpdates,

@@ -98,7 +98,7 @@ impl Model {
 
     /// Claude Haiku 5.5.
     pub const CLAUDE_HAIKU_5_5: Self = Self {
-        lacks: &[Fast, ProgressUpdates, ThinkingBudget],
+        lacks: &[Fast, LateResultsWithInput, ProgressUpdates, ThinkingBudget],
         thinking_off: Some("disabled"),
         off_limits_effort: true,
         off_fixes_effort: true,
@@ -159,7 +159,15 @@ impl Model {
 
     /// Claude Opus 4.7.
     pub const CLAUDE_OPUS_4_7: Self = Self {
-        lacks: &[Fast, MessageEffort, ProgressUpdates, SystemMessages, ThinkingBudget, ToolChanges],
+        lacks: &[
+            AsyncTools,
+            Fast,
+            MessageEffort,
+            ProgressUpdates,
+            SystemMessages,
+            ThinkingBudget,
+            ToolChanges,
+        ],
         thinking_off: Some("disabled"),
         prices: Some(Prices::new(5.0, 0.5, 25.0)),
         ..row("claude-opus-4-7")
@@ -167,7 +175,15 @@ impl Model {
 
     /// Claude Opus 4.6.
     pub const CLAUDE_OPUS_4_6: Self = Self {
-        lacks: &[Fast, MessageEffort, ProgressUpdates, SystemMessages, TaskBudget, ToolChanges],
+        lacks: &[
+            AsyncTools,
+            Fast,
+            MessageEffort,
+            ProgressUpdates,
+            SystemMessages,
+            TaskBudget,
+            ToolChanges,
+        ],
         levels: &[Low, Medium, High, Max],
         thinking_off: Some("disabled"),
         prices: Some(Prices::new(5.0, 0.5, 25.0)),
@@ -176,7 +192,15 @@ impl Model {
 
     /// Claude Sonnet 4.6.
     pub const CLAUDE_SONNET_4_6: Self = Self {
-        lacks: &[Fast, MessageEffort, ProgressUpdates, SystemMessages, TaskBudget, ToolChanges],
+        lacks: &[
+            AsyncTools,
+            Fast,
+            MessageEffort,
+            ProgressUpdates,
+            SystemMessages,
+            TaskBudget,
+            ToolChanges,
+        ],
         levels: &[Low, Medium, High, Max],
         thinking_off: Some("disabled"),
         prices: Some(Prices::new(3.0, 0.3, 15.0)),
@@ -187,6 +211,7 @@ impl Model {
     pub const CLAUDE_OPUS_4_5: Self = Self {
         lacks: &[
             AdaptiveThinking,
+            AsyncTools,
             Fast,
             MessageEffort,
             ProgressUpdates,
@@ -212,6 +237,7 @@ impl Model {
     pub const CLAUDE_HAIKU_4_5: Self = Self {
         lacks: &[
             AdaptiveThinking,
+            AsyncTools,
             Fast,
             MessageEffort,
             ProgressUpdates,

@@ -3,20 +3,21 @@
 use std::mem::replace;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use tokio::sync::{RwLock, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::call::Call;
 use super::closing::{self, Closing};
-use super::declared::Dispatch;
+use super::declared::{self, Dispatch};
 use super::flight::Flight;
 use super::inbox::Inbox;
 use super::intake::{self, Intake};
+use super::source::ToolSource;
 use super::taint::{self, Parent, Taint};
 use super::{clock, lingering};
 use crate::BoxFuture;
 use crate::agent::declaration::Declaration;
-use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
 use crate::client::Client;
 use crate::error::Error;
@@ -53,7 +54,7 @@ impl Core {
         agent: Arc<dyn Dispatch>,
         client: Client,
     ) -> Self {
-        let plan = Plan::new(declaration, &|key| agent.__signature(key), client.service());
+        let plan = declared::plan(declaration, &*agent, client.service());
         Self::with(Machine::new(Arc::new(plan), client.retries()), agent, client)
     }
 
@@ -200,11 +201,9 @@ impl Core {
     pub fn list(&self, slot: Key) -> BoxFuture<'static, Input> {
         let agent = Arc::clone(&self.agent);
         Box::pin(async move {
-            let tools = match agent.__source(slot) {
-                Some(source) => source.list().await.map_err(|error| error.to_string()),
-                None => Ok(Vec::new()),
-            };
-            Input::Listed(slot, tools)
+            let listings = join_all(agent.__sources(slot).into_iter().map(ToolSource::list)).await;
+            let listings = listings.into_iter().map(|it| it.map_err(|error| error.to_string()));
+            Input::Listed(slot, listings.collect())
         })
     }
 

@@ -43,12 +43,14 @@ mod validator;
 
 pub use agent::Agent;
 pub use call::Call;
-pub use declared::{Declared, Dispatch, ToolFuture};
+#[cfg(fuzzing)]
+pub(crate) use declared::plan;
+pub use declared::{Bound, Declared, Dispatch, ToolFuture};
 pub use events::{Events, OwnedEvents};
 pub use handle::Handle;
 pub use hooks::{AnyHooks, Hooks};
 pub use owned_turn::OwnedTurn;
-pub use source::ToolSource;
+pub use source::{Sources, ToolSource};
 pub use stored::StoredSession;
 pub use tool_call::{ToolCall, ToolResult};
 pub use turn::{Turn, ValidatedTurn};

@@ -4,9 +4,8 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use super::declared::Dispatch;
+use super::declared::{self, Dispatch};
 use crate::agent::declaration::{Declaration, Speed, Thinking};
-use crate::agent::plan::Plan;
 use crate::error::{Error, ErrorKind};
 use crate::model::{Level, Service};
 
@@ -14,7 +13,7 @@ pub(super) fn render(
     declaration: &'static Declaration,
     agent: &dyn Dispatch,
 ) -> Result<String, Error> {
-    let plan = Plan::new(declaration, &|key| agent.__signature(key), Service::default());
+    let plan = declared::plan(declaration, agent, Service::default());
     plan.check()?;
     let thinking = match declaration.thinking {
         Thinking::Default => "default".to_owned(),

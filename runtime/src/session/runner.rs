@@ -30,6 +30,7 @@ const GRACE: Duration = Duration::from_millis(100);
 /// as long as its own timeout, but at least for the short time, and without one for the long time.
 const SHORT_PATIENCE: Duration = Duration::from_secs(2);
 const LONG_PATIENCE: Duration = Duration::from_secs(60);
+const NOT_STARTED: &str = "The call was not started.";
 const BLOCKED: &str = "The call was not started, because an earlier one is still running.";
 
 /// The threads of functions that are not `async`, in the whole process. They are not Tokio's,
@@ -164,7 +165,8 @@ async fn supervise(
     lock: Arc<RwLock<()>>,
     begins: &OnceLock<bool>,
 ) -> CallResult {
-    let (cancel, policy) = (call.cancel.clone(), launch.tool.policy);
+    let (cancel, tool) = (call.cancel.clone(), Arc::clone(&launch.tool));
+    let policy = &tool.policy;
     let blocking = matches!(launch.tool.executor, Executor::Function { blocking: true, .. });
     let alone = async {
         match policy.serial {
@@ -221,13 +223,17 @@ async fn screened(
 
 async fn invoke(agent: &dyn Dispatch, launch: &Launch, call: &Call) -> ToolOutput {
     let Launch { input, tool, .. } = launch;
-    if let Some(source) = agent.__source(tool.key) {
-        let result = source.call(&tool.name, input, call).await;
-        return result.map(Returned::Now).map_err(|error| error.to_string());
-    }
-    match agent.__call(tool.key, input, call) {
-        Some(function) if !call.is_cancelled() => function.await,
-        _ => Err("The call was not started.".into()),
+    match tool.executor {
+        Executor::Source(index) => {
+            let source = *agent.__sources(tool.key).get(index).ok_or("Its source is gone.")?;
+            let result = source.call(&tool.name, input, call).await;
+            result.map(Returned::Now).map_err(|error| error.to_string())
+        }
+        Executor::Function { name, .. } if !call.is_cancelled() => {
+            let function = agent.__functions(tool.key).into_iter().find(|it| it.name == name);
+            function.ok_or(NOT_STARTED)?.call(input, call).await
+        }
+        _ => Err(NOT_STARTED.into()),
     }
 }
 

@@ -38,10 +38,10 @@ impl ToolCall {
         &self.name
     }
 
-    /// Whether it is a call of `tool`, or of any tool in that `dynamic` slot.
+    /// Whether it is a call of `tool`, or of any tool in that set or `dynamic` slot.
     #[must_use]
     pub fn is<A>(&self, tool: Tool<A>) -> bool {
-        self.tool.as_ref().is_some_and(|own| own.key == tool.0)
+        self.tool.as_ref().is_some_and(|own| own.answers_to(tool.0))
     }
 
     /// The arguments, as the text of a JSON object. One value can be spelt in many ways, so base a

@@ -68,7 +68,7 @@ impl Build {
         let text = |text: Option<&str>| text.map(|text| json::quote(&tidy(text)));
         let modes = plan.declaration.modes.iter().map(|mode| {
             let names = |keys: &[&str]| {
-                json::array(keys.iter().map(|key| json::quote(plan.control_name(key))))
+                json::array(keys.iter().map(|key| json::quote(&plan.control_name(key))))
             };
             Writer::default()
                 .text("name", mode.name)
@@ -79,9 +79,8 @@ impl Build {
                 .finish()
         });
         let tools = plan.tools.iter().map(|tool| (tool.name.clone(), Arc::clone(&tool.definition)));
-        let untrusted = plan.declaration.tools.iter().filter(|tool| tool.untrusted);
         Self {
-            untrusted: untrusted.map(|tool| plan.control_name(tool.key).to_owned()).collect(),
+            untrusted: plan.untrusted().map(str::to_owned).collect(),
             model: plan.model.id().to_owned(),
             system: Arc::clone(&plan.system),
             tools: tools.collect(),

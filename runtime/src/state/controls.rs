@@ -16,13 +16,14 @@ pub(crate) struct Controls {
     pub mode: Option<String>,
     /// A level set by hand.
     pub effort: Option<Level>,
-    /// Tools offered or withdrawn since the mode was entered, by wire name or slot.
+    /// Tools offered or withdrawn since the mode was entered, by wire name, slot or set.
     pub tools: BTreeMap<String, bool>,
 }
 
 impl Controls {
     pub fn set_offered(&mut self, plan: &Plan, key: &str, offered: bool) {
-        self.tools.insert(plan.control_name(key).to_owned(), offered);
+        plan.tools_of(key).for_each(|member| _ = self.tools.remove(&member.name));
+        self.tools.insert(plan.control_name(key), offered);
     }
 
     pub fn enter(&mut self, plan: &Plan, mode: &str) {
@@ -47,7 +48,8 @@ impl Controls {
     }
 
     pub fn availability(&self, plan: &Plan, tool: &ToolSpec) -> Availability {
-        match self.tools.get(tool.control_name()) {
+        let of_its_set = || self.tools.get(&plan.control_name(tool.set?));
+        match self.tools.get(tool.control_name()).or_else(of_its_set) {
             Some(true) => Availability::Offered,
             Some(false) => Availability::Withheld,
             None => tool.availability_in(self.mode(plan)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::taint;
 use crate::agent::plan::Plan;
-use crate::agent::tool::{Key, ToolSpec};
+use crate::agent::tool::{CallPolicy, Key, ToolSpec};
 use crate::api::{INVALID_INPUT, is_blank};
 use crate::content::Content;
 use crate::state::{Event, Fact, Ledger, OpenCall, State};
@@ -69,13 +69,18 @@ pub(super) fn deliver(
     result: Result<Content, String>,
 ) {
     let call = ledger.state().calls.get(id);
-    if let Some(tool) = call.and_then(|call| catalog.callable(&call.tool_use.name)) {
-        taint::note_tool(ledger, tool);
-        for key in tool.policy.unlocks.iter().filter(|_| result.is_ok()) {
-            ledger.edit_controls(|controls| controls.set_offered(plan, key, true));
-        }
+    let Some(tool) = call.and_then(|call| catalog.callable(&call.tool_use.name)) else {
+        return answer(ledger, plan, id, result);
+    };
+    taint::note_tool(ledger, tool);
+    let CallPolicy { enters, unlocks, max_result_bytes, .. } = &tool.policy;
+    if result.is_ok() && (enters.is_some() || !unlocks.is_empty()) {
+        ledger.edit_controls(|controls| {
+            enters.iter().for_each(|mode| controls.enter(plan, mode));
+            unlocks.iter().for_each(|key| controls.set_offered(plan, key, true));
+        });
     }
-    answer(ledger, plan, id, result);
+    finish(ledger, id, result, max_result_bytes.or(plan.declaration.max_result_bytes));
 }
 
 /// Takes a result from outside. After a crash, a tool may have started its job without its `Later`
@@ -111,6 +116,10 @@ pub(super) fn expire(ledger: &mut Ledger, plan: &Plan, now: u64) {
 
 /// Gives a call its result. `Err` is the text of an error.
 pub(super) fn answer(ledger: &mut Ledger, plan: &Plan, id: &str, result: Result<Content, String>) {
+    finish(ledger, id, result, plan.declaration.max_result_bytes);
+}
+
+fn finish(ledger: &mut Ledger, id: &str, result: Result<Content, String>, limit: Option<usize>) {
     let Some(call) = ledger.state().calls.get(id) else { return };
     let is_error = result.is_err();
     let mut output = result.unwrap_or_else(|why| match is_blank(&why) {
@@ -121,7 +130,7 @@ pub(super) fn answer(ledger: &mut Ledger, plan: &Plan, id: &str, result: Result<
         let note = format!("[The arguments were changed before the call ran. It ran with {input}]");
         output = Content::from(note).with(output);
     }
-    output.cap(plan.declaration.max_result_bytes.unwrap_or(DEFAULT_MAX_RESULT_BYTES));
+    output.fit_as_result(limit.unwrap_or(DEFAULT_MAX_RESULT_BYTES));
     let (name, result) =
         (call.tool_use.name.clone(), call.tool_use.result(&output.blocks(), is_error));
     ledger.commit(Fact::Finished { id: id.to_owned(), result });

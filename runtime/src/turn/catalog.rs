@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use super::protocol::Listing;
 use crate::agent::declaration::{ToolDecl, tidy};
 use crate::agent::plan::Plan;
 use crate::agent::schema::{self, Fitted};
@@ -24,8 +25,8 @@ pub(super) struct Catalog {
     stale: Vec<Key>,
     /// Whether that one has been asked.
     listing: bool,
-    /// Why the latest listing of a slot failed.
-    outages: BTreeMap<Key, String>,
+    /// Why the latest listing of a source failed, by its slot and its place there.
+    outages: BTreeMap<(Key, usize), String>,
     /// The values of `context` and `situation`, from their reading until the next request.
     texts: Option<Vec<SlotText>>,
 }
@@ -93,7 +94,9 @@ impl Catalog {
         }
         let can_add = features.has(Feature::ToolChanges);
         match history.announced().tools.get(&tool.name) {
-            Some(known) if known.status == ToolStatus::Hidden && !can_add && !tool.searchable => {
+            Some(known)
+                if known.status == ToolStatus::Hidden && !can_add && !tool.policy.searchable =>
+            {
                 Some(Obstacle::New)
             }
             Some(known) => (known.definition != tool.definition).then_some(Obstacle::Changed),
@@ -122,7 +125,7 @@ impl Catalog {
         });
         // A declared tool that cannot be given stops the session instead.
         let waits = |tool: &ToolSpec| {
-            matches!(tool.executor, Executor::Source)
+            matches!(tool.executor, Executor::Source(_))
                 && self.obstacle(state, tool) == Some(Obstacle::New)
         };
         offered.filter(|tool| !waits(tool)).map(|tool| tool.name.as_str()).collect()
@@ -140,8 +143,14 @@ impl Catalog {
         slots.find(|key| was_offered && !self.slots.contains_key(key))
     }
 
+    /// Why a source in `slot` could not be listed.
     pub fn outage(&self, slot: Key) -> Option<&str> {
-        self.outages.get(slot).map(String::as_str)
+        self.outages.iter().find(|((key, _), _)| *key == slot).map(|(_, why)| why.as_str())
+    }
+
+    /// Whether the source of `tool` could not be listed.
+    pub fn is_down(&self, tool: &ToolSpec) -> bool {
+        matches!(tool.executor, Executor::Source(it) if self.outages.contains_key(&(tool.key, it)))
     }
 
     /// The slots of text that have a value.
@@ -179,24 +188,31 @@ impl Catalog {
         self.listing = true;
     }
 
-    /// Takes what a slot has listed. After a failure, its last list holds.
-    pub fn listed(
-        &mut self,
-        ledger: &mut Ledger,
-        key: Key,
-        listing: Result<Vec<DynamicTool>, String>,
-    ) {
+    /// Takes what the sources of a slot have listed. Of one that has failed, the last list holds.
+    pub fn listed(&mut self, ledger: &mut Ledger, key: Key, listings: Vec<Listing>) {
         self.stale.retain(|stale| *stale != key);
         self.listing = false;
         let Some(slot) = self.plan.slots().find(|slot| slot.key == key) else { return };
-        let tools = match listing {
-            Ok(tools) => tools,
-            Err(reason) => {
-                self.outages.insert(key, reason.clone());
-                return ledger.emit(Event::ToolUnavailable { name: key.to_owned(), reason });
+        self.outages.retain(|(slot, _), _| *slot != key);
+        let (count, has_failed) = (listings.len(), listings.iter().all(Result::is_err));
+        let mut tools = Vec::new();
+        for (source, listing) in listings.into_iter().enumerate() {
+            match listing {
+                Ok(listed) => {
+                    tools.extend(listed.into_iter().map(|it| DynamicTool { source, ..it }))
+                }
+                Err(reason) => {
+                    let stored = ledger.state().listings.get(key).into_iter().flat_map(|it| &**it);
+                    tools.extend(stored.filter(|tool| tool.source == source).cloned());
+                    self.outages.insert((key, source), reason.clone());
+                    let name = if count == 1 { key.to_owned() } else { format!("{key}[{source}]") };
+                    ledger.emit(Event::ToolUnavailable { name, reason });
+                }
             }
-        };
-        self.outages.remove(key);
+        }
+        if has_failed && count > 0 {
+            return;
+        }
         let mut events = Vec::new();
         let report = |name, reason| events.push(Event::ToolUnavailable { name, reason });
         let usable = self.fill(ledger.state(), slot, tools, report);
@@ -226,12 +242,12 @@ impl Catalog {
         mut tools: Vec<DynamicTool>,
         mut unusable: impl FnMut(String, String),
     ) -> Vec<DynamicTool> {
-        tools.sort_unstable_by(|a, b| a.parts().cmp(&b.parts()));
+        tools.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
         self.slots.remove(slot.key);
-        let mut specs = Vec::new();
+        let (mut specs, features) = (Vec::new(), self.plan.shared_features(&self.plan.model));
         tools.retain(|tool| {
-            let spec =
-                ToolSpec::listed(slot, tool).and_then(|spec| self.admit(state, spec, &specs));
+            let spec = ToolSpec::listed(slot, tool, features)
+                .and_then(|spec| self.admit(state, spec, &specs));
             let added = spec.map(|spec| specs.push(Arc::new(spec)));
             added.map_err(|reason| unusable(tool.name.clone(), reason)).is_ok()
         });

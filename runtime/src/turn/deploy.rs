@@ -5,7 +5,7 @@ use super::{prefix, taint};
 use crate::agent::plan::Plan;
 use crate::api::beta;
 use crate::error::{Error, ErrorKind};
-use crate::json::Object;
+use crate::json;
 use crate::model::{Feature, Model};
 use crate::state::{Build, Fact, Ledger, State};
 use crate::transcript::{Availability, History, Role, Tail};
@@ -76,7 +76,8 @@ fn obstacle(plan: &Plan, state: &State, catalog: &Catalog) -> Option<String> {
     plan.tools.iter().find_map(|tool| {
         let (name, known) = (&tool.name, history.announced().tools.get(&tool.name));
         let other = known.filter(|known| known.definition != tool.definition);
-        if other.is_some_and(|other| Object::of(&other.definition).kind() != tool.server_type()) {
+        if other.is_some_and(|other| json::kind(&other.definition) != json::kind(&tool.definition))
+        {
             return Some(format!("the tool `{name}` has become a tool of another type"));
         }
         let is_held_back = state.controls.availability(plan, tool) == Availability::Withheld;

@@ -47,8 +47,8 @@ pub(crate) enum Input {
     Delta(Delta),
     Response(Lane, Result<Box<Response>, Failure>),
     Timer,
-    /// The tools of a slot, or why there is no list.
-    Listed(Key, Result<Vec<DynamicTool>, String>),
+    /// What each source of a slot has.
+    Listed(Key, Vec<Listing>),
     /// The slots of `context` and `situation` that have a value.
     Texts(Vec<SlotText>),
     /// The id of a call, and what is wrong with its arguments.
@@ -91,6 +91,9 @@ pub(crate) enum Output {
     Interrupt,
     Done(Result<Outcome, Error>),
 }
+
+/// The tools of one source, or why there is no list.
+pub(crate) type Listing = Result<Vec<DynamicTool>, String>;
 
 /// Which request is meant. There is at most one in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -76,7 +76,7 @@ impl Round {
         }
         let count = granted.len();
         granted.retain(|(call, tool)| !gate::lacks_approval(state, call, tool));
-        let is_down = |(_, tool): &&Granted<'_>| self.resumed && catalog.outage(tool.key).is_some();
+        let is_down = |(_, tool): &&Granted<'_>| self.resumed && catalog.is_down(tool);
         let ready = granted.iter().filter(|it| !is_down(it));
         let launches: Vec<Launch> = ready.map(|(call, tool)| launch(call, tool)).collect();
         if !launches.is_empty() {

@@ -23,7 +23,7 @@ pub(super) fn fit_to_send(all: &[Block], signs: bool) -> Vec<Block> {
         Text => block.members().escaped("text").is_some_and(|text| !text.is_empty()),
         Compaction => block.members().escaped("content") != Some(""),
         // Only a user may send these.
-        Media | ToolResult => false,
+        Media | BlockKind::SearchResult | ToolResult => false,
         _ => true,
     };
     let numbered: Vec<_> = all.iter().enumerate().collect();

@@ -1,6 +1,7 @@
 //! Noticing untrusted content. The mark is recorded ahead of what causes it, so no crash parts them.
 
-use crate::agent::declaration::{Kind, ToolDecl};
+use std::sync::Arc;
+
 use crate::agent::plan::Plan;
 use crate::agent::tool::{Executor, ToolSpec};
 use crate::api::{BlockKind, Response};
@@ -21,10 +22,10 @@ pub(super) fn note_tool(ledger: &mut Ledger, tool: &ToolSpec) {
 
 /// A response counts even if it is not kept, since a summary or a fallback may build on it.
 pub(super) fn note_response(ledger: &mut Ledger, plan: &Plan, got: &Response) {
-    let is_suspect = |tool: &ToolDecl| tool.untrusted && matches!(tool.kind, Kind::Server(_));
+    let suspects = || servers(plan).filter(|tool| tool.policy.untrusted).map(|tool| &*tool.name);
     let calls = got.blocks.iter().filter(|block| block.kind() == BlockKind::ServerToolUse);
     let mut names = calls.map(|call| call.members().string("name").unwrap_or_default());
-    if names.any(|name| may_belong_to(plan, &name, is_suspect)) {
+    if names.any(|name| suspects().any(|suspect| may_belong_to(plan, &name, suspect))) {
         mark(ledger);
     }
 }
@@ -34,30 +35,29 @@ pub(super) fn note_response(ledger: &mut Ledger, plan: &Plan, got: &Response) {
 pub(super) fn note_deploy(ledger: &mut Ledger, plan: &Plan) {
     let state = ledger.state();
     let Some(Build { tools, untrusted, .. }) = &state.build else { return };
-    let name = |tool: &ToolDecl| plan.control_name(tool.key).to_owned();
-    let is_suspect = |tool: &ToolDecl| tool.untrusted && !untrusted.contains(&name(tool));
-    let mut suspects = plan.declaration.tools.iter().filter(|tool| is_suspect(tool)).peekable();
-    if suspects.peek().is_none() {
-        return;
-    }
-    let was_there =
-        |tool: &ToolDecl| tools.contains_key(&name(tool)) || matches!(tool.kind, Kind::Dynamic);
-    if state.usage.compactions() > 0 && suspects.any(was_there)
-        || state.history.called_tools().any(|name| may_belong_to(plan, &name, is_suspect))
-    {
+    let was_there = |name| tools.contains_key(name) || plan.slots().any(|slot| slot.key == name);
+    let was_used = |suspect| {
+        state.usage.compactions() > 0 && was_there(suspect)
+            || state.history.called_tools().any(|name| may_belong_to(plan, &name, suspect))
+    };
+    if plan.untrusted().filter(|name| untrusted.iter().all(|old| old != name)).any(was_used) {
         mark(ledger);
     }
 }
 
-/// Whether a call of `name` may be one of a suspect. Slots and server tools also answer to names
-/// that no declaration holds, such as `bash_code_execution`.
-fn may_belong_to(plan: &Plan, name: &str, is_suspect: impl Fn(&ToolDecl) -> bool) -> bool {
-    let named = plan.tools.iter().find(|tool| tool.name == name).or_else(|| {
-        let mut servers = plan.tools.iter().filter(|it| matches!(it.executor, Executor::Server));
-        servers.find(|tool| !tool.name.is_empty() && name.ends_with(&tool.name))
-    });
-    plan.declaration.tools.iter().filter(|tool| is_suspect(tool)).any(|tool| match named {
-        Some(named) => named.key == tool.key,
-        None => !matches!(tool.kind, Kind::Function { .. }),
-    })
+/// Whether a call of `name` may be one of the tool or slot `suspect`. Slots and server tools also
+/// answer to names that no declaration holds, such as `bash_code_execution`.
+fn may_belong_to(plan: &Plan, name: &str, suspect: &str) -> bool {
+    let named = plan.tools.iter().find(|tool| tool.name == name);
+    let by_suffix = || servers(plan).find(|it| !it.name.is_empty() && name.ends_with(&it.name));
+    match named.or_else(by_suffix) {
+        Some(named) => named.name == suspect,
+        None => {
+            servers(plan).any(|it| it.name == suspect) || plan.slots().any(|it| it.key == suspect)
+        }
+    }
+}
+
+fn servers(plan: &Plan) -> impl Iterator<Item = &Arc<ToolSpec>> {
+    plan.tools.iter().filter(|tool| matches!(tool.executor, Executor::Server))
 }

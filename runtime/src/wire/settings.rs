@@ -234,7 +234,9 @@ fn clear_thinking(edit: ClearThinking) -> String {
 }
 
 fn clear_tool_uses(edit: &ClearToolUses, plan: &Plan) -> String {
-    let names = |keys: &[&str]| json::array(keys.iter().map(|key| quote(plan.control_name(key))));
+    let names = |keys: &[&str]| {
+        json::array(keys.iter().flat_map(|key| plan.tools_of(key)).map(|tool| quote(&tool.name)))
+    };
     let tokens = |value: u32| amount("input_tokens", value.into());
     let uses = |value: u32| amount("tool_uses", value.into());
     Writer::typed("clear_tool_uses_20250919")

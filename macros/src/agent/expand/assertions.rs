@@ -32,6 +32,7 @@ impl Expansion<'_> {
             (agent.remind.as_ref(), quote!(Remind)),
             (agent.max_rounds.as_ref(), quote!(MaxRounds)),
             (agent.max_result_bytes.as_ref(), quote!(MaxResultBytes)),
+            (agent.max_parallel_calls.as_ref(), quote!(MaxParallelCalls)),
             (
                 compact.and_then(|compact| compact.instructions.as_ref()),
                 quote!(CompactInstructions),
@@ -78,6 +79,7 @@ impl Expansion<'_> {
             (tokens(agent.threads.as_ref()), quote!(Threads)),
             (key(&agent.fallback), quote!(Fallback)),
             (key(&agent.betas), quote!(Betas)),
+            (tokens(agent.background()), quote!(Background)),
         ];
         needs.extend(agent.levels().map(|word| {
             let level = self.level(word);
@@ -115,6 +117,9 @@ impl Expansion<'_> {
         }
         if let Some(timeout) = &tool.flags.timeout {
             out.extend(self.tool_assertion(tool, timeout, &quote!(Timeout(#key))));
+        }
+        if let Some(limit) = &tool.flags.max_result_bytes {
+            out.extend(self.tool_assertion(tool, limit, &quote!(ResultBytes(#key))));
         }
         out
     }

@@ -1,12 +1,12 @@
 //! The declaration as one constant. Each of the user's expressions appears here, and only here.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;
 
 use super::{Expansion, variant};
 use crate::agent::ast::{Choice, ClearToolUses, Compact, Keyed, Mode, Source, Tool};
-use crate::syntax::{FLAGS, generated_at, plain, string};
+use crate::syntax::{generated_at, option, plain, string};
 
 impl Expansion<'_> {
     pub(super) fn declaration(&self) -> TokenStream {
@@ -47,11 +47,20 @@ impl Expansion<'_> {
             (None, None) => quote!(Default),
         };
         let display = option(agent.thinking.display.as_ref().map(plain));
-        let [remind, max_tokens, max_rounds, max_result_bytes, task_budget, extra] = [
+        let [
+            remind,
+            max_tokens,
+            max_rounds,
+            max_result_bytes,
+            max_parallel_calls,
+            task_budget,
+            extra,
+        ] = [
             &agent.remind,
             &agent.max_tokens,
             &agent.max_rounds,
             &agent.max_result_bytes,
+            &agent.max_parallel_calls,
             &agent.task_budget,
             &agent.extra,
         ]
@@ -106,6 +115,7 @@ impl Expansion<'_> {
                 max_tokens: #max_tokens,
                 max_rounds: #max_rounds,
                 max_result_bytes: #max_result_bytes,
+                max_parallel_calls: #max_parallel_calls,
                 cache: #private::Cache::#cache,
                 on_mismatch: #private::OnMismatch::#on_mismatch,
                 on_drift: #private::OnDrift::#on_drift,
@@ -177,26 +187,23 @@ impl Expansion<'_> {
         let private = &self.private;
         let key = plain(&tool.name);
         let kind = match &tool.source {
-            Source::Method { .. } | Source::Function(_) => quote!(Function { renamed: #renamed }),
+            Source::Method { .. } | Source::Function(_) => {
+                let beside = option(self.agent.set_beside(tool).map(|set| plain(&set.name)));
+                quote!(Function { renamed: #renamed, beside: #beside })
+            }
+            Source::Set(_) => quote!(Set),
             Source::Server(tool) => quote!(Server(#tool)),
             Source::Dynamic(_) => quote!(Dynamic),
         };
-        let switches =
-            FLAGS.iter().filter(|flag| !matches!(**flag, "unlocks" | "timeout")).map(|flag| {
-                let (field, is_set) =
-                    (Ident::new(flag, Span::call_site()), flags.get(flag).is_some());
-                quote!(#field: #is_set)
-            });
-        let unlocks = self.keys(&flags.unlocks);
-        let timeout = option(flags.timeout.as_ref());
+        let (unlocks, flags) = (self.keys(&flags.unlocks), flags.fields());
         quote! {
             #(#cfgs)*
             #private::ToolDecl {
                 key: #key,
                 kind: #private::Kind::#kind,
-                #(#switches,)*
                 unlocks: #unlocks,
-                timeout: #timeout,
+                #flags
+                ..#private::ToolDecl::PLAIN
             }
         }
     }
@@ -265,13 +272,5 @@ impl Expansion<'_> {
                 inputs: #private::ClearInputs::#inputs,
             }
         }
-    }
-}
-
-/// The braces make a wrong type an error about the value, with no note about `Some`.
-fn option(value: Option<impl ToTokens>) -> TokenStream {
-    match value {
-        Some(value) => quote!(::core::option::Option::Some { 0: #value }),
-        None => quote!(::core::option::Option::None),
     }
 }

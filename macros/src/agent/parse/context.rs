@@ -4,10 +4,10 @@ use proc_macro2::Ident;
 use syn::parse::ParseStream;
 use syn::{Expr, Result, token};
 
-use super::values::{names, non_empty, text};
+use super::values::text;
 use crate::agent::ast::{ClearToolUses, Compact, Keyed};
 use crate::errors::Errors;
-use crate::syntax::{Words, at_end, bare, list, value};
+use crate::syntax::{Words, at_end, bare, list, names, non_empty, value};
 
 pub fn compact(key: &Ident, input: ParseStream, errors: &mut Errors) -> Result<Option<Compact>> {
     const OPTIONS: &[&str] =

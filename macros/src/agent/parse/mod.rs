@@ -15,8 +15,8 @@ use syn::{DeriveInput, Error, Expr, Result, Token, token};
 
 use super::ast::{Agent, Field, Keyed, Mode};
 use crate::errors::Errors;
-use crate::syntax::{self, Words, bare, equals, list, list_of, one_of, value};
-use values::{names, non_empty, text};
+use crate::syntax::{self, Words, bare, equals, list, list_of, names, non_empty, one_of, value};
+use values::text;
 
 const KEYS: &[&str] = &[
     "model",
@@ -32,6 +32,7 @@ const KEYS: &[&str] = &[
     "max_tokens",
     "max_rounds",
     "max_result_bytes",
+    "max_parallel_calls",
     "cache",
     "on_mismatch",
     "on_drift",
@@ -154,6 +155,7 @@ fn entry(agent: &mut Agent, key: Ident, input: ParseStream, errors: &mut Errors)
         "max_tokens" => agent.max_tokens = Some(value(&key, input)?),
         "max_rounds" => agent.max_rounds = Some(value(&key, input)?),
         "max_result_bytes" => agent.max_result_bytes = Some(value(&key, input)?),
+        "max_parallel_calls" => agent.max_parallel_calls = Some(value(&key, input)?),
         "cache" => agent.cache = Some(cache(&key, input)?),
         "on_mismatch" => {
             agent.on_mismatch =

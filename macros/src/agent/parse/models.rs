@@ -4,10 +4,10 @@ use proc_macro2::Ident;
 use syn::parse::ParseStream;
 use syn::{Error, Expr, Result, Type, token};
 
-use super::values::{constant, lower_case_name, name_for, non_empty};
+use super::values::{constant, lower_case_name, name_for};
 use crate::agent::ast::Choice;
 use crate::errors::Errors;
-use crate::syntax::{Words, string};
+use crate::syntax::{Words, non_empty, string};
 
 pub fn choices(key: &Ident, input: ParseStream, errors: &mut Errors) -> Result<Vec<Choice>> {
     const FORM: &str = "write the starting model first, as in \

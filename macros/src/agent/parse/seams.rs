@@ -4,10 +4,10 @@ use proc_macro2::Ident;
 use syn::parse::ParseStream;
 use syn::{Result, Token, token};
 
-use super::values::{members, non_empty};
+use super::values::members;
 use crate::agent::ast::{Hook, Slot};
 use crate::errors::Errors;
-use crate::syntax::{Words, bare, value};
+use crate::syntax::{Words, bare, non_empty, value};
 
 pub fn slot(input: ParseStream, _: &mut Errors) -> Result<Slot> {
     if !(input.peek(syn::Ident) && input.peek2(Token![=])) {

@@ -2,14 +2,13 @@
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::parse::ParseStream;
-use syn::{Attribute, Error, Expr, Path, Result, Token, parse_quote, token};
+use syn::{Attribute, Error, Expr, Path, Result, Token, token};
 
-use super::values::{lower_case_name, members, names, non_empty};
-use crate::agent::ast::{Flags, Source, Tool};
+use super::values::{lower_case_name, members};
+use crate::agent::ast::{Source, Tool};
 use crate::errors::Errors;
-use crate::syntax::{
-    FLAGS, HIDDEN, Words, bare, check_tool_name, list, literal, plain, string, value,
-};
+use crate::flags::{self, Flags};
+use crate::syntax::{HIDDEN, Words, check_tool_name, list, non_empty, plain};
 
 pub fn tool(input: ParseStream, errors: &mut Errors) -> Result<Tool> {
     let mut cfgs = Attribute::parse_outer(input)?;
@@ -21,7 +20,7 @@ pub fn tool(input: ParseStream, errors: &mut Errors) -> Result<Tool> {
         is_cfg
     });
 
-    let mut flags = FlagReader { flags: Flags::default(), words: Words::new("flag", FLAGS) };
+    let mut flags = FlagReader { flags: Flags::default(), words: Words::new("flag", flags::ALL) };
     let start = input.span();
     let (source, own_name) = source(input, &mut flags, errors)?;
     let mut alias = alias(input)?;
@@ -53,6 +52,11 @@ fn source(
     if input.peek(Token![self]) && !input.peek2(Token![::]) {
         let start = input.span();
         let mut tokens = members(input)?;
+        if tokens.pop_if(|last| matches!(last, TokenTree::Punct(_))).is_some() {
+            input.parse::<Token![*]>()?;
+            let name = last_field(&tokens);
+            return Ok((Source::Set(tokens.into_iter().collect()), name));
+        }
         let (Some(TokenTree::Ident(method)), Some(_dot)) = (tokens.pop(), tokens.pop()) else {
             return Err(Error::new(start, "expected a method, as in `self.read_file`"));
         };
@@ -68,7 +72,7 @@ fn source(
     let path =
         Path::parse_mod_style(input).ok().filter(|_| !input.peek(Token![.])).ok_or_else(|| {
             let forms =
-                "`self.method`, `self.field.method`, a function, `server(…)` or `dynamic(…)`";
+                "`self.method`, `self.field.method`, `self.field.*`, a function, `server(…)` or `dynamic(…)`";
             Error::new(start, format!("expected {forms}"))
         })?;
     match path.get_ident().filter(|_| input.peek(token::Paren)) {
@@ -79,16 +83,20 @@ fn source(
         }
         Some(word) if word == "dynamic" => {
             let tokens = slot(word, input, flags, errors, members)?;
-            let name = match tokens.last() {
-                Some(TokenTree::Ident(field)) => Some(field.clone()),
-                _ => None,
-            };
+            let name = last_field(&tokens);
             Ok((Source::Dynamic(tokens.into_iter().collect()), name))
         }
         _ => {
             let name = path.segments.last().map(|last| last.ident.clone());
             Ok((Source::Function(path), name))
         }
+    }
+}
+
+fn last_field(tokens: &[TokenTree]) -> Option<Ident> {
+    match tokens.last()? {
+        TokenTree::Ident(field) => Some(field.clone()),
+        _ => None,
     }
 }
 
@@ -133,42 +141,19 @@ struct FlagReader {
 
 impl FlagReader {
     fn read(&mut self, input: ParseStream, errors: &mut Errors) -> Result<()> {
-        let flag = self.words.read(input, errors)?;
-        match flag.to_string().as_str() {
-            "unlocks" => self.flags.unlocks = non_empty(&flag, input, errors, names)?,
-            "timeout" => self.flags.timeout = Some(duration(value(&flag, input)?)?),
-            _ => bare(&flag, input)?,
-        }
-        self.flags.words.push(flag);
-        Ok(())
-    }
-}
-
-/// Turns `"30s"` into a `Duration`. What is not a literal has to be one already.
-fn duration(given: Expr) -> Result<Expr> {
-    const UNITS: [(&str, u64); 4] = [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000)];
-
-    if literal(&given).is_none() {
-        return Ok(given);
-    }
-    let text = string(&given).map(syn::LitStr::value).unwrap_or_default();
-    let in_unit = |(unit, scale)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(scale);
-    match UNITS.into_iter().find_map(in_unit) {
-        Some(millis @ 1..) => Ok(parse_quote!(::core::time::Duration::from_millis(#millis))),
-        _ => {
-            let message = "a timeout is a whole number above zero with its unit: \
-                           `\"500ms\"`, `\"30s\"`, `\"5m\"` or `\"1h\"`";
-            Err(Error::new_spanned(given, message))
-        }
+        self.flags.read(self.words.read(input, errors)?, input, errors)
     }
 }
 
 fn check_flags(tool: &mut Tool, errors: &mut Errors) {
     let is_deferred = tool.flags.get("deferred").is_some();
+    let is_serial = tool.flags.get("serial").is_some();
     let is_server = matches!(tool.source, Source::Server(_));
     tool.flags.words.retain(|flag| {
         let message = if flag == "searchable" && is_deferred {
             "a `deferred` tool waits to be offered, a `searchable` one runs once found; keep one".to_owned()
+        } else if flag == "background" && is_serial {
+            "a `serial` call runs alone, and one in the `background` beside all that follows; keep one".to_owned()
         } else if is_server && flag == "outbound" {
             "Anthropic runs this tool, so its calls cannot wait for approval; remove `outbound`, or write a tool of your own".to_owned()
         } else if is_server && flag != "deferred" && flag != "searchable" && flag != "untrusted" {

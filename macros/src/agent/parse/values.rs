@@ -3,10 +3,9 @@
 use proc_macro2::{Ident, Literal, Span, TokenTree};
 use quote::ToTokens;
 use syn::parse::ParseStream;
-use syn::{BinOp, Error, Expr, Result, Token, token};
+use syn::{BinOp, Error, Expr, Result, Token};
 
-use crate::errors::Errors;
-use crate::syntax::{list_of, plain, value};
+use crate::syntax::{plain, value};
 
 /// Reads `= text`.
 pub fn text(key: &Ident, input: ParseStream) -> Result<Expr> {
@@ -74,32 +73,7 @@ fn is_variable(name: &Ident) -> bool {
     name.to_string().starts_with(|first: char| first.is_lowercase())
 }
 
-/// Reads a list that means nothing without an entry.
-pub fn non_empty<T>(
-    key: &Ident,
-    input: ParseStream,
-    errors: &mut Errors,
-    item: impl FnMut(ParseStream, &mut Errors) -> Result<T>,
-) -> Result<Vec<T>> {
-    let group = input.cursor().group(proc_macro2::Delimiter::Parenthesis);
-    if group.is_some_and(|(inside, ..)| inside.eof()) {
-        return Err(Error::new(
-            key.span(),
-            format!("`{key}()` is empty; fill it in, or remove it"),
-        ));
-    }
-    list_of(key, input, errors, item)
-}
-
-/// Reads the name of a listed tool.
-pub fn names(input: ParseStream, _: &mut Errors) -> Result<Ident> {
-    if !input.peek(syn::Ident) || input.peek2(Token![::]) || input.peek2(token::Paren) {
-        return Err(input.error("name the tool as `TOOLS` does: no `self.`, path, quotes or flags"));
-    }
-    input.parse()
-}
-
-/// Reads `self.a.0.b`, and returns what follows `self`.
+/// Reads `self.a.0.b` or `self.a.*`, and returns what follows `self`.
 pub fn members(input: ParseStream) -> Result<Vec<TokenTree>> {
     if input.parse::<Option<Token![self]>>()?.is_none() {
         return Err(input.error("expected a field of the agent, as in `self.server`"));
@@ -107,12 +81,22 @@ pub fn members(input: ParseStream) -> Result<Vec<TokenTree>> {
     let mut tokens = Vec::new();
     while let Some(dot) = input.parse::<Option<Token![.]>>()? {
         tokens.extend(dot.into_token_stream());
-        tokens.push(if input.peek(syn::Ident) {
-            input.parse::<Ident>()?.into()
-        } else {
+        if input.peek(syn::Ident) {
+            tokens.push(input.parse::<Ident>()?.into());
+        } else if !input.peek(Token![*]) {
             let missing = |_| Error::new(dot.span, "expected a field or a method after the dot");
-            input.parse::<Literal>().map_err(missing)?.into()
-        });
+            let index = input.parse::<Literal>().map_err(missing)?;
+            // In `self.0.*`, Rust takes the dot for a part of the number.
+            let Some(number) = index.to_string().strip_suffix('.').and_then(|it| it.parse().ok())
+            else {
+                tokens.push(index.into());
+                continue;
+            };
+            let mut number = Literal::usize_unsuffixed(number);
+            number.set_span(index.span());
+            tokens.push(number.into());
+            tokens.extend(dot.into_token_stream());
+        }
     }
     Ok(tokens)
 }

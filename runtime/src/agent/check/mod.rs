@@ -36,6 +36,7 @@ pub enum Rule {
     ModeRemind(usize),
     MaxRounds,
     MaxResultBytes,
+    MaxParallelCalls,
     CompactInstructions,
     ClearTrigger,
     ThinkingTurns,
@@ -44,6 +45,7 @@ pub enum Rule {
     ToolSet,
     Server(&'static str),
     Timeout(&'static str),
+    ResultBytes(&'static str),
     /// Something that the declared model must be able to do.
     Need(Need),
     /// An entry of `model(…)` other than the first.
@@ -64,6 +66,9 @@ pub const fn check(declaration: &Declaration, rule: Rule) -> Verdict {
         Rule::MaxRounds => values::positive("max_rounds", matches!(d.max_rounds, Some(0))),
         Rule::MaxResultBytes => {
             values::positive("max_result_bytes", matches!(d.max_result_bytes, Some(0)))
+        }
+        Rule::MaxParallelCalls => {
+            values::positive("max_parallel_calls", matches!(d.max_parallel_calls, Some(0)))
         }
         Rule::CompactInstructions => match d.compact {
             Some(Compact { form, instructions: Some(text), .. }) => {
@@ -86,6 +91,7 @@ pub const fn check(declaration: &Declaration, rule: Rule) -> Verdict {
         Rule::ToolSet => tools::set(d),
         Rule::Server(key) => tools::server(d, key),
         Rule::Timeout(key) => tools::timeout(d, key),
+        Rule::ResultBytes(key) => tools::result_bytes(d, key),
         Rule::Need(need) => needs::met(d, &d.model, need),
         Rule::Choice(index) => models::choice(d, index),
         Rule::Target(index) => models::target(d, index),

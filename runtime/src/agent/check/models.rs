@@ -147,6 +147,7 @@ const fn serves(declaration: &Declaration, own: &Declaration, target: &Model) ->
         Need::ContextEditing,
         Need::Threads,
         Need::Betas,
+        Need::Background,
     ];
 
     each!(need in NEEDS => {

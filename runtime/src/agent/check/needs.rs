@@ -31,6 +31,7 @@ pub enum Need {
     Threads,
     Fallback,
     Betas,
+    Background,
     Tool(&'static str),
     Mode(&'static str),
 }
@@ -53,6 +54,7 @@ pub(super) const fn met(d: &Declaration, model: &Model, need: Need) -> Verdict {
         Need::Threads if d.threads => beta(model, "threads"),
         Need::Fallback if !matches!(d.fallback, Fallback::None) => fallback(model),
         Need::Betas if !d.betas.is_empty() => beta(model, "betas"),
+        Need::Background => tools::background(d, model),
         Need::Tool(key) => tools::supported(d, model, key),
         Need::Mode(name) => tools::withheld_by_mode(d, model, name),
         Need::ContextEditing | Need::Threads | Need::Fallback | Need::Betas => Ok(()),

@@ -168,7 +168,7 @@ pub(super) const fn server(d: &Declaration, key: &str) -> Verdict {
         let clashes = match &other.kind {
             Kind::Function { .. } => same(other.key, name),
             Kind::Server(other) => is_earlier && matches!(other.name(), Some(other) if same(other, name)),
-            Kind::Dynamic => false,
+            Kind::Set | Kind::Dynamic => false,
         };
         ensure!(!clashes, "the API calls this tool `", name, "`, as it does another one here; remove or rename the other");
     });
@@ -182,5 +182,21 @@ pub(super) const fn timeout(d: &Declaration, key: &str) -> Verdict {
     let is_zero =
         matches!(find(d, key), Some(ToolDecl { timeout: Some(timeout), .. }) if timeout.is_zero());
     ensure!(!is_zero, "a timeout of zero would end every call at once; raise it, or remove it");
+    Ok(())
+}
+
+pub(super) const fn result_bytes(d: &Declaration, key: &str) -> Verdict {
+    let is_zero = matches!(find(d, key), Some(ToolDecl { max_result_bytes: Some(0), .. }));
+    values::positive("max_result_bytes", is_zero)
+}
+
+pub(super) const fn background(d: &Declaration, model: &Model) -> Verdict {
+    each!(tool in d.tools => {
+        ensure!(
+            !tool.background || model.has(Feature::AsyncTools),
+            "`", (model.id()), "` cannot work on while a call runs; remove `background`, or ",
+            OTHER_MODEL,
+        );
+    });
     Ok(())
 }

@@ -13,6 +13,7 @@ mod strict;
 pub(crate) use fitted::{Fitted, within_limits};
 pub(crate) use generate::generator;
 pub(crate) use output::{AnswerFormat, output_schema, recased_for};
+pub(crate) use root::explain_variants;
 use serde_json::Value;
 
 use crate::json;

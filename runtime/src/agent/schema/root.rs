@@ -36,6 +36,31 @@ pub(super) fn plain_object(schema: Value) -> Result<Value, String> {
     Ok(root.into())
 }
 
+/// Folding an enum into one object would lose what each variant is for, and which fields it takes.
+/// So that is said in the description of its tag.
+pub(crate) fn explain_variants(mut schema: Value) -> Value {
+    let variants = schema.get_mut("oneOf").and_then(Value::as_array_mut);
+    for variant in variants.into_iter().flatten() {
+        let properties = variant["properties"].as_object().into_iter().flatten();
+        let (tags, fields): (Vec<_>, Vec<_>) =
+            properties.partition(|it| it.1.get("const").is_some());
+        let [(tag, _)] = tags[..] else { continue };
+        let required = variant["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let mut fields: Vec<String> = (fields.iter())
+            .map(|(name, _)| match required.iter().any(|it| it == *name) {
+                true => format!("`{name}`"),
+                false => format!("`{name}` (optional)"),
+            })
+            .collect();
+        fields.sort();
+        let takes = if fields.is_empty() { "nothing else".into() } else { fields.join(", ") };
+        let purpose = variant["description"].as_str().unwrap_or_default();
+        let (tag, description) = (tag.clone(), format!("{purpose} Takes {takes}."));
+        variant["properties"][tag]["description"] = description.trim().into();
+    }
+    schema
+}
+
 fn is_property_key(key: &str) -> bool {
     (1..=64).contains(&key.len())
         && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))

@@ -79,8 +79,14 @@ pub fn fact(record: Record) -> Result<Fact> {
         Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
         Record::Spent(record) => Fact::Spent(usage(record)),
         Record::Listed { slot, tools } => {
-            let tools =
-                tools.into_iter().map(|it| DynamicTool::new(it.name, it.description, it.schema));
+            let tools = tools.into_iter().map(
+                |schema::ListedTool { name, description, schema, source }| DynamicTool {
+                    name,
+                    description,
+                    schema,
+                    source,
+                },
+            );
             Fact::Listed { slot, tools: tools.collect() }
         }
         Record::Options { no_tools, format: stored, max_rounds } => Fact::Options(TurnOptions {

@@ -253,8 +253,8 @@ fn finished(id: &str, result: &Block) -> Result<schema::Finished> {
     Ok(schema::Finished { id: id.to_owned(), result: block(result)? })
 }
 
-fn listed(DynamicTool { name, description, schema }: DynamicTool) -> schema::ListedTool {
-    schema::ListedTool { name, description, schema }
+fn listed(DynamicTool { name, description, schema, source }: DynamicTool) -> schema::ListedTool {
+    schema::ListedTool { name, description, schema, source }
 }
 
 fn format(output: &AnswerFormat) -> Result<schema::Format> {

@@ -330,6 +330,8 @@ pub struct ListedTool {
     pub name: String,
     pub description: String,
     pub schema: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: usize,
 }
 
 #[derive(Serialize, Deserialize)]

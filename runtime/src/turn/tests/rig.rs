@@ -19,20 +19,7 @@ use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Machine, Outcom
 use crate::wire::{Failure, Retries, api_error};
 
 pub const fn tool(key: &'static str) -> ToolDecl {
-    ToolDecl {
-        key,
-        kind: Kind::Function { renamed: true },
-        deferred: false,
-        searchable: false,
-        unlocks: &[],
-        approve: false,
-        serial: false,
-        idempotent: false,
-        strict: false,
-        untrusted: false,
-        outbound: false,
-        timeout: None,
-    }
+    ToolDecl { key, kind: Kind::Function { renamed: true, beside: None }, ..ToolDecl::PLAIN }
 }
 
 /// An agent whose tools are named for their flags.
@@ -61,6 +48,7 @@ pub fn agent() -> Declaration {
         max_tokens: None,
         max_rounds: None,
         max_result_bytes: None,
+        max_parallel_calls: None,
         cache: Cache::Off,
         on_mismatch: OnMismatch::Recover,
         on_drift: OnDrift::Append,
@@ -90,7 +78,16 @@ impl Rig {
     pub fn new(declaration: Declaration) -> Self {
         let signature = |_: &str| {
             let (description, schema) = ("A tool.".into(), json!({"type": "object"}));
-            Some(Signature { name: "", description, schema, blocking: false, parameters: vec![] })
+            let (flags, parameters) = (ToolDecl::PLAIN, Vec::new());
+            vec![Signature {
+                name: "",
+                description,
+                schema,
+                blocking: false,
+                parameters,
+                flags,
+                implements: None,
+            }]
         };
         let platform = Service { host: Host::Foundry, ..Service::default() };
         let plan = Arc::new(Plan::new(Box::leak(Box::new(declaration)), &signature, platform));

@@ -75,8 +75,8 @@ fn a_call_from_an_earlier_run_waits_for_its_source() {
     let mut rig = Rig::new(Declaration { tools: vec![slot].leak(), ..agent() });
     let tool = DynamicTool::new("found", "A tool.", r#"{"type":"object"}"#);
     let (up, down) = (
-        || Input::Listed("slot", Ok(vec![tool.clone()])),
-        || Input::Listed("slot", Err("".into())),
+        || Input::Listed("slot", vec![Ok(vec![tool.clone()])]),
+        || Input::Listed("slot", vec![Err("".into())]),
     );
     assert_eq!(rig.begin(Goal::Ask("Go.".into())).effects(), ["list slot"]);
     assert_eq!(rig.give(up()).effects(), ["send"]);

@@ -1,11 +1,16 @@
-//! What a user or a tool says: text, images and documents.
+//! What a user or a tool says: text, images, documents and search results.
+
+mod cut;
+mod search;
 
 use std::sync::Arc;
 
-use crate::api::{Block, is_blank};
+pub use search::SearchResult;
+
+use crate::api::{Block, BlockKind, is_blank};
 use crate::json::{self, Object};
 
-/// Text, images and documents, in order: the input of a turn or the result of a tool.
+/// Text, images, documents and search results, in order: the input of a turn or the result of a tool.
 ///
 /// ```
 /// use indelible::{Content, Document};
@@ -25,6 +30,7 @@ pub(crate) enum Part {
     Text(String),
     /// An `image` or `document` block that has passed its checks, as one line of JSON.
     Media(Arc<str>),
+    Search(SearchResult),
 }
 
 impl Content {
@@ -41,18 +47,20 @@ impl Content {
         self
     }
 
-    /// The pieces of text, joined by line breaks.
+    /// The pieces of text, also those of search results, joined by line breaks.
     #[must_use]
     pub fn text(&self) -> String {
-        let texts = self.parts.iter().filter_map(|part| match part {
-            Part::Text(text) => Some(text.as_str()),
-            Part::Media(_) => None,
+        let texts = self.parts.iter().flat_map(|part| match part {
+            Part::Text(text) => std::slice::from_ref(text),
+            Part::Search(found) => &found.texts,
+            Part::Media(_) => &[],
         });
-        texts.collect::<Vec<_>>().join("\n")
+        texts.map(String::as_str).collect::<Vec<_>>().join("\n")
     }
 
-    /// Replaces each piece of text by what `change` makes of it. That includes the title and context
-    /// of a document, and the body of one that is plain text, but nothing inside an image or a PDF.
+    /// Replaces each piece of text by what `change` makes of it. That includes all of a search
+    /// result, the title and context of a document, and the body of one that is plain text, but
+    /// nothing inside an image or a PDF.
     ///
     /// ```
     /// let mut input = indelible::Content::from("My PIN is 1234.");
@@ -67,6 +75,9 @@ impl Content {
                     *json = map_document(json, &mut change).into();
                 }
                 Part::Media(_) => {}
+                Part::Search(SearchResult { source, title, texts }) => {
+                    texts.iter_mut().chain([source, title]).for_each(|text| *text = change(text));
+                }
             }
         }
     }
@@ -76,6 +87,7 @@ impl Content {
         let blocks = self.parts.iter().filter_map(|part| match part {
             Part::Text(text) => (!is_blank(text)).then(|| Block::from_text(text)),
             Part::Media(json) => Some(Block::new(&**json)),
+            Part::Search(found) => Some(found.block()),
         });
         blocks.collect()
     }
@@ -86,27 +98,37 @@ impl Content {
     }
 
     pub(crate) fn from_blocks(blocks: &[Block]) -> Self {
-        let part = |block: &Block| {
-            block.text().map_or_else(|| Part::Media(block.json().into()), Part::Text)
+        let part = |block: &Block| match block.kind() {
+            BlockKind::Text => Part::Text(block.text().unwrap_or_default()),
+            BlockKind::SearchResult => Part::Search(SearchResult::read(block)),
+            _ => Part::Media(block.json().into()),
         };
         Self { parts: blocks.iter().map(part).collect() }
     }
 
-    /// Cuts the text to `limit` bytes in all, on a character boundary, and says so.
-    pub(crate) fn cap(&mut self, limit: usize) {
-        let (mut total, mut kept) = (0, 0);
-        for part in &mut self.parts {
-            if let Part::Text(text) = part {
-                let room = limit.saturating_sub(total);
-                total += text.len();
-                text.truncate(text.floor_char_boundary(room));
-                kept += text.len();
+    /// Makes it what a `tool_result` can hold, with `limit` bytes of text at most.
+    pub(crate) fn fit_as_result(&mut self, limit: usize) {
+        // Beside a search result the API takes nothing else.
+        let is_other = |part: &Part| match part {
+            Part::Text(text) => !is_blank(text),
+            part => !matches!(part, Part::Search(_)),
+        };
+        if self.parts.iter().any(is_other) {
+            for part in &mut self.parts {
+                if let Part::Search(found) = part {
+                    *part = Part::Text(found.as_text());
+                }
             }
         }
-        if kept < total {
-            let note =
-                format!("[The result was cut: these are the first {kept} of {total} bytes.]");
-            self.parts.push(Part::Text(note));
+        let texts = self.parts.iter_mut().flat_map(|part| match part {
+            Part::Text(text) => std::slice::from_mut(text),
+            Part::Search(found) => &mut found.texts,
+            Part::Media(_) => &mut [],
+        });
+        if cut::middle(texts.collect(), limit) {
+            self.parts.retain(
+                |it| !matches!(it, Part::Search(it) if it.texts.iter().all(String::is_empty)),
+            );
         }
     }
 }
@@ -146,5 +168,17 @@ impl From<&str> for Content {
 impl From<&String> for Content {
     fn from(text: &String) -> Self {
         text.clone().into()
+    }
+}
+
+impl From<SearchResult> for Content {
+    fn from(found: SearchResult) -> Self {
+        vec![found].into()
+    }
+}
+
+impl From<Vec<SearchResult>> for Content {
+    fn from(found: Vec<SearchResult>) -> Self {
+        Self { parts: found.into_iter().map(Part::Search).collect() }
     }
 }
