@@ -11,7 +11,7 @@ use crate::journal::{Cursor, Replay, records_of};
 use crate::model::Service;
 use crate::session::Declared;
 use crate::state::{Fact, State, TurnOptions};
-use crate::turn::{CallResult, Change, Goal, Input, Machine, Output};
+use crate::turn::{Attendance, CallResult, Change, Goal, Input, Machine, Output};
 use crate::wire::{Flow, Fold, Retries, ThinkingDisplay};
 
 /// Whatever streams a server sends, each later request is valid JSON, and the session's journal
@@ -91,7 +91,7 @@ fn turn(
     mut respond: impl FnMut() -> Option<Response>,
 ) -> Vec<Fact> {
     let mut stored = Vec::new();
-    machine.begin(goal, TurnOptions::default(), false);
+    machine.begin(goal, TurnOptions::default(), Attendance { validates: false, watches: true });
     while let Some(output) = machine.poll() {
         match output {
             Output::Store(facts) => {

@@ -207,9 +207,9 @@ pub use session::{
     Agent, Call, Events, Handle, Hooks, OwnedEvents, OwnedTurn, Session, StoredSession, ToolCall,
     ToolResult, ToolSource, Turn, ValidatedTurn,
 };
-pub use state::{Citation, Drift, Event, Reply};
+pub use state::{Citation, Drift, Event, Need, PendingCall, Reply, StoredEvent};
 pub use transcript::{Block, MessageRef, Role, Transcript};
-pub use turn::{Decision, Need, PendingCall, Review, Status};
+pub use turn::{Decision, Review, Status};
 pub use usage::Usage;
 
 /// What most programs need.

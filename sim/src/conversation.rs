@@ -202,6 +202,11 @@ impl<'a> Block<'a> {
         self.kind == "compaction" && self.json["signature"].is_set()
     }
 
+    /// A result that says that more is to come.
+    pub(crate) fn is_running(&self) -> bool {
+        self.kind == "tool_result" && self.json["status"].text() == "running"
+    }
+
     pub(crate) fn is_server_call(&self) -> bool {
         matches!(self.kind, "server_tool_use" | "mcp_tool_use")
     }

@@ -43,12 +43,14 @@ pub(crate) const FORCING_NEEDS_OFF: u32 = 1 << 23;
 pub(crate) const BEFORE_4_7: u32 = 1 << 24;
 /// More strict schemas and no foreign keyword in them, and no fallback beside a schema or a thread.
 pub(crate) const GENERATION_5_6: u32 = 1 << 25;
+/// The wait tool, and results that say that a call is running.
+pub(crate) const ASYNC_TOOLS: u32 = 1 << 26;
 
 const V4_5: u32 = BUDGET | DISABLED | FORCED_TOOL | SMALL | SAMPLING | BEFORE_4_7;
 const V4_6: u32 = V4_5 & !SMALL | ADAPTIVE | EFFORT | EFFORT_MAX | COMPACTION;
 const MODERN: u32 = ADAPTIVE | EFFORT | EFFORT_MAX | EFFORT_XHIGH | COMPACTION;
 const V4_7: u32 = MODERN | DISABLED | FORCED_TOOL | TASK_BUDGET;
-const V5: u32 = MODERN | THINKS_UNASKED | SYSTEM | TASK_BUDGET;
+const V5: u32 = MODERN | THINKS_UNASKED | SYSTEM | TASK_BUDGET | ASYNC_TOOLS;
 const BOUND: u32 = V5 | MESSAGE_EFFORT | PREFIX_CHECK;
 const ENFORCED: u32 = BOUND | PREFIX_ENFORCED | FAST;
 const V5_6: u32 = BOUND | PREFIX_ENFORCED | MEDIUM_BY_DEFAULT | GENERATION_5_6;
@@ -71,8 +73,8 @@ pub(crate) const MODELS: &[Model] = &[
     model("claude-fable-5", V5 | FORCED_TOOL, 512),
     model("claude-mythos-5", V5 | FORCED_TOOL, 512),
     model("claude-opus-5", V5 | OPTIONAL | MESSAGE_EFFORT | FAST_WITH_BETA, 512),
-    model("claude-sonnet-5", MODERN | THINKS_UNASKED | DISABLED | FORCED_TOOL, 1024),
-    model("claude-opus-4-8", V4_7 | SYSTEM | FORCING_NEEDS_OFF, 1024),
+    model("claude-sonnet-5", MODERN | THINKS_UNASKED | DISABLED | FORCED_TOOL | ASYNC_TOOLS, 1024),
+    model("claude-opus-4-8", V4_7 | SYSTEM | FORCING_NEEDS_OFF | ASYNC_TOOLS, 1024),
     model("claude-opus-4-7", V4_7, 2048),
     model("claude-opus-4-6", V4_6 | FAST_IGNORED, 4096),
     model("claude-sonnet-4-6", V4_6, 1024),

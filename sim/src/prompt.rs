@@ -214,9 +214,11 @@ fn clear_tool_uses(edit: &Json, prompt_tokens: u64, shown: &mut [Shown]) -> usiz
     }
     let lists = |key: &str, name: &str| edit[key].items().iter().any(|item| item.text() == name);
     let old = calls.len().saturating_sub(edit["keep"]["value"].count().unwrap_or(3) as usize);
+    let is_async = shown.iter().filter(|it| it.block.is_running()).map(|it| it.block.call_id());
+    let is_async: HashSet<&str> = is_async.collect();
     let inputs_too: HashMap<&str, bool> = (calls.iter().take(old))
         .map(|call| (call.call_id(), call.json["name"].text()))
-        .filter(|(_, name)| !lists("exclude_tools", name))
+        .filter(|(id, name)| !lists("exclude_tools", name) && !is_async.contains(id))
         .map(|(id, name)| {
             (id, edit["clear_tool_inputs"].is_true() || lists("clear_tool_inputs", name))
         })

@@ -33,6 +33,7 @@ pub struct ToolResult {
     name: String,
     text: String,
     is_error: bool,
+    is_running: bool,
 }
 
 impl View {
@@ -49,8 +50,10 @@ impl View {
         while let Some(message) = turn.next_if(|message| message.role == Role::User) {
             results.extend(message.blocks.iter().rev().filter(|block| block.kind == "tool_result"));
         }
-        let asking = turn.take_while(|message| message.role == Role::Assistant);
-        let calls = asking.flat_map(|message| &message.blocks);
+        // A late result answers a call of any earlier reply.
+        let has_late = results.iter().any(|result| result.json["status"].is_set());
+        let asking = turn.take_while(|message| has_late || message.role == Role::Assistant);
+        let calls = asking.flat_map(|message| &message.blocks).filter(|it| it.kind == "tool_use");
         let names = calls.map(|call| (call.call_id(), call.json["name"].text())).collect();
         let asked_by_client = user_text.starts_with(SUMMARY_REQUEST);
         Self {
@@ -70,12 +73,15 @@ impl View {
 impl ToolResult {
     fn read(block: &Block, names: &HashMap<&str, &str>) -> Self {
         let (id, content) = (block.call_id(), &block.json["content"]);
-        let texts = content.items().iter().map(|item| &item["text"]).chain([content]);
+        let items =
+            content.items().iter().flat_map(|it| [it].into_iter().chain(it["content"].items()));
+        let texts = items.map(|item| &item["text"]).chain([content]);
         Self {
             id: id.into(),
             name: names.get(id).copied().unwrap_or("").into(),
             text: texts.filter_map(Json::as_str).collect::<Vec<_>>().join("\n"),
-            is_error: block.json["is_error"].is_true(),
+            is_error: block.json["is_error"].is_true() || block.json["status"].text() == "failed",
+            is_running: block.is_running(),
         }
     }
 
@@ -97,5 +103,10 @@ impl ToolResult {
     /// Whether it is marked as an error.
     pub fn is_error(&self) -> bool {
         self.is_error
+    }
+
+    /// Whether it only says that its call goes on in the background.
+    pub fn is_running(&self) -> bool {
+        self.is_running
     }
 }

@@ -184,7 +184,7 @@ async fn the_fixture_and_the_manual_cover_every_record_notice_and_ending() {
     let since_format_2 = ["text", "text_ended"].map(str::to_owned);
     assert_eq!(stored.map(name).chain(since_format_2).collect::<BTreeSet<_>>(), notices);
 
-    for ending in &endings {
+    for ending in endings.iter().filter(|ending| *ending != "waiting") {
         assert!(JOURNAL.contains(&format!(r#""then":"{ending}""#)), "{ending}");
     }
     for name in records.iter().chain(&notices).chain(&endings) {

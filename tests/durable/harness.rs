@@ -124,10 +124,13 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
 }
 
 /// The types of record that format 1 lacks.
-pub const SINCE_FORMAT_2: [&str; 14] = [
+pub const SINCE_FORMAT_2: [&str; 17] = [
+    "asked",
     "awaited",
     "checkpoint",
     "deferred",
+    "detached",
+    "in_run",
     "last_answer",
     "listed",
     "not_started",
@@ -147,7 +150,11 @@ pub fn in_format_1(journal: &str) -> String {
     let records = journal.lines().skip(1).filter(|line| !is_new(line)).map(|line| {
         let (record, _) = line.rsplit_once(r#","sum":"#).unwrap();
         let timed = record.rsplit_once(r#","at":"#).filter(|(_, at)| at.parse::<u64>().is_ok());
-        format!("{}}}\n", timed.map_or(record, |(record, _)| record))
+        let record = timed.map_or(record, |(record, _)| record);
+        match record.rsplit_once(r#","context":"#).filter(|_| record.starts_with(r#"{"spent":"#)) {
+            Some((spent, _)) => format!("{spent}}}}}\n"),
+            None => format!("{record}}}\n"),
+        }
     });
     records.fold("{\"indelible_journal\":1}\n".into(), |all, record| all + &record)
 }

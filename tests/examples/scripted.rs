@@ -29,6 +29,7 @@ fn support_keeps_to_its_rules_on_money_and_mail() {
         "refund: Paid back $320",
         "manager: denies send_mail",
         "browser: the customer picks",
+        "pick_date: 2027-01-04",
     ];
     let mut rest = lines.iter();
     for step in steps {

@@ -42,8 +42,8 @@ impl Build {
             _ if self.is_compatible() => false,
             Platform::ClaudeOnAws => !is_any(&["Mythos52"]),
             Platform::FoundryOnAzure => !is_any(&["Opus56", "Fable", "Mythos"]),
-            Platform::Bedrock => self.set != "searching",
-            Platform::BedrockMantle => self.set != "searching" && !is_any(&["56", "52"]),
+            Platform::Bedrock => !self.searches(),
+            Platform::BedrockMantle => !self.searches() && !is_any(&["56", "52"]),
             _ => true,
         }
     }
@@ -56,8 +56,12 @@ impl Build {
     pub fn withheld_in(&self, mode: &str) -> &'static [&'static str] {
         match (self.set, mode) {
             (_, "plan") => &["write", "refund", "plugins"],
-            ("deferring" | "searching" | "hooked", "edit") => &["refund"],
-            ("deferring" | "searching" | "hooked", _) => &["login", "flaky"],
+            ("deferring" | "searching" | "hooked" | "hooked_toiling" | "toiling", "edit") => {
+                &["refund"]
+            }
+            ("deferring" | "searching" | "hooked" | "hooked_toiling" | "toiling", _) => {
+                &["login", "flaky"]
+            }
             ("revised", "edit") => &["refund", "write"],
             ("revised", _) => &["refund", "login"],
             _ => &[],
@@ -66,6 +70,10 @@ impl Build {
 
     pub fn has_hooks(&self) -> bool {
         self.set.starts_with("hooked")
+    }
+
+    fn searches(&self) -> bool {
+        matches!(self.set, "searching" | "toiling")
     }
 
     fn is_compatible(&self) -> bool {
@@ -82,12 +90,28 @@ macro_rules! declare {
         declare! { with [server(SEARCH)] [search] $name $($keys)* }
     };
     (hooked $name:ident $($keys:tt)*) => {
-        declare! { seams with $name $($keys)* }
+        declare! { seams with [] [] $name $($keys)* }
     };
     (hooked_plain $name:ident $($keys:tt)*) => {
-        declare! { seams plain_with $name $($keys)* }
+        declare! { seams plain_with [] [] $name $($keys)* }
     };
-    (seams $set:ident $name:ident $($keys:tt)*) => {
+    (hooked_toiling $name:ident $($keys:tt)*) => {
+        declare! {
+            seams with
+            [self.kit.toil(background), self.kit.job(background) as long_job, self.kit.read(background, idempotent) as skim]
+            [toil, long_job, skim]
+            $name $($keys)*
+        }
+    };
+    (toiling $name:ident $($keys:tt)*) => {
+        declare! {
+            with
+            [self.kit.toil(background), self.kit.job(background) as long_job, server(SEARCH)]
+            [toil, long_job, search]
+            $name $($keys)*
+        }
+    };
+    (seams $set:ident [$($entry:tt)*] [$($tool:tt)*] $name:ident $($keys:tt)*) => {
         declare! {
             $set
             [
@@ -96,8 +120,9 @@ macro_rules! declare {
                 self.kit.job,
                 self.kit.job(timeout = "1ms") as short_job,
                 self.kit.errand(serial),
+                $($entry)*
             ]
-            [mail, send, job, short_job, errand]
+            [mail, send, job, short_job, errand, $($tool)*]
             $name
             context(handbook = self.kit.text(0)),
             situation(today = self.kit.text(1)),
@@ -230,5 +255,8 @@ builds! {
     hooked Opus5Falling { model("claude-opus-5", allow("claude-opus-5-5")), hooks(self.kit), fallback("claude-opus-4-8"), compact(signed, at = 2000) }
     hooked_plain Sonnet46Choosing { model("claude-sonnet-4-6", allow("claude-haiku-4-5", "claude-opus-5-5")), hooks(self.kit), compact(client, at = 2000, keep = 1) }
     hooked_plain Sonnet5Choosing { model("claude-opus-5-5", allow("claude-sonnet-5")), hooks(self.kit(hold_text)), threads }
+    toiling Opus55Toiling { model = "claude-opus-5-5", effort(high, allow(low)), compact(client, at = 1500, keep = 1), threads }
+    toiling Haiku55Toiling { model = "claude-haiku-5-5", effort(low, allow(high)), compact(threshold, at = 50_000), max_parallel_calls = 1 }
+    hooked_toiling Opus5Toiling { model = "claude-opus-5", hooks(self.kit), compact(client, at = 2500, keep = 2, background), fallback = default, max_parallel_calls = 2 }
     plain Compatible { model = COMPATIBLE, compact(client, at = 1500, keep = 1) }
 }

@@ -2,7 +2,8 @@
 //!
 //! Each seed drives one session through random operations, against a simulator that plays one of
 //! the platforms with random replies and faults, and with cancellations, dropped futures, crashes
-//! and deploys in between. Some builds have several models, slots, and hooks that decide at random.
+//! and deploys in between. Some builds have several models, slots, calls in the background, and
+//! hooks that decide at random.
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
 //! choices but not the timing of sockets, so a failure may take a few runs to repeat.
@@ -19,6 +20,7 @@ mod oracle;
 mod reopening;
 mod seams;
 mod store;
+mod story;
 mod tools;
 mod user;
 
@@ -37,6 +39,11 @@ fn no_sequence_of_calls_breaks_the_promise() {
 #[test]
 fn reopening_changes_nothing() {
     each_seed(reopening::compare, &reopening::WANTED);
+}
+
+#[test]
+fn live_and_stored_events_tell_the_same_story() {
+    each_seed(story::compare, &story::WANTED);
 }
 
 fn each_seed(play: impl AsyncFn(u64) -> Verdict<Coverage> + Sync, wanted: &[&'static str]) {

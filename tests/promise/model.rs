@@ -95,6 +95,10 @@ impl Model {
             42 if request.body().contains("json_schema") => {
                 Answer::text(format!(r#"{{"value": {}}}"#, self.rng.u8(..)))
             }
+            43..46 if may_call && self.can_wait(request) => {
+                let input = ["{}", r#"{"timeout_seconds": 0.002}"#][self.rng.usize(..2)];
+                said.and(self.call_of(request, "wait", input))
+            }
             41 => Answer::empty().stop("tool_use"),
             15 | 16 if searches => said.and(search()),
             17 if searches && may_call => said.and(search()).and(self.call(request)),
@@ -105,7 +109,20 @@ impl Model {
         }
     }
 
+    /// What comes of a call in the background depends on time.
+    fn can_wait(&self, request: &Request) -> bool {
+        self.kit.facts().dawdles && request.offered().iter().any(|tool| tool == "wait")
+    }
+
     fn call(&mut self, request: &Request) -> Answer {
+        if self.can_wait(request) && self.rng.bool() {
+            let (name, input) = match self.rng.u8(..5) {
+                0 => ("long_job", "{}".into()),
+                1 => ("skim", "{}".into()),
+                _ => ("toil", format!(r#"{{"millis": {}}}"#, self.rng.u8(..12))),
+            };
+            return self.call_of(request, name, &input);
+        }
         let has_seams = request.offered().iter().any(|tool| tool == "job");
         let (name, input) = match self.rng.u8(..if has_seams { 28 } else { 16 }) {
             0..4 => ("read", format!(r#"{{"bytes": {}}}"#, self.rng.usize(..4000))),

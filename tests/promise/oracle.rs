@@ -76,6 +76,12 @@ pub fn check_requests(requests: &[Request], coverage: &mut Coverage) -> Verdict 
         let said = messages.iter().rfind(|message| message["role"] == "assistant");
         coverage
             .count("broken replies kept", said.into_iter().flat_map(texts).any(is_broken).into());
+        let mut sent = messages.iter().flat_map(blocks);
+        coverage.count("late results", sent.any(is_late).into());
+        coverage.count(
+            "late results in words",
+            request.body().contains("which ran in the background").into(),
+        );
         earlier.insert(request.id(), (request, epoch));
         coverage.count("paused requests", request.is_paused().into());
         coverage
@@ -85,12 +91,19 @@ pub fn check_requests(requests: &[Request], coverage: &mut Coverage) -> Verdict 
     Ok(())
 }
 
+fn is_late(block: &Value) -> bool {
+    block["status"] == "completed" || block["status"] == "failed"
+}
+
 fn check_results(messages: &[Value]) -> Verdict {
     let mut results: HashMap<&str, u32> = HashMap::new();
     for block in messages.iter().flat_map(blocks) {
         match (block["type"].as_str(), block["id"].as_str(), block["tool_use_id"].as_str()) {
             (Some("tool_use"), Some(id), _) => _ = results.entry(id).or_default(),
-            (Some("tool_result"), _, Some(id)) => *results.entry(id).or_default() += 1,
+            // The simulator holds a late result to the running one.
+            (Some("tool_result"), _, Some(id)) if !is_late(block) => {
+                *results.entry(id).or_default() += 1
+            }
             _ => {}
         }
     }

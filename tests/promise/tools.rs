@@ -87,6 +87,15 @@ impl Kit {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
 
+    /// Works for as long as a reply or two take.
+    #[tool]
+    pub async fn toil(&self, millis: u64, call: &Call) -> Result<&'static str, &'static str> {
+        self.admit("toil", call);
+        call.progress("toiling");
+        tokio::time::sleep(Duration::from_millis(millis)).await;
+        if millis == 3 { Err("worn out") } else { Ok("toiled") }
+    }
+
     /// Logs in.
     #[tool]
     pub async fn login(&self, ok: bool, call: &Call) -> Result<&'static str, &'static str> {

@@ -18,7 +18,7 @@ use crate::store::Shaky;
 use crate::tools::Kit;
 
 /// What must have happened for the promise to be shown.
-pub const WANTED: [&str; 23] = [
+pub const WANTED: [&str; 25] = [
     "ApprovalNeeded",
     "Blocked",
     "Cancelled",
@@ -36,6 +36,8 @@ pub const WANTED: [&str; 23] = [
     "extensions",
     "fallbacks",
     "forks",
+    "late results",
+    "late results in words",
     "model switches",
     "paused requests",
     "replies sent back",
@@ -447,6 +449,7 @@ impl User {
         let (mut ours, mut theirs) = (chat.offered(), last.offered().to_vec());
         ours.sort();
         theirs.sort();
+        theirs.retain(|tool| tool != "wait");
         let agree =
             ours == theirs || !self.builds.iter().all(|build| build.changes_tools(self.platform));
         ensure(agree, || fail(format!("{theirs:?} are offered in place of {ours:?}")))

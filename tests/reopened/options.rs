@@ -88,7 +88,7 @@ async fn a_crash_keeps_them() {
     let site = sites::<Guarded>(script).next().unwrap();
     let mut chat = site.open().await;
     let mut events = chat.ask("One.").no_tools().stream();
-    events.next().await.unwrap().unwrap();
+    while !matches!(events.next().await.unwrap().unwrap(), Event::ReplyStarted) {}
     site.after_a_crash().await.proceed().await.unwrap();
     assert_eq!(options(&site.sim), "nn");
 }

@@ -1,10 +1,13 @@
-//! What an application decides at run time: context, models, hooks, and results that come later.
+//! What an application decides at run time: context, models, hooks, results that come later or from
+//! the background, and the events that show it all.
 //!
 //! The simulator fails any test in which it rejects a request or meets stale thinking. A test with
 //! `sites` runs on a session that stays open, on one that is closed between steps, and on one that
 //! is dropped.
 
+mod background;
 mod context;
+mod events;
 mod failing_hooks;
 // These three are shared with other suites, which use all of them.
 #[allow(unused)]

@@ -18,7 +18,7 @@ const CARD: &str = "QZXV-QZXV";
     model = "claude-opus-5-5",
     system = "You keep the records.",
     tools(look_up, look_up_later),
-    max_result_bytes = 20,
+    max_result_bytes = 40,
     hooks(self)
 )]
 #[derive(Clone, Default)]
@@ -33,7 +33,7 @@ fn look_up(name: &str) -> Result<String, String> {
         "failing" => Err(format!("no {CARD}")),
         "panicking" => std::panic::resume_unwind(Box::new(CARD)),
         // The limit falls inside the card.
-        "long" => Ok(format!("the long card is {CARD}")),
+        "long" => Ok(format!("the long card is {CARD}, as it has been for many years")),
         "forbidden" => Ok("forbidden".into()),
         _ => Ok(format!("card {CARD}")),
     }
@@ -85,7 +85,7 @@ async fn what_a_hook_masks_is_in_no_request_journal_event_or_span() {
         [
             "card ****",
             "error: no ****",
-            "error: The tool panicked: *",
+            "error: The tool panicked: ****",
             "the long card is ***",
             "error: Not for you."
         ]

@@ -133,7 +133,11 @@ async fn held_text_gets_out_only_once_it_is_accepted() {
     for kind in [ErrorKind::UnexpectedStop, ErrorKind::Blocked] {
         let seen = watch(chat.ask("Go on.")).await;
         let error = seen.outcome.unwrap_err();
-        assert_eq!((error.kind(), error.partial_text(), seen.events.len()), (kind, None, 0));
+        assert_eq!((error.kind(), error.partial_text()), (kind, None));
+        assert_eq!(
+            pick!(seen, Event::ReplyStarted | Event::Text(_) | Event::Thinking(_) => ()),
+            []
+        );
     }
 }
 

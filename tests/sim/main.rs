@@ -11,4 +11,5 @@ mod refusals;
 mod replies;
 mod rules;
 mod threads;
+mod tools;
 mod verdict;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 /// Each case is the fields to set, and part of the error or `OK`.
-async fn check(cases: impl IntoIterator<Item = (Value, &'static str)>) {
+pub async fn check(cases: impl IntoIterator<Item = (Value, &'static str)>) {
     let sim = tolerant();
     let chat = Chat::new(&sim);
     let mut failures = Vec::new();
@@ -18,17 +18,17 @@ async fn check(cases: impl IntoIterator<Item = (Value, &'static str)>) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-const OK: &str = "(accepted)";
+pub const OK: &str = "(accepted)";
 
 fn said<const N: usize>(messages: [Value; N]) -> Value {
     json!({"messages": Vec::from(messages)})
 }
 
-fn after_hello<const N: usize>(messages: [Value; N]) -> Value {
+pub fn after_hello<const N: usize>(messages: [Value; N]) -> Value {
     json!({"messages": Value::from_iter([user("Hello.")].into_iter().chain(messages))})
 }
 
-fn on(model: &str, fields: Value) -> Value {
+pub fn on(model: &str, fields: Value) -> Value {
     and(fields, "model", format!("claude-{model}"))
 }
 

@@ -10,12 +10,17 @@ mod dialects;
 #[path = "../durable/harness.rs"]
 mod disk;
 mod dynamic;
+mod flags;
 mod harness;
 mod hosted;
+mod inputs;
 mod mcp;
 mod media;
 mod plugins;
 mod prefix;
 mod recorder;
+mod search;
+mod servers;
+mod sets;
 mod spans;
 mod subagents;

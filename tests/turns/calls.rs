@@ -144,7 +144,7 @@ async fn a_huge_result_is_cut_on_a_character_boundary_with_a_note() {
 
     let default = session! { model = "claude-fable-5-2", system = PROMPT, tools(dump) };
     default.start(&sim.client()).ask("Go.").await.unwrap();
-    assert!(results(&last(&sim))[0].ends_with("the first 262144 of 5000000 bytes.]"));
+    assert!(results(&last(&sim))[0].contains("4737856 of 5000000 bytes are left out"));
 }
 
 #[tokio::test]

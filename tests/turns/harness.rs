@@ -162,7 +162,8 @@ pub async fn watch(turn: Turn<'_>) -> Seen {
     watch_with(turn, |_| {}).await
 }
 
-/// Streams a turn, which stands still while `react` looks at an event.
+/// Streams a turn, which stands still while `react` looks at an event. It is not shown the input,
+/// so the first request has been sent by the time that it runs.
 pub async fn watch_with(turn: Turn<'_>, mut react: impl FnMut(&Event)) -> Seen {
     let (mut stream, mut events) = (turn.stream(), Vec::new());
     let outcome = loop {
@@ -171,7 +172,9 @@ pub async fn watch_with(turn: Turn<'_>, mut react: impl FnMut(&Event)) -> Seen {
             Ok(Event::Done(reply)) => break Ok(reply),
             Err(error) => break Err(error),
             Ok(event) => {
-                react(&event);
+                if !matches!(event, Event::Input { .. }) {
+                    react(&event);
+                }
                 events.push(event);
             }
         }

@@ -18,16 +18,20 @@ async fn events_come_in_the_order_in_which_things_happen() {
         Event::ToolFinished { id, output, is_error, .. } => {
             format!("<{id} {} {is_error}>", output.text())
         }
+        Event::Input { content, .. } => content.text(),
+        Event::ToolInput { input, .. } => input.clone(),
+        Event::Spent { .. } => "$".into(),
         other => panic!("{other:?}"),
     });
-    assert_eq!(told.collect::<String>(), r#"|Look<t1 read {"name":"a"}><t1 record a false>|Done."#);
+    let expected = r#"Go.|Look{"name":"a"}$<t1 read {"name":"a"}><t1 record a false>|Done.$"#;
+    assert_eq!(told.collect::<String>(), expected);
     assert_eq!(seen.outcome.unwrap().text(), "Done.");
 }
 
 #[tokio::test]
 async fn text_shows_before_the_reply_is_complete() {
     let (_sim, mut chat) = start([Answer::text("Half").fault(Fault::stall_after(6))]);
-    let first = StreamExt::next(&mut chat.ask("Go.").stream().skip(1)).await;
+    let first = StreamExt::next(&mut chat.ask("Go.").stream().skip(2)).await;
     assert!(matches!(first, Some(Ok(Event::Text(text))) if text == "Ha"));
 }
 
@@ -72,7 +76,7 @@ async fn an_owning_stream_can_be_spawned_and_gives_its_session_back() {
 async fn taking_the_session_back_early_cancels_a_turn_that_can_be_taken_up_again() {
     let (sim, chat) = start([call("wait", "never"), done()]);
     let mut events = chat.ask_owned("Go.").stream();
-    assert!(matches!(events.next().await, Some(Ok(Event::ToolStarted { .. }))));
+    while !matches!(events.next().await.unwrap().unwrap(), Event::ToolStarted { .. }) {}
     let chat = events.into_session().await;
 
     let all: Vec<_> = chat.proceed_owned().no_tools().stream().collect().await;

@@ -60,6 +60,11 @@ impl Declaration {
         Self { model, models: &[], ..*self }
     }
 
+    /// Whether the text of thinking blocks is status lines. With thinking off, there is no other.
+    pub(crate) fn thinks_in_updates(&self) -> bool {
+        matches!(self.display, Some("updates" | "titles")) || self.thinking == Thinking::Off
+    }
+
     pub(crate) fn has_background(&self) -> bool {
         self.tools.iter().any(|tool| tool.background)
     }

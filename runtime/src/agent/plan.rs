@@ -6,7 +6,7 @@ use super::check::suits;
 use super::declaration::{Declaration, Fallback, Kind, Thinking, ToolDecl, tidy};
 use super::roster::{self, Signatures};
 use super::tool::ToolSpec;
-use crate::api::wait;
+use crate::api::background;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
 use crate::model::{Feature, Features, Level, Model, Service};
@@ -75,8 +75,8 @@ impl Plan {
         let is_deferred = |it: &ToolSpec| mode.map_or(it.policy.searchable, |m| held_back(it, m));
         let waits = declaration.has_background() && features.has(Feature::AsyncTools);
         let wait = waits.then(|| PrefixTool {
-            name: wait::NAME.into(),
-            definition: wait::DEFINITION.into(),
+            name: background::WAIT.into(),
+            definition: background::WAIT_DEFINITION.into(),
             deferred: false,
         });
         let entries = tools().map(|it| it.entry(is_deferred(it))).chain(wait);

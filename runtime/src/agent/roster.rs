@@ -6,7 +6,7 @@ use super::client_tool::ClientTool;
 use super::declaration::{Declaration, Kind, Signature, ToolDecl};
 use super::schema::{self, Fitted};
 use super::tool::ToolSpec;
-use crate::api::wait;
+use crate::api::background;
 use crate::model::Features;
 
 /// The functions behind an entry of `tools(…)`, by its key.
@@ -78,7 +78,7 @@ fn check_name(
         Err(format!(
             "the tools `{first}` and `{key}` are both named `{name}`; rename one with `as`"
         ))
-    } else if name == wait::NAME && declaration.has_background() {
+    } else if name == background::WAIT && declaration.has_background() {
         Err(format!("`background` takes the name `wait` for the API's own tool; rename `{key}`"))
     } else {
         Ok(())

@@ -194,6 +194,9 @@ impl ToolSpec {
     }
 }
 
+/// The tools of one source, or why there is no list.
+pub(crate) type Listing = Result<Vec<DynamicTool>, String>;
+
 /// A tool as a [`ToolSource`](crate::ToolSource) lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DynamicTool {

@@ -10,7 +10,7 @@ pub(crate) struct Block {
 }
 
 /// The types of block that some rule depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum BlockKind {
     Text,
     /// Text that the model writes between calls of the server's MCP connector.
@@ -33,6 +33,7 @@ pub(crate) enum BlockKind {
     Compaction,
     /// The place where one model declined and another took over.
     Fallback,
+    #[default]
     Other,
 }
 

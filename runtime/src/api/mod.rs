@@ -1,5 +1,6 @@
 //! The vocabulary of the Messages API: blocks, stop reasons, responses and betas.
 
+pub(crate) mod background;
 pub(crate) mod beta;
 mod block;
 mod refusal;
@@ -7,7 +8,6 @@ mod response;
 mod stop;
 mod tokens;
 mod tool_use;
-pub(crate) mod wait;
 
 pub(crate) use block::{Block, BlockKind, has_substance, is_blank, joined_text};
 pub use refusal::Refusal;

@@ -17,6 +17,11 @@ pub(crate) struct ToolUse {
 }
 
 impl ToolUse {
+    /// A call that the model has made itself.
+    pub fn direct(id: String, name: String, input: String) -> Self {
+        Self { id, name, input, toolset: None, programmatic: false }
+    }
+
     /// `None` for any other type of block.
     pub fn of(json: &str) -> Option<Self> {
         (BlockKind::of(json) == BlockKind::ToolUse).then(|| Object::of(json)).map(|block| Self {

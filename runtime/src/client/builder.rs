@@ -52,6 +52,12 @@ impl Client {
     pub fn builder() -> ClientBuilder {
         ClientBuilder::default()
     }
+
+    /// One whose requests fail at once, since nothing listens on port 0.
+    pub(crate) fn unconnected() -> Self {
+        let builder = Self::builder().base_url("http://127.0.0.1:0").max_retries(0);
+        builder.build().expect("plain HTTP without a proxy needs nothing of the machine")
+    }
 }
 
 impl ClientBuilder {

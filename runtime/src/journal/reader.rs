@@ -3,7 +3,7 @@
 use super::record::{Cursor, Entry, damaged};
 use super::store::{Store, check_id};
 use crate::error::{Error, ErrorKind};
-use crate::state::{Fact, Seal, State};
+use crate::state::{Chronicle, Fact, Seal, State};
 use crate::transcript::History;
 
 #[derive(Debug, Default)]
@@ -12,15 +12,22 @@ pub(crate) struct Replay {
     end: JournalEnd,
     /// Whether the first record may be a checkpoint.
     from_mark: bool,
-    /// The epochs that have ended, each with the messages that the next one kept, if wanted.
-    past: Option<Vec<History>>,
+    past: Option<Past>,
+}
+
+/// What only a reader wants.
+#[derive(Debug, Default)]
+pub(crate) struct Past {
+    /// The epochs that have ended, each with the messages that the next one kept.
+    pub epochs: Vec<History>,
+    pub chronicle: Chronicle,
 }
 
 #[derive(Debug)]
 pub(crate) struct Replayed {
     pub state: State,
     pub end: JournalEnd,
-    pub past: Vec<History>,
+    pub past: Past,
     /// The size of a torn last record that was left out.
     pub torn: u64,
 }
@@ -40,9 +47,9 @@ impl JournalEnd {
 }
 
 impl Replay {
-    /// Also keeps the epochs that have ended.
+    /// Also keeps the [`Past`].
     pub fn with_past() -> Self {
-        Self { past: Some(Vec::new()), ..Self::default() }
+        Self { past: Some(Past::default()), ..Self::default() }
     }
 
     /// Reads no more than the present state needs.
@@ -89,20 +96,21 @@ impl Replay {
     }
 
     fn apply(&mut self, fact: Fact) -> Result<(), &'static str> {
-        if let Some(past) = &mut self.past {
-            match &fact {
-                // An epoch that keeps every message is the same conversation, to a reader.
-                Fact::Epoch(epoch) if epoch.keep != (0..self.state.history.len()) => {
-                    past.push(self.state.history.clone());
-                }
-                Fact::Sealed(seal) if seal.restart => {
-                    let mut ended = self.state.clone();
-                    ended.apply(Fact::Sealed(Seal { restart: false, ..seal.clone() }));
-                    past.push(ended.history);
-                }
-                _ => {}
+        let Some(Past { epochs, chronicle }) = &mut self.past else {
+            return self.state.replay(fact);
+        };
+        match &fact {
+            // An epoch that keeps every message is the same conversation, to a reader.
+            Fact::Epoch(epoch) if epoch.keep != (0..self.state.history.len()) => {
+                epochs.push(self.state.history.clone());
             }
+            Fact::Sealed(seal) if seal.restart => {
+                let mut ended = self.state.clone();
+                ended.apply(Fact::Sealed(Seal { restart: false, ..seal.clone() }));
+                epochs.push(ended.history);
+            }
+            _ => {}
         }
-        self.state.replay(fact)
+        chronicle.replay(&mut self.state, fact, self.end.cursor.records(), self.end.cursor.time())
     }
 }

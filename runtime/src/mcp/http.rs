@@ -270,6 +270,8 @@ fn is_unauthorized(error: &HttpError) -> bool {
         HttpError::AuthRequired(_) => true,
         HttpError::HttpStatus(error) => error.status == StatusCode::UNAUTHORIZED,
         HttpError::Client(error) => error.status() == Some(StatusCode::UNAUTHORIZED),
+        // That is how rmcp reports one without a challenge.
+        HttpError::UnexpectedServerResponse(text) => text.starts_with("HTTP 401"),
         _ => false,
     }
 }

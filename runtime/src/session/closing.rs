@@ -32,7 +32,7 @@ pub(super) struct Closing {
     /// A summary in the background. It is paid for, so it is waited for.
     pub summary: Option<Flight>,
     /// Held by the calls of a dropped turn until they have stopped, and their subagents with them.
-    pub calls: Arc<RwLock<()>>,
+    pub calls: [Arc<RwLock<()>>; 2],
 }
 
 type Report = Option<oneshot::Sender<Result<(), Error>>>;
@@ -56,9 +56,9 @@ impl Closing {
     }
 
     async fn run(mut self, id: &str, report: &mut Report) -> Result<(), Error> {
-        if self.calls.try_write().is_err() {
+        for calls in self.calls.clone().iter().filter(|calls| calls.try_write().is_err()) {
             self.store(report).await?;
-            let _ = timeout(MOMENT, self.calls.write()).await;
+            let _ = timeout(MOMENT, calls.write()).await;
         }
         self.store(report).await?;
         let mut screened = Ok(());

@@ -13,16 +13,17 @@ use super::declared::{self, Dispatch};
 use super::flight::Flight;
 use super::inbox::Inbox;
 use super::intake::{self, Intake};
+use super::relay::Reporter;
 use super::source::ToolSource;
 use super::taint::{self, Parent, Taint};
-use super::{clock, lingering};
+use super::{chain, clock, lingering};
 use crate::BoxFuture;
 use crate::agent::declaration::Declaration;
 use crate::agent::tool::Key;
 use crate::client::Client;
 use crate::error::Error;
 use crate::journal::Journal;
-use crate::state::{Drift, State};
+use crate::state::{Drift, Event, State};
 use crate::transcript::SlotText;
 use crate::turn::{Change, Input, Lane, Machine, Output};
 
@@ -37,7 +38,11 @@ pub(super) struct Core {
     pub taint: Taint,
     /// Its ties to the session that made that call.
     caller: Option<Parent>,
-    /// Each call holds this for as long as it really runs, which may outlast its turn. A `serial`
+    /// The way to that session's events, if anybody watches them.
+    pub reporter: Option<Reporter>,
+    /// Each call in the background holds this while it runs. No other call waits for it.
+    pub background: Arc<RwLock<()>>,
+    /// Each other call holds this for as long as it really runs, which may outlast its turn. A `serial`
     /// one holds it alone.
     pub calls: Arc<RwLock<()>>,
     /// The request in the background, which outlives turns.
@@ -66,6 +71,8 @@ impl Core {
             client,
             taint: Taint::default(),
             caller: None,
+            reporter: None,
+            background: Arc::default(),
             inbox: Arc::default(),
             parent: CancellationToken::new(),
             calls: Arc::default(),
@@ -81,6 +88,7 @@ impl Core {
         let machine = self.machine.branch(state, self.machine.meter().parent());
         let mut branch = Self::with(machine, Arc::clone(&self.agent), self.client.clone());
         (branch.parent, branch.caller) = (self.parent.clone(), self.caller.clone());
+        branch.reporter = self.reporter.clone();
         if self.is_tainted() {
             branch.machine.handle(Input::Tainted);
         }
@@ -93,7 +101,7 @@ impl Core {
         self.machine = self.machine.branch(self.machine.state().clone(), Some(meter));
         let has_tools = !self.machine.plan().declaration.tools.is_empty();
         self.caller = Some(call.subagents.add(call.taint.clone(), has_tools));
-        self.parent = call.cancel.clone();
+        (self.parent, self.reporter) = (call.cancel.clone(), call.reporter.clone());
     }
 
     pub fn is_tainted(&self) -> bool {
@@ -153,6 +161,14 @@ impl Core {
             self.screen_inbox().await;
         }
         &mut self.machine
+    }
+
+    /// Tells the hooks, and the session that this one is a subagent of.
+    pub async fn announce(&self, event: &Event) {
+        chain::on_event(&*self.agent, event);
+        if let Some(reporter) = &self.reporter {
+            reporter.subagent(event).await;
+        }
     }
 
     /// The time, if the deadline of a call has passed.
@@ -227,19 +243,20 @@ impl Core {
         self.drain_inbox();
         let (journal, id) = self.journal.take().zip(self.id.clone())?;
         let (summary, calls) = (self.summary.take(), Arc::clone(&self.calls));
-        if self.has_stragglers() {
+        if calls.try_write().is_err() {
             lingering::CALLS.leave(&lingering::key(&id, self.machine.state()), &calls);
         }
         let empty = self.machine.branch(State::default(), None);
         let machine = replace(&mut self.machine, empty);
         let spare = || Intake::new(Arc::clone(&self.agent), self.client.clone());
         let intake = (!self.intake.is_empty()).then(spare).map(|it| replace(&mut self.intake, it));
+        let calls = [calls, Arc::clone(&self.background)];
         Some(Closing { machine, journal, intake, summary, calls }.spawn(id))
     }
 
     /// Whether a call still runs that has been given up on.
     fn has_stragglers(&self) -> bool {
-        self.calls.try_write().is_err()
+        [&self.calls, &self.background].iter().any(|calls| calls.try_write().is_err())
     }
 }
 

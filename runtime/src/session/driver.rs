@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use tokio_util::sync::CancellationToken;
 
@@ -10,22 +10,28 @@ use super::call::Call;
 use super::chain::{self, Setting};
 use super::core::Core;
 use super::flight::{Arrival, Flight};
-use super::guard;
+use super::relay::Relay;
 use super::runner::Runner;
 use super::sink::Sink;
 use super::taint::{Subagents, Taint};
 use super::validator::Validator;
+use super::{clock, guard};
 use crate::BoxFuture;
+use crate::agent::result::Later;
 use crate::error::Error;
 use crate::state::TurnOptions;
-use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Outcome, Output};
+use crate::turn::{Attendance, CallResult, Change, Goal, Input, Lane, Launch, Outcome, Output};
 
 /// One run in progress. Dropping it leaves the session as a crash would, except that what was
 /// learnt up to that moment is kept.
 struct Driver<'a, 'v> {
     core: &'a mut Core,
     has_hooks: bool,
+    /// Whether anybody gets its events.
+    is_watched: bool,
     sink: Option<Sink>,
+    /// What calls report, from the first one on that is watched.
+    relay: Option<Relay>,
     validator: Option<&'a mut Validator<'v>>,
     /// The mark of the session in whose tool this run takes place.
     caller: Option<Taint>,
@@ -53,13 +59,18 @@ pub(super) async fn run(
 ) -> Result<Outcome, Error> {
     let caller = Taint::of_caller();
     core.spread_taint(caller.as_ref());
-    core.drain_inbox().begin(goal, options, validator.is_some());
-    let runner = Runner::new(Arc::clone(&core.agent), Arc::clone(&core.calls), cancel.clone());
+    let has_hooks = core.machine.plan().declaration.has_hooks;
+    let is_watched = sink.is_some() || has_hooks || core.reporter.is_some();
+    let attendance = Attendance { validates: validator.is_some(), watches: is_watched };
+    core.drain_inbox().begin(goal, options, attendance);
+    let runner = Runner::new(Arc::clone(&core.agent), cancel.clone());
     let (request, side_task, screening, bell) = (None, None, None, None);
     let mut driver = Driver {
-        has_hooks: core.machine.plan().declaration.has_hooks,
         core,
+        has_hooks,
+        is_watched,
         sink,
+        relay: None,
         validator,
         caller,
         cancel,
@@ -85,16 +96,13 @@ impl Driver<'_, '_> {
                     }
                 }
                 Some(Output::Event(event)) => {
-                    if self.has_hooks {
-                        chain::on_event(&**agent, &event);
-                    }
+                    self.core.announce(&event).await;
                     if let Some(sink) = &self.sink {
                         sink.deliver(event).await;
                     }
                 }
                 Some(Output::Send(Lane::Foreground, request)) => {
-                    let is_watched = self.sink.is_some() || self.has_hooks;
-                    self.request = Some(Flight::new(client, *request, is_watched));
+                    self.request = Some(Flight::new(client, *request, self.is_watched));
                 }
                 Some(Output::Send(Lane::Background, request)) => {
                     self.core.summary = Some(Flight::spawn(client, *request));
@@ -127,6 +135,10 @@ impl Driver<'_, '_> {
                     machine.handle(Input::Validated(check));
                 }
                 Some(Output::Run(calls)) => calls.into_iter().for_each(|call| self.launch(call)),
+                Some(Output::Hold(id, limit)) => {
+                    let held = CallResult::Later(Later::new(), limit.map(clock::after));
+                    machine.handle(Input::CallEnded(id, held));
+                }
                 Some(Output::Recall(ids)) => self.runner.recall(&ids),
                 Some(Output::Abort) => {
                     self.cancelled = true;
@@ -161,7 +173,7 @@ impl Driver<'_, '_> {
 
     /// Waits until something happens, and tells the machine.
     async fn wait(&mut self) {
-        let Self { core, request, side_task, screening, runner, .. } = self;
+        let Self { core, request, side_task, screening, runner, relay, .. } = self;
         let Core { machine, inbox, intake, summary, .. } = &mut **core;
         let bell = self.bell.get_or_insert_with(|| {
             let (inbox, meter) = (Arc::clone(inbox), Arc::clone(machine.meter()));
@@ -175,6 +187,8 @@ impl Driver<'_, '_> {
                 }
             })
         });
+        // A result that came in time is not overtaken while the hooks look at it.
+        let deadline = machine.state().calls.deadline().filter(|_| intake.is_empty());
         let progress = poll_fn(|context| {
             for (lane, flight) in
                 [(Lane::Foreground, &mut *request), (Lane::Background, &mut *summary)]
@@ -202,18 +216,26 @@ impl Driver<'_, '_> {
                 intake.passed(machine, input);
                 return Poll::Ready(None);
             }
-            runner.poll(context).map(Some)
+            if let Poll::Ready(ended) = runner.poll(context) {
+                return Poll::Ready(Some(ended));
+            }
+            let report = ready!(relay.as_mut().map_or(Poll::Pending, |relay| relay.poll(context)));
+            report.into_iter().for_each(|report| machine.handle(report));
+            Poll::Ready(None)
         });
         tokio::select! {
             biased;
             ended = progress => self.calls_ended(ended),
             () = bell => self.bell = None,
+            now = clock::until(deadline) => self.core.machine.handle(Input::Clock(now)),
         }
     }
 
     /// A subagent's mark has to be stored ahead of the result that it has led to.
     fn calls_ended(&mut self, ended: impl IntoIterator<Item = (String, CallResult)>) {
         for (id, result) in ended {
+            let reports = self.relay.iter_mut().flat_map(Relay::drain);
+            reports.for_each(|report| self.core.machine.handle(report));
             self.core.spread_taint(self.caller.as_ref());
             self.core.machine.handle(Input::CallEnded(id, result));
         }
@@ -237,6 +259,9 @@ impl Driver<'_, '_> {
     fn launch(&mut self, launch: Launch) {
         let call = Call {
             id: launch.id.clone(),
+            session_id: self.core.id.clone(),
+            reporter: (self.is_watched)
+                .then(|| self.relay.get_or_insert_with(Relay::new).reporter(&launch.id)),
             cancel: self.cancel.child_token(),
             client: self.core.client.clone(),
             meter: Arc::clone(self.core.machine.meter()),
@@ -244,7 +269,8 @@ impl Driver<'_, '_> {
             subagents: Subagents::default(),
         };
         let for_hooks = self.has_hooks.then(|| self.setting().call(&launch));
-        self.runner.start(launch, call, for_hooks);
+        let lock = if launch.in_background { &self.core.background } else { &self.core.calls };
+        self.runner.start(launch, call, for_hooks, Arc::clone(lock));
     }
 
     fn abandon_request(&mut self) {

@@ -34,6 +34,7 @@ mod guard;
 mod inbox;
 mod intake;
 mod lingering;
+mod relay;
 mod runner;
 mod sink;
 mod taint;

@@ -44,7 +44,6 @@ type ToolOutput = Result<Returned, String>;
 /// The running calls. Dropping this stops them.
 pub(super) struct Runner {
     agent: Arc<dyn Dispatch>,
-    lock: Arc<RwLock<()>>,
     /// The signal of the turn.
     turn: CancellationToken,
     tasks: JoinSet<CallResult>,
@@ -53,6 +52,7 @@ pub(super) struct Runner {
 
 struct Running {
     id: String,
+    in_background: bool,
     cancel: CancellationToken,
     /// The signal of the hooks on its result, which its timeout does not give.
     stop_hooks: Option<CancellationToken>,
@@ -72,28 +72,40 @@ impl Running {
 }
 
 impl Runner {
-    pub fn new(agent: Arc<dyn Dispatch>, lock: Arc<RwLock<()>>, turn: CancellationToken) -> Self {
-        Self { agent, lock, turn, tasks: JoinSet::new(), calls: HashMap::new() }
+    pub fn new(agent: Arc<dyn Dispatch>, turn: CancellationToken) -> Self {
+        Self { agent, turn, tasks: JoinSet::new(), calls: HashMap::new() }
     }
 
-    /// Cancels the calls that are running. What earlier ones have kept is left alone.
+    /// Cancels the calls that are running, but not in the background. What earlier ones have kept is
+    /// left alone.
     pub fn interrupt(&self) {
-        for call in self.calls.values() {
+        for call in self.calls.values().filter(|call| !call.in_background) {
             call.cancel.cancel();
             call.stop_hooks.iter().for_each(CancellationToken::cancel);
         }
     }
 
-    /// `for_hooks` is the call as they see it, if the agent has any.
-    pub fn start(&mut self, launch: Launch, call: Call, for_hooks: Option<ToolCall>) {
+    /// `for_hooks` is the call as they see it, if the agent has any. The call holds `lock` while it runs.
+    pub fn start(
+        &mut self,
+        launch: Launch,
+        call: Call,
+        for_hooks: Option<ToolCall>,
+        lock: Arc<RwLock<()>>,
+    ) {
         let (id, content) = (launch.id.clone(), call.client.traces_content());
-        let (agent, lock) = (Arc::clone(&self.agent), Arc::clone(&self.lock));
+        let (agent, in_background) = (Arc::clone(&self.agent), launch.in_background);
         let span = trace::tool(&launch, content);
         // Made outside the task, so that it also fires if the task never gets to run.
         let guard = call.cancel.clone().drop_guard();
         let stop_hooks = for_hooks.is_some().then(|| self.turn.child_token());
-        let running =
-            Running { id, cancel: call.cancel.clone(), stop_hooks, begins: Arc::default() };
+        let running = Running {
+            id,
+            in_background,
+            cancel: call.cancel.clone(),
+            stop_hooks,
+            begins: Arc::default(),
+        };
         let begins = Arc::clone(&running.begins);
         let (client, taint, subagents) =
             (call.client.clone(), call.taint.clone(), call.subagents.clone());

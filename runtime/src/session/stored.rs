@@ -4,6 +4,7 @@ use super::attach::not_found;
 use crate::content::Content;
 use crate::error::Error;
 use crate::journal::{Replay, Replayed, Store};
+use crate::state::StoredEvent;
 use crate::transcript::Transcript;
 use crate::usage::Usage;
 
@@ -31,7 +32,14 @@ impl StoredSession {
 
     /// The transcript as it was ahead of each compaction, oldest first, and then as it is.
     pub fn epochs(&self) -> impl Iterator<Item = Transcript<'_>> {
-        self.0.past.iter().map(Transcript).chain([self.transcript()])
+        self.0.past.epochs.iter().map(Transcript).chain([self.transcript()])
+    }
+
+    /// Its whole past, in the events that its turns have streamed, oldest first. Each block of a reply
+    /// is one event, and a reply that was taken back is left out. So is what is not stored: progress,
+    /// the steps of subagents, and reports on requests such as `Retrying`.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &StoredEvent> + ExactSizeIterator {
+        self.0.past.chronicle.events.iter()
     }
 
     /// Input that has not been answered.

@@ -10,7 +10,8 @@ impl Call {
     /// beyond a call that was cancelled stays cancelled.
     ///
     /// Once either session has read untrusted content, both are [tainted](Session::is_tainted).
-    /// The caller's hooks do not apply to it.
+    /// The caller's hooks do not apply to it. Its events reach the caller's turn as
+    /// [`Subagent`](crate::Event::Subagent).
     #[must_use]
     pub fn start<A: Agent>(&self, agent: A) -> Session<A> {
         let mut session = agent.start(&self.client);

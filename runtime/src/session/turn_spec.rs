@@ -45,7 +45,7 @@ impl TurnSpec {
                 return Err(Error::new(ErrorKind::Idle, "no answer was asked for"));
             };
             validator.map_or(Ok(()), |validator| validator.confirm(&reply))?;
-            chain::on_event(&*core.agent, &Event::Done(reply.clone()));
+            core.announce(&Event::Done(reply.clone())).await;
             Ok(reply)
         })
     }

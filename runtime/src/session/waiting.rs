@@ -5,7 +5,8 @@ use super::typed::Session;
 use super::{chain, clock, guard, intake};
 use crate::agent::result::{self, IntoToolResult};
 use crate::error::{Error, ErrorKind};
-use crate::turn::{Change, Input, Machine, Need, PendingCall, Status};
+use crate::state::{Need, PendingCall};
+use crate::turn::{Change, Input, Machine, Status};
 
 /// Calls that wait.
 impl<A: Agent> Session<A> {
@@ -14,11 +15,13 @@ impl<A: Agent> Session<A> {
     #[must_use]
     pub fn status(&self) -> Status {
         self.core.preview(|machine| {
-            let needs: Vec<Need> = pending(machine).map(|call| call.needs()).collect();
-            match needs.as_slice() {
-                [] => machine.status(),
-                _ if needs.contains(&Need::Approval) => Status::AwaitingApproval,
-                _ => Status::AwaitingResult,
+            let (pending, status): (Vec<_>, _) = (pending(machine).collect(), machine.status());
+            // A result for a call in the background holds nothing up.
+            let is_awaited = |call: &PendingCall| !call.is_detached || status == Status::Idle;
+            match pending.iter().any(|call| call.needs() == Need::Approval) {
+                true => Status::AwaitingApproval,
+                false if pending.iter().any(is_awaited) => Status::AwaitingResult,
+                false => status,
             }
         })
     }

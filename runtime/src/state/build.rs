@@ -61,6 +61,8 @@ pub(crate) struct Build {
     pub effort: Option<Level>,
     /// The tools and slots that are `untrusted`.
     pub untrusted: Vec<String>,
+    /// Whether its thinking is shown as status lines.
+    pub updates: bool,
 }
 
 impl Build {
@@ -81,6 +83,7 @@ impl Build {
         let tools = plan.tools.iter().map(|tool| (tool.name.clone(), Arc::clone(&tool.definition)));
         Self {
             untrusted: plan.untrusted().map(str::to_owned).collect(),
+            updates: plan.declaration.thinks_in_updates(),
             model: plan.model.id().to_owned(),
             system: Arc::clone(&plan.system),
             tools: tools.collect(),

@@ -1,13 +1,16 @@
-//! The calls of the last reply, and how far each has come.
+//! The calls of the last reply and those in the background, and how far each has come.
 
 use std::collections::HashMap;
 
-use crate::api::{Block, ToolUse};
+use crate::api::{Block, ToolUse, background};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Calls {
     calls: Vec<OpenCall>,
     by_id: HashMap<String, usize>,
+    /// The calls that the model is told are running. Each stays until its result is sealed, and those
+    /// with one come last, in the order in which they got it.
+    detached: Vec<OpenCall>,
 }
 
 #[derive(Clone, Debug)]
@@ -15,6 +18,8 @@ pub(crate) struct OpenCall {
     pub tool_use: ToolUse,
     pub state: CallState,
     pub terms: Terms,
+    /// Whether it goes on in the background.
+    pub is_detached: bool,
 }
 
 /// What hooks and people have settled about a call, short of approving it.
@@ -69,27 +74,54 @@ pub(crate) enum CallState {
 }
 
 impl Calls {
-    pub(super) fn new(calls: impl Iterator<Item = ToolUse>) -> Self {
-        let open = |tool_use| OpenCall {
-            tool_use,
-            state: CallState::Requested { approved: false },
-            terms: Terms::default(),
-        };
-        let calls: Vec<OpenCall> = calls.map(open).collect();
-        let ids = calls.iter().map(|call| call.tool_use.id.clone());
-        Self { by_id: ids.zip(0..).collect(), calls }
+    /// Moves on to the calls of the next reply, once so many `late` results are sealed.
+    pub(super) fn succeed(&mut self, calls: impl Iterator<Item = ToolUse>, mut late: usize) {
+        self.calls = calls.map(OpenCall::new).collect();
+        self.by_id = self.calls.iter().map(|call| call.id().to_owned()).zip(0..).collect();
+        self.detached.retain(|call| {
+            let is_sealed = late > 0 && call.result().is_some();
+            late -= usize::from(is_sealed);
+            !is_sealed
+        });
     }
 
+    /// The calls of the last reply. To them, one in the background has its first result.
     pub fn all(&self) -> &[OpenCall] {
         &self.calls
     }
 
-    pub fn get(&self, id: &str) -> Option<&OpenCall> {
-        self.calls.get(*self.by_id.get(id)?)
+    pub fn detached(&self) -> &[OpenCall] {
+        &self.detached
     }
 
+    /// Each call once, as it really stands.
+    pub fn each(&self) -> impl Iterator<Item = &OpenCall> {
+        self.detached.iter().chain(self.calls.iter().filter(|call| !call.is_detached))
+    }
+
+    pub fn get(&self, id: &str) -> Option<&OpenCall> {
+        let detached = self.detached.iter().find(|call| call.id() == id);
+        detached.or_else(|| self.calls.get(*self.by_id.get(id)?))
+    }
+
+    /// The calls that the next request has to wait for.
     pub fn unanswered(&self) -> impl Iterator<Item = &OpenCall> {
         self.calls.iter().filter(|call| call.result().is_none())
+    }
+
+    /// Those, and the ones in the background that have no result.
+    pub fn open(&self) -> impl Iterator<Item = &OpenCall> {
+        self.each().filter(|call| call.result().is_none())
+    }
+
+    /// The calls in the background whose results wait to be sent.
+    pub fn late(&self) -> impl Iterator<Item = &OpenCall> {
+        self.detached.iter().filter(|call| call.result().is_some())
+    }
+
+    /// The calls in the background that are for this process to run, and have not ended.
+    pub fn unfinished(&self) -> impl Iterator<Item = &OpenCall> {
+        self.detached.iter().filter(|call| call.result().is_none() && call.awaited().is_none())
     }
 
     pub fn is_answered(&self) -> bool {
@@ -103,6 +135,24 @@ impl Calls {
 
     pub(super) fn has_distinct_ids(&self) -> bool {
         self.by_id.len() == self.calls.len()
+    }
+
+    /// A call that is not of the last reply is from a snapshot, which goes on to say how it stands.
+    pub(super) fn detach(&mut self, tool_use: ToolUse) {
+        let first = CallState::Done { result: background::running(&tool_use.id), ran: true };
+        let own = self.by_id.get(&tool_use.id).and_then(|index| self.calls.get_mut(*index));
+        let call = match own {
+            Some(call) => {
+                call.is_detached = true;
+                OpenCall { state: std::mem::replace(&mut call.state, first), ..call.clone() }
+            }
+            None => OpenCall { is_detached: true, ..OpenCall::new(tool_use) },
+        };
+        self.detached.insert(self.detached.len() - self.late().count(), call);
+    }
+
+    pub(super) fn retain_detached(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.detached.retain(|call| is_kept(call.id()));
     }
 
     pub(super) fn approve(&mut self, id: &str) {
@@ -125,11 +175,11 @@ impl Calls {
 
     /// The earliest deadline of a result that comes later.
     pub fn deadline(&self) -> Option<u64> {
-        self.calls.iter().filter_map(OpenCall::deadline).min()
+        self.each().filter_map(OpenCall::deadline).min()
     }
 
     pub(super) fn revoke_approvals(&mut self) {
-        self.calls.iter_mut().for_each(|call| call.set_approved(false));
+        self.calls.iter_mut().chain(&mut self.detached).for_each(|call| call.set_approved(false));
     }
 
     pub(super) fn set_started(&mut self, id: &str, started: bool) {
@@ -146,14 +196,23 @@ impl Calls {
         if let Some(call) = self.find(id) {
             call.state = CallState::Done { result, ran: call.has_started() };
         }
+        if let Some(index) = self.detached.iter().position(|call| call.id() == id) {
+            self.detached[index..].rotate_left(1);
+        }
     }
 
     fn find(&mut self, id: &str) -> Option<&mut OpenCall> {
-        self.calls.get_mut(*self.by_id.get(id)?)
+        let detached = self.detached.iter_mut().find(|call| call.id() == id);
+        detached.or_else(|| self.calls.get_mut(*self.by_id.get(id)?))
     }
 }
 
 impl OpenCall {
+    fn new(tool_use: ToolUse) -> Self {
+        let state = CallState::Requested { approved: false };
+        Self { tool_use, state, terms: Terms::default(), is_detached: false }
+    }
+
     pub fn id(&self) -> &str {
         &self.tool_use.id
     }

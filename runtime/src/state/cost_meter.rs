@@ -26,11 +26,7 @@ struct Account {
 }
 
 impl CostMeter {
-    pub(super) fn new(
-        cap: Option<u64>,
-        spent: Option<u64>,
-        parent: Option<Arc<Self>>,
-    ) -> Arc<Self> {
+    pub fn new(cap: Option<u64>, spent: Option<u64>, parent: Option<Arc<Self>>) -> Arc<Self> {
         Arc::new(Self {
             parent,
             account: Account { cap, spent, uncollected: Usage::default() }.into(),

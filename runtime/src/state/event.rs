@@ -1,17 +1,44 @@
-//! What a streamed turn reports.
+//! What a turn reports.
 
 use std::time::Duration;
 
-use super::reply::Reply;
+use super::pending::PendingCall;
+use super::reply::{Citation, Reply};
 use crate::api::Refusal;
 use crate::content::Content;
 use crate::error::Error;
+use crate::usage::Usage;
 
-/// Something that happened during a turn.
+/// Something that happened in a session. A turn [streams](crate::Turn::stream) these, beginning with
+/// what has happened since the last one, and [`StoredSession::events`](crate::StoredSession::events)
+/// tells the past in them.
+///
+/// It serializes as an object whose `type` is the variant's name in snake case.
+///
+/// ```
+/// let event = indelible::Event::Text("Hello".into());
+/// assert_eq!(serde_json::to_string(&event)?, r#"{"type":"text","text":"Hello"}"#);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
-    /// The text, thinking and progress from here on belong to another reply than any before.
+    /// Input has been stored, as the hooks have left it.
+    #[non_exhaustive]
+    Input {
+        /// The input.
+        content: Content,
+        /// How many turns were finished before it, which is what
+        /// [`fork_at`](crate::Session::fork_at) takes to go back to there.
+        turn: usize,
+    },
+    /// The oldest input that has no answer is given up: it was turned down, or retracted.
+    #[non_exhaustive]
+    InputDropped {
+        /// The input.
+        content: Content,
+    },
+    /// What the model writes from here on belongs to another reply than any before.
     ReplyStarted,
     /// A piece of the model's text.
     Text(String),
@@ -19,8 +46,43 @@ pub enum Event {
     Thinking(String),
     /// A status line that it wrote for the user, under `display = updates` or `titles`.
     Progress(String),
-    /// Take back the text, thinking and progress since `ReplyStarted`: that reply was not kept.
+    /// A source for the text that has just ended.
+    Citation(Citation),
+    /// A piece of the arguments of a call that the model is writing. The first may be empty.
+    #[non_exhaustive]
+    ToolInput {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// The next piece of the text of a JSON object.
+        input: String,
+    },
+    /// Anthropic has started a tool of its own.
+    #[non_exhaustive]
+    ServerToolStarted {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// The arguments, as the text of a JSON object.
+        input: String,
+    },
+    /// Such a call has ended.
+    #[non_exhaustive]
+    ServerToolFinished {
+        /// The call's id.
+        id: String,
+        /// The JSON of the block with its result; `None` if its reply was interrupted first.
+        result: Option<String>,
+        /// Whether it has failed.
+        is_error: bool,
+    },
+    /// Take back what the model has written since `ReplyStarted`, its calls and citations too: that
+    /// reply was not kept.
     Discard,
+    /// A call waits for a person, or for its result.
+    CallWaiting(PendingCall),
     /// A tool has been started.
     #[non_exhaustive]
     ToolStarted {
@@ -31,7 +93,24 @@ pub enum Event {
         /// The arguments, as the text of a JSON object.
         input: String,
     },
-    /// A call has its result. One that was not allowed to run has no `ToolStarted`.
+    /// A line from [`Call::progress`](crate::Call::progress).
+    #[non_exhaustive]
+    ToolProgress {
+        /// The call's id.
+        id: String,
+        /// The line.
+        text: String,
+    },
+    /// Something has happened in a session that a call has [started](crate::Call::start).
+    #[non_exhaustive]
+    Subagent {
+        /// The call's id.
+        id: String,
+        /// The subagent's own event.
+        event: Box<Event>,
+    },
+    /// A call has its result. Every call of a reply that is kept gets one. A call that was not
+    /// allowed to run has no `ToolStarted`.
     #[non_exhaustive]
     ToolFinished {
         /// The call's id.
@@ -108,6 +187,8 @@ pub enum Event {
         /// For a client-side fallback with a credit: `redeemed`, or why it was not.
         credit: Option<String>,
     },
+    /// A summary is being written.
+    Compacting,
     /// A summary has taken the place of earlier messages.
     #[non_exhaustive]
     Compacted {
@@ -138,6 +219,15 @@ pub enum Event {
         /// The input tokens that were not read from the cache.
         tokens: u64,
     },
-    /// The model has finished. This is the last event.
+    /// Something has been added to the session's usage: a request of its own, what its subagents have
+    /// spent, or a count. These sum to [`Session::usage`](crate::Session::usage).
+    #[non_exhaustive]
+    Spent {
+        /// What was added.
+        usage: Usage,
+        /// The tokens in the context, if this is for a reply in a turn.
+        context: Option<u64>,
+    },
+    /// The model has finished. This is the last event of a turn.
     Done(Reply),
 }

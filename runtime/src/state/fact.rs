@@ -41,10 +41,17 @@ pub(crate) enum Fact {
         id: String,
         terms: Terms,
     },
+    /// A call is reported as one that needs approval. It changes nothing.
+    Asked {
+        id: String,
+        reason: Option<String>,
+    },
     Approved(String),
     Started(String),
     /// A call whose start was recorded did not get to run after all.
     NotStarted(String),
+    /// A call goes on in the background, and the model is to be told so.
+    Detached(ToolUse),
     Awaited {
         id: String,
         awaited: Awaited,
@@ -66,7 +73,13 @@ pub(crate) enum Fact {
     Thread(Thread),
     /// The paths of thinking blocks that the API has newly kept from the model.
     ThinkingDropped(Vec<String>),
-    Spent(Usage),
+    Spent {
+        usage: Usage,
+        /// The size of the context, if a reply in a turn has measured it.
+        context: Option<u64>,
+    },
+    /// Whether what follows happens in a run. What does not is reported by the next one.
+    InRun(bool),
     /// The facts that lead from nothing to the present state, so that a reader can start here.
     Checkpoint(Vec<Fact>),
 }

@@ -8,6 +8,7 @@ use super::cost_meter::CostMeter;
 use super::event::Event;
 use super::fact::{Fact, LoopState, TurnedDown};
 use super::session::State;
+use super::story;
 use crate::content::Content;
 use crate::usage::Usage;
 
@@ -20,7 +21,17 @@ pub(crate) struct Ledger {
     /// Whether the journal has facts that it has not confirmed.
     unconfirmed: bool,
     events: VecDeque<Event>,
+    audience: Audience,
     turn_usage: Usage,
+}
+
+/// Who gets the events that facts come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Audience {
+    /// None is under way, so they are kept in the state.
+    NextRun,
+    Watchers,
+    Nobody,
 }
 
 impl Ledger {
@@ -28,7 +39,15 @@ impl Ledger {
     pub fn new(state: State, parent: Option<Arc<CostMeter>>) -> Self {
         let meter = CostMeter::new(state.loop_state.cost_cap, state.usage.exact_cost(), parent);
         let (events, turn_usage) = Default::default();
-        Self { state, meter, unsaved: None, unconfirmed: false, events, turn_usage }
+        Self {
+            state,
+            meter,
+            unsaved: None,
+            unconfirmed: false,
+            events,
+            audience: Audience::NextRun,
+            turn_usage,
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -40,6 +59,34 @@ impl Ledger {
     }
 
     pub fn commit(&mut self, fact: Fact) {
+        match (self.audience, &self.state.missed) {
+            (Audience::NextRun, None) if !story::news(&self.state, &fact).is_empty() => {
+                self.record(Fact::InRun(false));
+            }
+            (Audience::Watchers | Audience::Nobody, Some(missed)) => {
+                self.events.extend(missed.iter().cloned());
+                self.record(Fact::InRun(true));
+            }
+            _ => {}
+        }
+        if !matches!(fact, Fact::Started(_)) {
+            self.tell(&fact);
+        }
+        self.record(fact);
+    }
+
+    /// A start is stored before it is certain, and so is told only now that the call `id` runs.
+    pub fn launched(&mut self, id: &str) {
+        self.tell(&Fact::Started(id.to_owned()));
+    }
+
+    fn tell(&mut self, fact: &Fact) {
+        if self.audience == Audience::Watchers {
+            self.events.extend(story::news(&self.state, fact));
+        }
+    }
+
+    fn record(&mut self, fact: Fact) {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.push(fact.clone());
         }
@@ -47,7 +94,7 @@ impl Ledger {
         self.state.apply(fact);
         let has_grown = self.unsaved.is_some() && self.state.dropped_bytes > given_up;
         if has_grown && self.state.wants_checkpoint() {
-            self.commit(Fact::Checkpoint(self.state.facts()));
+            self.record(Fact::Checkpoint(self.state.facts()));
         }
     }
 
@@ -90,11 +137,16 @@ impl Ledger {
         self.events = events.filter(|event| matches!(event, Event::Discard)).collect();
     }
 
-    /// Of what happened between turns, only what a handle could not be told is reported.
-    pub fn begin_turn(&mut self) {
+    /// Of the events that the last run has left, only what a handle could not be told is reported.
+    pub fn begin_run(&mut self, is_watched: bool) {
+        self.audience = if is_watched { Audience::Watchers } else { Audience::Nobody };
         self.events
             .retain(|it| matches!(it, Event::InputBlocked { .. } | Event::SupplyIgnored { .. }));
         self.turn_usage = Usage::default();
+    }
+
+    pub fn end_run(&mut self) {
+        self.audience = Audience::NextRun;
     }
 
     pub fn turn_usage(&self) -> &Usage {
@@ -128,16 +180,16 @@ impl Ledger {
     }
 
     /// Records what this session has spent, and counts it against every cap above.
-    pub fn bill(&mut self, usage: Usage) {
+    pub fn bill(&mut self, usage: Usage, context: Option<u64>) {
         self.meter.charge(&usage);
-        self.record_usage(usage);
+        self.record_usage(usage, context);
     }
 
     /// Records what the meter has counted already.
-    pub fn record_usage(&mut self, usage: Usage) {
+    pub fn record_usage(&mut self, usage: Usage, context: Option<u64>) {
         if !usage.is_empty() {
             self.turn_usage.add(&usage);
-            self.commit(Fact::Spent(usage));
+            self.commit(Fact::Spent { usage, context });
         }
     }
 

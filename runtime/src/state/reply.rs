@@ -92,17 +92,16 @@ impl Reply {
         self.answer.blocks.iter().map(|block| Block(block.json()))
     }
 
-    /// The sources that its text cites, in order.
+    /// The sources that its text cites, in order. Those of the text ahead of tool calls come only as
+    /// [`Event::Citation`](crate::Event::Citation).
     #[must_use]
     pub fn citations(&self) -> Vec<Citation> {
-        let (mut citations, mut start) = (Vec::new(), 0);
-        for block in &self.answer.blocks {
-            let span = start..start + block.text().map_or(0, |text| text.len());
-            start = span.end;
-            let cited = block.members().array("citations").into_iter().map(str::to_owned);
-            citations.extend(cited.map(|json| Citation { span: span.clone(), json }));
-        }
-        citations
+        let mut end = 0;
+        let cited = self.answer.blocks.iter().flat_map(|block| {
+            end += block.text().map_or(0, |text| text.len());
+            Citation::all_in(block, end)
+        });
+        cited.collect()
     }
 
     /// The model that wrote it, which after a fallback is not the declared one.
@@ -158,7 +157,7 @@ impl fmt::Display for Reply {
     }
 }
 
-/// A passage of a document or a web page that a [`Reply`] rests on.
+/// A passage of a document, a search result or a web page that a [`Reply`] rests on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Citation {
     span: Range<usize>,
@@ -166,7 +165,16 @@ pub struct Citation {
 }
 
 impl Citation {
-    /// The bytes of [`Reply::text`] that it supports.
+    /// Those of a block whose text ends at the byte `end` of its reply's.
+    pub(super) fn all_in(block: &api::Block, end: usize) -> Vec<Self> {
+        let cited = block.members().array("citations");
+        let text = cited.first().and_then(|_| block.text()).unwrap_or_default();
+        let span = end.saturating_sub(text.len())..end;
+        cited.into_iter().map(|json| Self { span: span.clone(), json: json.to_owned() }).collect()
+    }
+
+    /// The bytes of [`Reply::text`] that it supports. In an event, they are those of the text since
+    /// [`ReplyStarted`](crate::Event::ReplyStarted).
     #[must_use]
     pub fn span(&self) -> Range<usize> {
         self.span.clone()

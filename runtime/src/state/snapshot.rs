@@ -14,7 +14,7 @@ impl State {
     /// was not received, the server's thread. So does a summary from the background, since whether
     /// that has arrived yet is a matter of time.
     pub fn fork(&self) -> Self {
-        let mut fork = Self { undelivered: None, summary: None, ..self.clone() };
+        let mut fork = Self { undelivered: None, summary: None, missed: None, ..self.clone() };
         fork.calls.revoke_approvals();
         fork.thread = fork.thread.ended();
         fork
@@ -51,6 +51,9 @@ impl State {
         };
         fork.apply(Fact::Phase(Phase::Finished));
         fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
+        if messages < self.history.len() {
+            fork.calls.retain_detached(|id| fork.history.expects_late_result(id));
+        }
         match turns {
             0 => fork.last_answer = None,
             _ if turns < self.history.position().turns => fork.note_answer(None),
@@ -63,7 +66,7 @@ impl State {
     pub(super) fn wants_checkpoint(&self) -> bool {
         let prefix = self.history.prefix();
         let tools = prefix.tools.iter().map(|tool| &*tool.definition);
-        let waiting = self.calls.results().chain(&self.outbox.inputs).map(Block::json);
+        let waiting = self.unsealed().map(Block::json);
         let reminders = self.outbox.reminders.iter().map(String::as_str);
         let context = prefix.context.iter().map(|slot| &slot.text);
         let texts =
@@ -86,6 +89,7 @@ impl State {
             turn_settings: _,
             dropped_bytes: _,
             last_answer: _,
+            missed,
             tainted,
             build,
             calls,
@@ -106,7 +110,8 @@ impl State {
         facts.extend(tainted.then_some(Fact::Tainted));
         self.history_facts(&mut facts);
         facts.extend(self.last_answer().map(Fact::LastAnswer));
-        for call in calls.all() {
+        facts.extend(calls.detached().iter().map(|call| Fact::Detached(call.tool_use.clone())));
+        for call in calls.each() {
             let id = || call.id().to_owned();
             let terms = Some(call.terms.clone()).filter(|terms| *terms != Terms::default());
             facts.extend(terms.map(|terms| Fact::Terms { id: id(), terms }));
@@ -131,7 +136,9 @@ impl State {
             (*thread != Thread::None).then_some(Fact::Thread(*thread)),
         ];
         facts.extend(unless_default.into_iter().flatten());
-        facts.extend([Fact::LoopState(loop_state.clone()), Fact::Spent(usage.clone())]);
+        let spent = Fact::Spent { usage: usage.clone(), context: None };
+        facts.extend([Fact::LoopState(loop_state.clone()), spent]);
+        facts.extend(missed.is_some().then_some(Fact::InRun(false)));
         facts
     }
 

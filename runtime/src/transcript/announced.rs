@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::prefix::{Prefix, PrefixTool, SlotText};
+use crate::api::background;
 use crate::model::Level;
 
 /// The settings in force at the end of the sealed messages.
@@ -28,6 +29,12 @@ pub(crate) struct Known {
     pub status: ToolStatus,
     /// Whether a message defined it, and not the prefix.
     pub inline: bool,
+}
+
+impl Known {
+    pub(super) fn is_wait(&self) -> bool {
+        *self.definition == *background::WAIT_DEFINITION
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,7 +175,9 @@ impl Announced {
     pub(super) fn due(&self, desired: &Desired<'_>) -> Vec<Notice> {
         let kept = desired.tools.iter().filter(|tool| tool.availability != Availability::Withheld);
         let names: BTreeSet<&str> = kept.clone().map(|tool| tool.name).collect();
-        let gone = self.tools.keys().filter(|name| self.offers(name) && !names.contains(&***name));
+        // Once a call has run in the background, the API wants the wait tool for good.
+        let removable = self.tools.iter().filter(|(_, known)| !known.is_wait()).map(|it| it.0);
+        let gone = removable.filter(|name| self.offers(name) && !names.contains(&***name));
 
         let mut due: Vec<Notice> = gone.cloned().map(Notice::Remove).collect();
         due.extend(kept.filter_map(|tool| self.addition(tool)));

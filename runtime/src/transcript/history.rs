@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::announced::{Announced, Notice};
+use super::announced::{Announced, Known, Notice};
 use super::log::{Entry, Log};
 use super::message::{Message, Next, Position, blocks, estimate_tokens, raw_blocks};
 use super::prefix::{Prefix, PrefixTool};
 use super::rewrite::{self, strip};
 use super::role::Role;
-use crate::api::{BYTES_PER_TOKEN, Block, BlockKind, ToolUse, beta, has_substance};
+use crate::api::{BYTES_PER_TOKEN, Block, BlockKind, ToolUse, background, beta, has_substance};
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
 /// conversation needs builds a new `History` beside this one.
@@ -154,7 +154,9 @@ impl History {
     pub fn plain(&self, prefix: Arc<Prefix>, with_media: bool) -> Self {
         let mut plain = Self::new(prefix);
         for entry in self.entries().iter().filter(|entry| entry.role != Role::System) {
-            let readable = blocks(self.json(entry)).filter_map(rewrite::plain);
+            let message = self.message(entry);
+            let message = if entry.role == Role::User { message.flattened() } else { message };
+            let readable = message.blocks().filter_map(rewrite::plain);
             let readable: Vec<Block> = match with_media {
                 true => readable.collect(),
                 false => readable.map(rewrite::without_media).collect(),
@@ -201,7 +203,12 @@ impl History {
 
     pub fn message(&self, entry: &Entry) -> Message {
         let json = self.json(entry).to_owned();
-        Message { json, notices: entry.notices.clone(), marked: entry.marked }
+        Message {
+            json,
+            notices: entry.notices.clone(),
+            marked: entry.marked,
+            unshown: entry.unshown,
+        }
     }
 
     /// The conversation and the `results` that wait as text, which can be cut anywhere.
@@ -298,6 +305,28 @@ impl History {
         let replies = self.entries().iter().filter(|entry| entry.role == Role::Assistant);
         let blocks = replies.flat_map(|entry| raw_blocks(self.json(entry)));
         blocks.filter_map(ToolUse::of).map(|call| call.id)
+    }
+
+    /// The name of the tool that the call `id` is for, unless its reply was sent back.
+    pub fn tool_called(&self, id: &str) -> Option<String> {
+        let replies =
+            self.entries().iter().rev().filter(|it| it.role == Role::Assistant && it.unshown == 0);
+        let replies = replies.map(|entry| self.json(entry)).filter(|json| json.contains(id));
+        let mut calls = replies.flat_map(raw_blocks).filter_map(ToolUse::of);
+        calls.find(|call| call.id == id).map(|call| call.name)
+    }
+
+    /// Whether the prefix has the wait tool, so that calls can go on in the background.
+    pub fn can_wait(&self) -> bool {
+        self.announced.tools.get(background::WAIT).is_some_and(Known::is_wait)
+    }
+
+    /// Whether the API would take a late result for the call `id`: a message says that it runs, and a
+    /// reply stands behind that.
+    pub fn expects_late_result(&self, id: &str) -> bool {
+        let running = background::running(id);
+        let answered = self.entries().iter().rev().skip_while(|it| it.role != Role::Assistant);
+        answered.filter(|it| it.role == Role::User).any(|it| self.json(it).contains(running.json()))
     }
 
     /// The tool changes among the first `messages`, which a summary can carry over.

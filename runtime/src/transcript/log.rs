@@ -25,19 +25,27 @@ pub(crate) struct Entry {
     pub role: Role,
     pub notices: Vec<Notice>,
     pub marked: bool,
+    pub unshown: usize,
     pub position: Option<Position>,
 }
 
 impl Log {
     pub fn push(&mut self, message: Message, position: Option<Position>) {
-        let Message { json, notices, marked } = message;
+        let Message { json, notices, marked, unshown } = message;
         let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
         let start = bytes.len();
         bytes.extend_from_slice(b",");
         bytes.extend_from_slice(json.as_bytes());
         self.bytes = bytes.freeze();
         let role = Role::of(&json).unwrap_or(Role::User);
-        self.entries.push(Entry { span: start..self.bytes.len(), role, notices, marked, position });
+        self.entries.push(Entry {
+            span: start..self.bytes.len(),
+            role,
+            notices,
+            marked,
+            unshown,
+            position,
+        });
     }
 
     pub fn set_last_position(&mut self, position: Position) {

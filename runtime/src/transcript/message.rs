@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::announced::Notice;
 use super::role::Role;
-use crate::api::{BYTES_PER_TOKEN, Block, ToolUse};
+use crate::api::{BYTES_PER_TOKEN, Block, ToolUse, background};
 use crate::json;
 
 /// A message's JSON and what the loop must remember about it.
@@ -19,6 +19,9 @@ pub(crate) struct Message {
     pub notices: Vec<Notice>,
     /// Whether the request that first carried it wrote the cache at its last block.
     pub marked: bool,
+    /// How many of its blocks, the last ones, are not for people: what the library has added to the
+    /// user's words, or all of a reply that was sent back.
+    pub unshown: usize,
 }
 
 impl Message {
@@ -36,11 +39,33 @@ impl Message {
         blocks: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
         let json = json::list(&format!(r#"{{"role":"{role}"{members},"content":["#), blocks, "]}");
-        Self { json, notices: Vec::new(), marked: false }
+        Self { json, notices: Vec::new(), marked: false, unshown: 0 }
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block> {
         blocks(&self.json)
+    }
+
+    pub fn role(&self) -> Role {
+        Role::of(&self.json).unwrap_or(Role::User)
+    }
+
+    /// The blocks that are for people.
+    pub fn shown(&self) -> Vec<Block> {
+        let mut blocks: Vec<Block> = self.blocks().collect();
+        blocks.truncate(blocks.len().saturating_sub(self.unshown));
+        blocks
+    }
+
+    /// The same user message without running and late results, which only the history that they
+    /// were made for can hold.
+    pub fn flattened(self) -> Self {
+        if !self.json.contains(r#","status":""#) {
+            return self;
+        }
+        let (kept, words) = background::flatten(self.blocks());
+        let unshown = self.unshown.saturating_add(words.len());
+        Self { json: Self::new(Role::User, kept.into_iter().chain(words)).json, unshown, ..self }
     }
 
     pub fn calls(&self) -> impl Iterator<Item = ToolUse> {
@@ -80,6 +105,8 @@ pub(crate) enum Next {
     /// A user message, because the last reply of an unfinished turn was broken off or sent back, or
     /// was taken by a summary or by `retract`.
     Interrupted,
+    /// The result of a call in the background. The model has finished for now, and the turn has not.
+    Waiting,
 }
 
 pub(super) fn blocks(message: &str) -> impl Iterator<Item = Block> {

@@ -1,8 +1,6 @@
 //! What waits to be sent. It becomes part of the transcript only together with a reply.
 
 use super::announced::Notice;
-use super::message::Message;
-use super::role::Role;
 use crate::api::Block;
 
 #[derive(Clone, Debug, Default)]
@@ -13,24 +11,14 @@ pub(crate) struct Outbox {
     pub reminders: Vec<String>,
 }
 
-/// The user message of a request: the results of the open calls, then input, then `extra`.
+/// The user message of a request: the results of the open calls, late results, input, then `extra`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct UserPart {
+    /// How many results of calls in the background it takes.
+    pub late: usize,
     /// How many blocks of the outbox's input it takes.
     pub inputs: usize,
     pub extra: Vec<Block>,
     pub notices: Vec<Notice>,
     pub marked: bool,
-}
-
-impl Outbox {
-    pub fn user_message<'a>(
-        &'a self,
-        results: impl Iterator<Item = &'a Block>,
-        part: &'a UserPart,
-    ) -> Message {
-        let blocks = results.chain(self.inputs.iter().take(part.inputs)).chain(&part.extra);
-        let json = Message::new(Role::User, blocks).json;
-        Message { json, notices: part.notices.clone(), marked: part.marked }
-    }
 }

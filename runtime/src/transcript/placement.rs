@@ -40,11 +40,20 @@ pub(crate) struct Channels {
     pub restating: bool,
     /// Whether code that Anthropic runs waits for a result.
     pub results_only: bool,
+    /// Whether a late result needs a message without the user's words.
+    pub late_results_apart: bool,
 }
 
 impl Outbox {
-    /// Lays out the end of the next request. Every call must have its result.
-    pub fn place(&self, history: &History, desired: &Desired<'_>, channels: Channels) -> Tail {
+    /// Lays out the end of the next request. Every call must have its result, and `late` calls in
+    /// the background have theirs.
+    pub fn place(
+        &self,
+        history: &History,
+        late: usize,
+        desired: &Desired<'_>,
+        channels: Channels,
+    ) -> Tail {
         let (position, announced) = (history.position(), history.announced());
         if position.next == Next::Paused {
             return Tail::default();
@@ -55,13 +64,19 @@ impl Outbox {
             return Tail { user: Some(user), ..Tail::default() };
         }
 
-        user.inputs = self.inputs.len();
+        let has_nudge = desired.feedback.is_some() || position.next == Next::Cut;
+        let is_apart = channels.late_results_apart && late > 0;
+        user.late = if is_apart && has_nudge { 0 } else { late };
+        user.inputs = if is_apart && !has_nudge { 0 } else { self.inputs.len() };
         let effort = announced.effort_due(desired);
         let nudge = match position.next {
             _ if desired.feedback.is_some() => desired.feedback,
             _ if user.inputs > 0 => None,
             Next::Cut => Some(AFTER_CUT),
-            Next::Calls if !(channels.restating && effort.is_some()) => None,
+            _ if is_apart => None,
+            _ if channels.restating && effort.is_some() => Some(AFTER_SUMMARY),
+            Next::Calls => None,
+            Next::Rest | Next::Waiting if late > 0 => None,
             _ => Some(AFTER_SUMMARY),
         };
         user.extra.extend(nudge.map(Block::from_text));
@@ -69,7 +84,7 @@ impl Outbox {
         let effort = effort.filter(|_| user.inputs > 0 || nudge.is_some());
 
         let notices = announced.due(desired);
-        let in_round = matches!(position.next, Next::Calls | Next::Interrupted);
+        let in_round = matches!(position.next, Next::Calls | Next::Interrupted | Next::Waiting);
         let lasting = desired.reminders.iter().filter(|_| in_round);
         let reminders = lasting.chain(&self.reminders).chain(&desired.passing);
         let reminders: Vec<Block> = reminders.map(|text| Block::from_text(text)).collect();
@@ -98,8 +113,8 @@ impl Outbox {
                 let change = tool_change(notice).filter(|_| channels.tool_changes);
                 change.map_or_else(|| words(notice, announced, desired), |change| vec![change])
             });
-            let json = Message::new(Role::System, blocks).json;
-            tail.system.push(Message { json, notices, marked: !user.marked });
+            let message = Message::new(Role::System, blocks);
+            tail.system.push(Message { notices, marked: !user.marked, ..message });
         }
         if !reminders.is_empty() {
             let scope = r#","clear_at":"next_user_message""#;

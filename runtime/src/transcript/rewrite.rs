@@ -9,17 +9,22 @@ use crate::json;
 const NO_MEDIA: &str = "[An image or a document stood here. It can no longer be shown.]";
 
 /// A kept message as it stands behind a summary that the API did not sign. Its thinking would fail
-/// the prefix check, and its tool changes and searches could name tools that the summary swallowed.
+/// the prefix check, and its tool changes and searches could name tools that the summary swallowed,
+/// as its late results could name calls.
 pub(super) fn strip(role: Role, message: Message) -> Option<Message> {
     match role {
         Role::System => None,
-        Role::User => Some(Message { marked: false, ..message }),
+        Role::User => Some(Message { marked: false, ..message.flattened() }),
         Role::Assistant => {
             let all: Vec<Block> = blocks(&message.json).collect();
             let found: Vec<_> = all.iter().flat_map(Block::found_tools).map(Notice::Add).collect();
             let notices = message.notices.into_iter().filter(|it| !found.contains(it)).collect();
             let kept: Vec<Block> = all.into_iter().filter_map(unbound).collect();
-            has_substance(&kept).then(|| Message { notices, ..Message::new(role, kept) })
+            has_substance(&kept).then(|| Message {
+                notices,
+                unshown: message.unshown,
+                ..Message::new(role, kept)
+            })
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::agent::plan::Plan;
 use crate::api::{Response, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::model::Feature;
-use crate::state::{Event, Ledger, State, Thread};
+use crate::state::{Event, Ledger, Seal, State, Thread};
 use crate::wire::{
     self, Delta, Failure, Purpose, Request, RequestSpec, Retries, ThreadFault, ThreadUse,
 };
@@ -219,6 +219,11 @@ impl Attempt {
         self.fallback.insert(fallback).try_next(plan, state, &mut self.spec)
     }
 
+    /// The reply is about to be sealed.
+    pub fn kept(&mut self, ledger: &mut Ledger, seal: &Seal) {
+        self.showing.conclude(ledger, seal);
+    }
+
     /// The reply has been sealed; `intact` is whether just as the server holds it.
     pub fn sealed(
         &mut self,
@@ -227,7 +232,6 @@ impl Attempt {
         got: &Response,
         intact: bool,
     ) {
-        self.showing.release(ledger);
         carryover.made_room = false;
         carryover.thread = match &self.thread {
             Some(thread) if intact => thread.held(self.is_replay),

@@ -50,7 +50,8 @@ pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got:
     if let Some((reason, tokens)) = got.cache_miss.clone() {
         ledger.emit(Event::CacheMiss { reason, tokens });
     }
-    ledger.bill(usage);
+    let context = Some(got.context().0).filter(|size| *size > 0 && sent.purpose == Purpose::Turn);
+    ledger.bill(usage, context);
 }
 
 /// Prices each step at its own model.

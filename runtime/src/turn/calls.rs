@@ -1,12 +1,13 @@
 //! Which calls are permitted, and how each gets exactly one result.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::taint;
 use crate::agent::plan::Plan;
 use crate::agent::tool::{CallPolicy, Key, ToolSpec};
-use crate::api::{INVALID_INPUT, is_blank};
+use crate::api::{INVALID_INPUT, background, is_blank};
 use crate::content::Content;
 use crate::state::{Event, Fact, Ledger, OpenCall, State};
 
@@ -18,7 +19,7 @@ const RETRACTED: &str = "The call was started, but its result was withdrawn and 
 
 pub(super) enum Permit<'a> {
     Granted(&'a Arc<ToolSpec>),
-    /// Its tool has run, and has left it open.
+    /// Its tool has run and has left it open, or it is a call of the wait tool.
     Awaited,
     /// Nothing can be said until this slot has been listed.
     Unlisted(Key),
@@ -33,7 +34,7 @@ pub(super) fn permit<'a>(
     call: &OpenCall,
     tried: bool,
 ) -> Permit<'a> {
-    if call.awaited().is_some() {
+    if call.awaited().is_some() || state.is_wait(call) {
         return Permit::Awaited;
     }
     let (name, input) = (&call.tool_use.name, call.input());
@@ -107,11 +108,19 @@ pub(super) fn deny(ledger: &mut Ledger, plan: &Plan, id: &str, why: &str, tried:
 
 /// Gives up the calls whose results were due by `now`.
 pub(super) fn expire(ledger: &mut Ledger, plan: &Plan, now: u64) {
-    let is_overdue = |call: &&OpenCall| call.deadline().is_some_and(|deadline| deadline <= now);
-    let overdue = ledger.state().calls.unanswered().filter(is_overdue);
-    for id in overdue.map(|call| call.id().to_owned()).collect::<Vec<_>>() {
-        answer(ledger, plan, &id, Err(OVERDUE.into()));
-    }
+    let state = ledger.state();
+    let overdue = state.calls.open().filter(|call| call.deadline().is_some_and(|it| it <= now));
+    let results = overdue.map(|call| {
+        let limit = background::limit(&call.tool_use).filter(|_| state.is_wait(call));
+        let waited =
+            |it: Duration| format!("No news. The wait ended after {} seconds.", it.as_secs_f64());
+        (call.id().to_owned(), limit.map(waited).map(Content::from).ok_or_else(|| OVERDUE.into()))
+    });
+    answer_all(ledger, plan, results.collect());
+}
+
+fn answer_all(ledger: &mut Ledger, plan: &Plan, results: Vec<(String, Result<Content, String>)>) {
+    results.into_iter().for_each(|(id, result)| answer(ledger, plan, &id, result));
 }
 
 /// Gives a call its result. `Err` is the text of an error.
@@ -131,28 +140,40 @@ fn finish(ledger: &mut Ledger, id: &str, result: Result<Content, String>, limit:
         output = Content::from(note).with(output);
     }
     output.fit_as_result(limit.unwrap_or(DEFAULT_MAX_RESULT_BYTES));
-    let (name, result) =
-        (call.tool_use.name.clone(), call.tool_use.result(&output.blocks(), is_error));
+    let result = call.tool_use.result(&output.blocks(), is_error);
     ledger.commit(Fact::Finished { id: id.to_owned(), result });
-    ledger.emit(Event::ToolFinished { id: id.to_owned(), name, output, is_error });
 }
 
-/// Gives every call that has no result an error.
+/// Gives an error to every call that has no result, but for those in the background that have
+/// returned `Later`. None of them may be running.
 pub(super) fn abandon(ledger: &mut Ledger, plan: &Plan, because: &str) {
-    let open = ledger.state().calls.unanswered();
-    let open: Vec<_> = open.map(|call| (call.id().to_owned(), call.has_started())).collect();
-    for (id, tried) in open {
-        let why = format!("The call was not started, because {because}.");
-        answer(ledger, plan, &id, Err(if tried { UNKNOWN_OUTCOME.into() } else { why }));
-    }
+    let state = ledger.state();
+    let results = state.calls.unfinished().map(|call| abandoned(state, call, because));
+    answer_all(ledger, plan, results.collect());
+    abandon_reply(ledger, plan, because);
+}
+
+/// Likewise, but leaves all calls in the background alone.
+pub(super) fn abandon_reply(ledger: &mut Ledger, plan: &Plan, because: &str) {
+    let state = ledger.state();
+    let results = state.calls.unanswered().map(|call| abandoned(state, call, because));
+    answer_all(ledger, plan, results.collect());
+}
+
+fn abandoned(state: &State, call: &OpenCall, because: &str) -> (String, Result<Content, String>) {
+    let result = match (state.is_wait(call), call.has_started()) {
+        (true, _) => Ok(format!("The wait ended, because {because}.").into()),
+        (false, true) => Err(UNKNOWN_OUTCOME.into()),
+        (false, false) => Err(format!("The call was not started, because {because}.")),
+    };
+    (call.id().to_owned(), result)
 }
 
 /// Leaves no result in a tool's own words, and no call without one.
 pub(super) fn retract_results(ledger: &mut Ledger, plan: &Plan) {
-    let calls = ledger.state().calls.all().iter();
-    let ran = calls.filter(|call| call.has_started() && call.result().is_some());
-    for id in ran.map(|call| call.id().to_owned()).collect::<Vec<_>>() {
-        answer(ledger, plan, &id, Err(RETRACTED.into()));
-    }
+    let ran =
+        ledger.state().calls.each().filter(|call| call.has_started() && call.result().is_some());
+    let results = ran.map(|call| (call.id().to_owned(), Err(RETRACTED.into())));
+    answer_all(ledger, plan, results.collect());
     abandon(ledger, plan, "it was retracted");
 }

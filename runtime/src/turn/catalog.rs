@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::protocol::Listing;
 use crate::agent::declaration::{ToolDecl, tidy};
 use crate::agent::plan::Plan;
 use crate::agent::schema::{self, Fitted};
-use crate::agent::tool::{DynamicTool, Executor, Key, ToolSpec};
+use crate::agent::tool::{DynamicTool, Executor, Key, Listing, ToolSpec};
 use crate::api::is_blank;
 use crate::json::Object;
 use crate::model::Feature;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
-use super::pending::Need;
 use super::{calls, deploy, gate};
 use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
@@ -11,7 +10,7 @@ use crate::agent::tool::Key;
 use crate::api::is_blank;
 use crate::content::Content;
 use crate::model::Level;
-use crate::state::{Fact, Gate, Ledger, OpenCall, Phase, State, Terms};
+use crate::state::{Fact, Gate, Ledger, Need, OpenCall, Phase, State, Terms};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
@@ -132,7 +131,7 @@ fn cancel_between_runs(ledger: &mut Ledger, plan: &Plan) {
 }
 
 fn phase_after_cancel(state: &State) -> Option<Phase> {
-    let has_approval = state.calls.unanswered().any(|call| call.is_approved());
+    let has_approval = state.calls.open().any(|call| call.is_approved());
     match state.phase {
         _ if state.is_idle() => None,
         _ if has_approval => Some(Phase::CancelledWhileWaiting),

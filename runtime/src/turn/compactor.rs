@@ -149,7 +149,7 @@ impl Compactor {
             Ok(summary) => {
                 replace_history(ledger, plan, &summary);
                 self.no_longer_asked(ledger);
-                compacted(ledger, summary.text);
+                compacted(ledger);
                 return Ok(None);
             }
             Err(error) => error,
@@ -211,7 +211,7 @@ impl Compactor {
         if suffices {
             self.no_longer_asked(ledger);
         }
-        compacted(ledger, summary.text.clone());
+        compacted(ledger);
         ledger.set_turned_down(turned_down.filter(|_| !suffices));
     }
 
@@ -248,13 +248,12 @@ fn replace_history(ledger: &mut Ledger, plan: &Plan, summary: &Summary) {
 }
 
 /// A summary has just opened an epoch.
-pub(super) fn compacted(ledger: &mut Ledger, summary: String) {
+pub(super) fn compacted(ledger: &mut Ledger) {
     ledger.set_turned_down(None);
     trigger::await_measurement(ledger);
     let mut usage = Usage::default();
     usage.counts.compactions = 1;
-    ledger.bill(usage);
-    ledger.emit(Event::Compacted { summary });
+    ledger.bill(usage, None);
 }
 
 pub(super) fn failed(ledger: &mut Ledger, reason: &str) {

@@ -58,6 +58,10 @@ pub(super) fn unreadable(
         (lacks(Feature::ToolDefinitions) && history.defines_tools(), "definitions of tools"),
         (lacks(Feature::SignedCompaction) && holds(beta::SIGNED_COMPACTION), "summaries"),
         (lacks(Feature::ThresholdCompaction) && holds(beta::THRESHOLD_COMPACTION), "summaries"),
+        (
+            lacks(Feature::AsyncTools) && history.can_wait() && !history.is_unbound(),
+            "the wait tool",
+        ),
         (lacks(Feature::SystemMessages) && has_system(), "system messages"),
     ];
     kinds.into_iter().find_map(|(unreadable, what)| unreadable.then_some(what))

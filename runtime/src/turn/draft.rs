@@ -8,7 +8,7 @@ use super::protocol::Output;
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason};
 use crate::state::{Answer, Origin, Reply};
-use crate::transcript::Next;
+use crate::transcript::{Next, Role};
 use crate::usage::Usage;
 
 #[derive(Debug)]
@@ -47,7 +47,8 @@ impl Draft {
 
     /// The hooks have nothing against it.
     pub fn accept(&mut self, validates: bool) {
-        let is_answer = matches!(self.kept.ending, Ending::Finished(_));
+        let is_answer = matches!(self.kept.ending, Ending::Finished(_))
+            && self.kept.seal.position.next == Next::Rest;
         self.stage = if validates && is_answer { Scrutiny::ToValidate } else { Scrutiny::Passed };
     }
 
@@ -74,11 +75,15 @@ impl Draft {
         }
     }
 
-    /// Has it sealed as a reply that ends nothing and runs nothing.
+    /// Has it sealed as a reply that ends nothing, runs nothing, and is not for people.
     pub fn send_back(&mut self) {
         let Kept { seal, ending, .. } = &mut *self.kept;
         *ending = Ending::Continues;
+        for reply in seal.messages.iter_mut().filter(|it| it.role() == Role::Assistant) {
+            reply.unshown = reply.blocks().count();
+        }
         match seal.position.next {
+            Next::Waiting => seal.position.next = Next::Interrupted,
             Next::Rest => {
                 (seal.position.next, seal.origin) = (Next::Interrupted, None);
                 seal.position.turns = seal.position.turns.saturating_sub(1);

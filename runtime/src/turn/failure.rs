@@ -110,7 +110,7 @@ fn drop_stale_thinking(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec) -> 
     ledger.commit(Fact::Epoch(epoch));
     let mut usage = Usage::default();
     usage.counts.thinking_dropped = paths.len() as u64;
-    ledger.bill(usage);
+    ledger.bill(usage, None);
     for path in paths {
         ledger.emit(Event::ThinkingDropped { path, reason: "prefix_binding_mismatch".into() });
     }

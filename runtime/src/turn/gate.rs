@@ -2,11 +2,10 @@
 
 use super::calls::{Permit, permit};
 use super::catalog::Catalog;
-use super::pending::{Need, PendingCall};
 use crate::agent::plan::Plan;
 use crate::agent::tool::ToolSpec;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Fact, Gate, Ledger, OpenCall, Phase, State, Terms};
+use crate::state::{Fact, Gate, Ledger, Need, OpenCall, PendingCall, Phase, State, Terms};
 
 const AFTER_UNTRUSTED: &str =
     "the session has read untrusted content, and this tool can send or change something";
@@ -29,7 +28,7 @@ pub(super) fn lacks_approval(state: &State, call: &OpenCall, tool: &ToolSpec) ->
 /// Stores the holds that follow from more than the flag `approve`, so that no deploy lifts them.
 pub(super) fn record_holds(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
     let state = ledger.state();
-    let holds = state.calls.unanswered().filter(|call| !call.is_approved()).filter_map(|call| {
+    let holds = state.calls.open().filter(|call| !call.is_approved()).filter_map(|call| {
         let Permit::Granted(tool) = permit(state, catalog, call, false) else { return None };
         let gate = in_force(state, tool, &call.terms.gate);
         let Gate::Held(reason) = &gate else { return None };
@@ -47,7 +46,7 @@ pub(super) fn need(plan: &Plan, state: &State, catalog: &Catalog, call: &OpenCal
         && state.phase == Phase::Running
         && !(call.terms.gate.is_held() || call.is_approved());
     let is_gated = match permit(state, catalog, call, call.has_started()) {
-        _ if call.result().is_some() => false,
+        _ if call.result().is_some() || state.is_wait(call) => false,
         Permit::Awaited => return Some(Need::Result),
         Permit::Granted(tool) => !is_unruled && in_force(state, tool, &call.terms.gate).is_held(),
         Permit::Unlisted(_) => call.is_approved(),
@@ -62,21 +61,15 @@ pub(super) fn pending<'a>(
     state: &'a State,
     catalog: &'a Catalog,
 ) -> impl Iterator<Item = (PendingCall, Option<&'a ToolSpec>)> {
-    state.calls.unanswered().filter(|call| !call.is_approved()).filter_map(|call| {
+    state.calls.open().filter(|call| !call.is_approved()).filter_map(|call| {
         let needs = need(plan, state, catalog, call)?;
         let tool = catalog.callable(&call.tool_use.name).filter(|_| needs == Need::Approval);
-        let reason = match tool.map(|tool| in_force(state, tool, &call.terms.gate)) {
-            Some(Gate::Held(reason)) => reason,
-            _ => None,
-        };
-        let pending = PendingCall {
-            id: call.id().to_owned(),
-            name: call.tool_use.name.clone(),
-            input: call.input().to_owned(),
-            needs,
-            reason,
-            note: call.awaited().and_then(|awaited| awaited.note.clone()),
-        };
+        let pending =
+            match (call.awaited(), tool.map(|tool| in_force(state, tool, &call.terms.gate))) {
+                (Some(awaited), _) => PendingCall::result(call, awaited.note.clone()),
+                (None, Some(Gate::Held(reason))) => PendingCall::approval(call, reason),
+                (None, _) => PendingCall::approval(call, None),
+            };
         Some((pending, tool.map(|tool| &**tool)))
     })
 }
@@ -95,7 +88,7 @@ pub(super) fn check_none_waits(plan: &Plan, state: &State, catalog: &Catalog) ->
 /// The error of a run in which nothing is left to do but wait.
 pub(super) fn waiting(plan: &Plan, state: &State, catalog: &Catalog) -> Error {
     let pending: Vec<_> = pending(plan, state, catalog).map(|(call, _)| call).collect();
-    let waiting: Vec<_> = pending.iter().map(|call| (call.needs, call.name())).collect();
+    let waiting: Vec<_> = pending.iter().map(|call| (call.needs(), call.name())).collect();
     waiting_error(&waiting, "waits for approval")
 }
 

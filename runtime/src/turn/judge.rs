@@ -24,8 +24,6 @@ pub(super) enum Verdict {
 pub(super) struct Kept {
     pub seal: Seal,
     pub ending: Ending,
-    /// The text of the summary that the reply holds.
-    pub summary: Option<String>,
     /// Whether it is sealed just as the server holds it.
     pub intact: bool,
 }
@@ -105,19 +103,19 @@ pub(super) fn judge(state: &State, sent: &RequestSpec, got: &Response) -> Verdic
     if let Some(why) = reply.defect() {
         return Verdict::Discard(Flaw::Unusable, error(ErrorKind::Protocol, &why));
     }
-    let (seal, summary) = (reply.seal(), summary_in(&blocks).map(|(_, text)| text));
+    let seal = reply.seal();
     let intact = !blocks.is_empty()
         && blocks == got.blocks
         && !(got.mended || seal.restart || sent.is_fallback || got.is_from_fallback());
     let ending = match limit {
         Some(limit) => Ending::Fails(limit),
-        None if seal.position.next == Next::Rest => Ending::Finished(
+        None if matches!(seal.position.next, Next::Rest | Next::Waiting) => Ending::Finished(
             [state.history.paused_blocks(), sent.continued.clone(), blocks].concat(),
         ),
         None => Ending::Continues,
     };
     let seal = Seal { calls: Some(calls), ..seal };
-    Verdict::Seal(Box::new(Kept { seal, ending, summary, intact }))
+    Verdict::Seal(Box::new(Kept { seal, ending, intact }))
 }
 
 /// The results of calls that do not run, by id.
@@ -207,13 +205,22 @@ impl Reply<'_> {
             _ if !self.calls.is_empty() => Next::Calls,
             StopReason::Compaction | StopReason::Interrupted => Next::Interrupted,
             _ if self.blocks.is_empty() && self.is_cut => Next::Cut,
-            _ if self.blocks.is_empty() => Next::Rest,
+            _ if self.blocks.is_empty() => self.ending(),
             stop if *stop == StopReason::PauseTurn || !open.is_empty() => Next::Paused,
             _ if self.is_cut => Next::Cut,
-            _ => Next::Rest,
+            _ => self.ending(),
         };
         let open = if matches!(next, Next::Calls | Next::Paused) { open } else { Vec::new() };
         Position { next, turns: before.turns + usize::from(next == Next::Rest), open }
+    }
+
+    /// The model has finished. The turn has not if a call in the background is still at work, or has
+    /// ended since the request was sent.
+    fn ending(&self) -> Next {
+        let (calls, sent) =
+            (&self.state.calls, self.sent.tail.user.as_ref().map_or(0, |it| it.late));
+        let waits = calls.unfinished().next().is_some() || calls.late().count() > sent;
+        if waits { Next::Waiting } else { Next::Rest }
     }
 
     /// The results of calls that must not run.

@@ -7,15 +7,16 @@ use super::catalog::Catalog;
 use super::change::Change;
 use super::compactor::Compactor;
 use super::course::Writes;
-use super::pending::{Need, PendingCall};
-use super::protocol::{Goal, Input, Lane, Output};
+use super::protocol::{Attendance, Goal, Input, Lane, Output};
 use super::run::{Parts, Run};
 use super::status::Status;
 use super::{deploy, gate, prefix, request, taint, trigger};
 use crate::agent::plan::Plan;
 use crate::agent::tool::ToolSpec;
 use crate::error::Error;
-use crate::state::{Controls, CostMeter, Event, Ledger, State, Thread, TurnOptions};
+use crate::state::{
+    Controls, CostMeter, Event, Ledger, Need, PendingCall, State, Thread, TurnOptions,
+};
 use crate::wire::{self, Purpose, Request, Retries};
 
 /// The driver calls [`begin`](Self::begin). It then carries out what [`poll`](Self::poll) returns,
@@ -64,10 +65,9 @@ impl Machine {
         self.parts.ledger.make_durable();
     }
 
-    /// `validates` is whether the driver has a validator for a typed answer.
-    pub fn begin(&mut self, goal: Goal, options: TurnOptions, validates: bool) {
+    pub fn begin(&mut self, goal: Goal, options: TurnOptions, attendance: Attendance) {
         self.end();
-        self.run = Some(Run::begin(&mut self.parts, goal, options, validates, self.retries));
+        self.run = Some(Run::begin(&mut self.parts, goal, options, attendance, self.retries));
     }
 
     pub fn handle(&mut self, input: Input) {
@@ -98,7 +98,7 @@ impl Machine {
             }
             (Input::Blocked(reason), _) => ledger.emit(Event::InputBlocked { reason }),
             (Input::Stray(id), _) => ledger.emit(Event::SupplyIgnored { id }),
-            (Input::Spent(usage), _) => ledger.record_usage(usage),
+            (Input::Spent(usage), _) => ledger.record_usage(usage, None),
             (Input::Tainted, _) => taint::mark(ledger),
             (Input::Clock(now), _) => calls::expire(ledger, plan, now),
             (Input::Texts(texts), _) => catalog.read(texts),
@@ -133,6 +133,11 @@ impl Machine {
             }
             (Input::Reviewed(review), Some(run)) => run.reviewed(&mut self.parts, review),
             (Input::Validated(check), Some(run)) => run.validated(ledger, check),
+            (Input::Reported(id, event), Some(run)) => {
+                if run.round.runs(&id) {
+                    ledger.emit(*event);
+                }
+            }
             (Input::CallEnded(id, result), Some(run)) => {
                 run.round.ended(ledger, plan, catalog, &id, result);
                 // The call may have changed what its source has.
@@ -153,9 +158,9 @@ impl Machine {
         let ledger = &mut self.parts.ledger;
         match run.course.writes() {
             Writes::GivenUp(_) => ledger.forget_news(),
-            // While the run is busy, its steps only wait for things or stop them.
+            // Until the store is back, nothing may begin.
             Writes::Postponed if run.is_busy() && !ledger.has_new_facts() => {
-                return run.start(&mut self.parts, step);
+                return step.only_stops().then(|| run.start(&mut self.parts, step)).flatten();
             }
             Writes::Working | Writes::Postponed => {
                 if let Some(facts) = ledger.take_facts() {
@@ -175,6 +180,7 @@ impl Machine {
     pub fn end(&mut self) {
         if let Some(run) = self.run.take() {
             run.end(&mut self.parts);
+            self.parts.ledger.end_run();
         }
     }
 
@@ -226,7 +232,7 @@ impl Machine {
     pub fn has_unlisted_calls(&self) -> bool {
         let (state, catalog) = (self.state(), &self.parts.catalog);
         let permit = |call| calls::permit(state, catalog, call, false);
-        state.calls.unanswered().map(permit).any(|it| matches!(it, Permit::Unlisted(_)))
+        state.calls.open().map(permit).any(|it| matches!(it, Permit::Unlisted(_)))
     }
 
     /// The status, unless a call is pending.

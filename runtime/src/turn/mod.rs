@@ -14,15 +14,16 @@ mod prefix;
 mod protocol;
 mod repair;
 mod run;
+mod step;
 
 // Tools.
 mod calls;
 mod catalog;
 mod gate;
-mod pending;
 mod round;
 mod taint;
 mod vetting;
+mod wait;
 
 // Requests and replies.
 mod attempt;
@@ -52,6 +53,7 @@ pub(crate) use change::Change;
 pub use decision::{Decision, Review};
 pub(crate) use machine::Machine;
 pub(crate) use opening::cancelled;
-pub use pending::{Need, PendingCall};
-pub(crate) use protocol::{CallResult, Goal, Input, Lane, Launch, Outcome, Output, Ruling};
+pub(crate) use protocol::{
+    Attendance, CallResult, Goal, Input, Lane, Launch, Outcome, Output, Ruling,
+};
 pub use status::Status;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::agent::result::Later;
-use crate::agent::tool::{DynamicTool, Key, ToolSpec};
+use crate::agent::tool::{Key, Listing, ToolSpec};
 use crate::api::Response;
 use crate::content::Content;
 use crate::error::Error;
@@ -22,6 +22,15 @@ pub(crate) enum Goal {
     Proceed,
     /// With what the summary is to dwell on.
     Compact(Option<String>),
+}
+
+/// What the driver has at hand for one run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Attendance {
+    /// A validator for a typed answer.
+    pub validates: bool,
+    /// Anybody who looks at events.
+    pub watches: bool,
 }
 
 #[derive(Debug)]
@@ -57,6 +66,8 @@ pub(crate) enum Input {
     Reviewed(Review),
     /// What is wrong with a typed answer.
     Validated(Result<(), String>),
+    /// What the call with this id says of itself, or of its subagents.
+    Reported(String, Box<Event>),
     CallEnded(String, CallResult),
 }
 
@@ -83,17 +94,17 @@ pub(crate) enum Output {
     Validate(Reply),
     /// Each is answered by [`Input::CallEnded`].
     Run(Vec<Launch>),
+    /// A call of the wait tool is held, for at most this long. Answered before polling again, as a
+    /// call that has returned [`CallResult::Later`].
+    Hold(String, Option<Duration>),
     /// Keep these calls from beginning, if they still wait for their turn.
     Recall(Vec<String>),
     /// Stop all but the request in the background. Requests and calls are still answered.
     Abort,
-    /// Likewise, but the run goes on.
+    /// Likewise, but the run goes on, and so do the calls in the background.
     Interrupt,
     Done(Result<Outcome, Error>),
 }
-
-/// The tools of one source, or why there is no list.
-pub(crate) type Listing = Result<Vec<DynamicTool>, String>;
 
 /// Which request is meant. There is at most one in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +124,7 @@ pub(crate) struct Launch {
     pub is_approved: bool,
     /// Whether its arguments can no longer be edited.
     pub is_final: bool,
+    pub in_background: bool,
 }
 
 /// What the hooks have made of a call.

@@ -28,17 +28,7 @@ pub(super) fn with_acceptable_calls(blocks: Vec<Block>, used: &HashSet<String>) 
 /// `None` if nothing is wrong with it.
 fn repaired(call: Object<'_>, index: usize, used: &HashSet<String>) -> Option<Block> {
     let given = ["id", "name"].map(|key| call.string(key).unwrap_or_default());
-    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let mut id = given[0].replace(|c| !is_legal(c), "_");
-    if id.is_empty() {
-        id = format!("unnamed_{index}");
-    } else if id != given[0] {
-        // `a.b` and `a:b` have to stay apart.
-        id = format!("{id}_{:08x}", crc32fast::hash(given[0].as_bytes()));
-    }
-    while used.contains(&id) {
-        id = format!("{id}_{}", used.len());
-    }
+    let id = acceptable_id(&given[0], index, used);
     let name = match given[1].as_str() {
         "" => "unnamed".to_owned(),
         name => name.chars().take(MAX_NAME).collect(),
@@ -50,4 +40,20 @@ fn repaired(call: Object<'_>, index: usize, used: &HashSet<String>) -> Option<Bl
     call.set("id", &id);
     call.set("name", &name);
     Some(Block::new(call.to_json()))
+}
+
+/// The id that the call at `index` of its reply goes by.
+pub(super) fn acceptable_id(given: &str, index: usize, used: &HashSet<String>) -> String {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let mut id = given.replace(|c| !is_legal(c), "_");
+    if id.is_empty() {
+        id = format!("unnamed_{index}");
+    } else if id != given {
+        // `a.b` and `a:b` have to stay apart.
+        id = format!("{id}_{:08x}", crc32fast::hash(given.as_bytes()));
+    }
+    while used.contains(&id) {
+        id = format!("{id}_{}", used.len());
+    }
+    id
 }

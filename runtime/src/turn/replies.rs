@@ -12,7 +12,8 @@ use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason, is_blank};
 use crate::error::{Error, ErrorKind};
-use crate::state::{Answer, Fact, Ledger, Origin, State, TurnedDown};
+use crate::state::{Answer, Fact, Ledger, Origin, Seal, State, TurnedDown};
+use crate::transcript::{Next, Position};
 
 const DEFAULT_MAX_ROUNDS: u32 = 500;
 /// How often the hooks can send a reply back in one turn, and how often a validator can.
@@ -161,6 +162,25 @@ impl Replies {
         passed.map_or(Ok(()), |draft| self.seal(ledger, carryover, draft))
     }
 
+    /// Ends a turn whose last reply has waited for calls in the background, if all of those have
+    /// returned `Later` since. That reply is then the answer.
+    pub fn stop_waiting(&mut self, ledger: &mut Ledger) {
+        let state = ledger.state();
+        let Position { next: Next::Waiting, turns, .. } = *state.history.position() else { return };
+        if state.has_news() || state.calls.unfinished().next().is_some() {
+            return;
+        }
+        let position = Position { next: Next::Rest, turns: turns + 1, open: Vec::new() };
+        let origin = self.answer.as_ref().map(|answer| answer.origin.clone());
+        ledger.commit(Fact::Sealed(Seal {
+            position,
+            origin,
+            size: state.size.clone(),
+            ..Seal::default()
+        }));
+        self.answer = ledger.state().last_answer();
+    }
+
     /// What has not been accepted is not kept.
     pub fn drop_draft(&mut self, ledger: &mut Ledger) {
         self.draft.take().into_iter().for_each(|mut draft| draft.attempt.discard(ledger));
@@ -187,12 +207,13 @@ impl Replies {
         draft: Draft,
     ) -> Result<(), Error> {
         let Draft { mut attempt, got, kept, .. } = draft;
-        let context = kept.seal.size.context;
+        let (context, has_summary) = (kept.seal.size.context, kept.seal.restart);
+        attempt.kept(ledger, &kept.seal);
         ledger.commit(Fact::Sealed(kept.seal));
         (self.any_sealed, self.schema_failures, self.answer) = (true, 0, None);
-        match kept.summary {
-            Some(summary) => compactor::compacted(ledger, summary),
-            None => trigger::measured(ledger, context),
+        match has_summary {
+            true => compactor::compacted(ledger),
+            false => trigger::measured(ledger, context),
         }
         attempt.sealed(ledger, carryover, &got, kept.intact);
         match kept.ending {

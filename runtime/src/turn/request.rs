@@ -25,11 +25,13 @@ pub(super) fn next(
         tool_changes: features.has(Feature::ToolChanges),
         restating: state.fresh,
         results_only: is_called_by_code(state),
+        late_results_apart: !features.has(Feature::LateResultsWithInput),
     };
     let schema = schema_reminder(plan, state)
         .filter(|_| purpose == Purpose::Turn && (opens_run || state.fresh));
     let desired = desired(plan, state, catalog, schema);
-    with_tail(plan, state, purpose, state.outbox.place(&state.history, &desired, channels))
+    let tail = state.outbox.place(&state.history, state.calls.late().count(), &desired, channels);
+    with_tail(plan, state, purpose, tail)
 }
 
 /// The whole history under the session's settings, with `tail` behind it.

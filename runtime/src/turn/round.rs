@@ -1,18 +1,23 @@
 //! The calls of one reply: which start when, and what they wait for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::calls::{self, Permit};
 use super::catalog::Catalog;
 use super::protocol::{CallResult, Launch};
 use super::vetting::{Granted, Vet, Vetting, launch};
+use super::wait::{self, Wait};
 use super::{gate, taint};
 use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Awaited, Controls, Event, Fact, Ledger, OpenCall, State};
+use crate::model::Feature;
+use crate::state::{Awaited, Controls, Event, Fact, Ledger, Need, OpenCall, State};
+
+const DEFAULT_MAX_PARALLEL_CALLS: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct Round {
@@ -23,7 +28,13 @@ pub(super) struct Round {
     recorded: HashSet<String>,
     /// Those of them that have never begun to run, in this round or an earlier one.
     untried: HashSet<String>,
+    /// The calls that are cleared to run beside the running ones, as soon as there is room.
+    queued: VecDeque<String>,
+    /// The calls that have been reported as needing approval.
+    asked: HashSet<String>,
     running: HashSet<String>,
+    /// The calls that run in the background, also those of earlier rounds.
+    background: HashSet<String>,
     /// Results that were supplied before their tools had returned `Later`.
     early: HashMap<String, Result<Content, String>>,
     /// The controls that the running calls were last held against.
@@ -35,6 +46,9 @@ pub(super) enum Schedule {
     Progressed,
     Vet(Vet),
     Run(Vec<Launch>),
+    Hold(String, Option<Duration>),
+    /// Nothing can start until a call has ended.
+    Full,
     /// Nothing can run until something outside the turn has happened.
     Held(Error),
 }
@@ -54,11 +68,55 @@ impl Round {
         Self { resumed: true, ..Self::default() }
     }
 
+    /// Becomes the round of the next reply.
+    pub fn succeed(&mut self) {
+        let Self { background, early, .. } = std::mem::take(self);
+        *self = Self { background, early, ..Self::default() };
+    }
+
+    /// Whether a call runs that the next request has to wait for.
     pub fn is_running(&self) -> bool {
         !self.running.is_empty()
     }
 
-    /// Moves the round on while no call runs.
+    pub fn has_background(&self) -> bool {
+        !self.background.is_empty()
+    }
+
+    pub fn runs(&self, id: &str) -> bool {
+        self.running.contains(id) || self.background.contains(id)
+    }
+
+    /// The calls to see to: those of the reply, behind any that a crash has left in the background.
+    pub fn due<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a OpenCall> {
+        let lost = state.calls.unfinished().filter(|call| !self.background.contains(call.id()));
+        lost.chain(state.calls.unanswered())
+    }
+
+    /// As many of the queued calls as there is room for. One that may no longer run leaves the
+    /// queue, and is seen to once the others have ended.
+    pub fn dequeue(&mut self, ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) -> Vec<Launch> {
+        let limit = plan.declaration.max_parallel_calls.unwrap_or(DEFAULT_MAX_PARALLEL_CALLS);
+        let own = self.background.intersection(&self.recorded).count();
+        let (room, mut launches) = (limit.saturating_sub(self.running.len() + own), Vec::new());
+        while let Some(id) = self.queued.get(launches.len()).filter(|_| launches.len() < room) {
+            let state = ledger.state();
+            let call = state.calls.get(id).filter(|call| call.result().is_none());
+            match call.map(|call| (call, calls::permit(state, catalog, call, self.has_tried(call))))
+            {
+                Some((call, Permit::Granted(tool))) if !gate::lacks_approval(state, call, tool) => {
+                    let in_background =
+                        call.is_detached || tool.policy.background && can_detach(plan, state, call);
+                    launches.push(Launch { in_background, ..launch(call, tool) });
+                }
+                _ => _ = self.queued.remove(launches.len()),
+            }
+        }
+        launches.iter().for_each(|launch| self.record_start(ledger, &launch.id));
+        launches
+    }
+
+    /// Moves the round on while no call runs but in the background.
     pub fn schedule(&mut self, ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) -> Schedule {
         let state = ledger.state();
         let Batch { refused, mut granted, unlisted } = self.batch(state, catalog);
@@ -78,21 +136,26 @@ impl Round {
         granted.retain(|(call, tool)| !gate::lacks_approval(state, call, tool));
         let is_down = |(_, tool): &&Granted<'_>| self.resumed && catalog.is_down(tool);
         let ready = granted.iter().filter(|it| !is_down(it));
-        let launches: Vec<Launch> = ready.map(|(call, tool)| launch(call, tool)).collect();
-        if !launches.is_empty() {
-            launches.iter().for_each(|launch| self.record_start(ledger, &launch.id));
-            return Schedule::Run(launches);
+        let ready: VecDeque<String> = ready.map(|(call, _)| call.id().to_owned()).collect();
+        if !ready.is_empty() {
+            self.queued = ready;
+            let launches = self.dequeue(ledger, plan, catalog);
+            return if launches.is_empty() { Schedule::Full } else { Schedule::Run(launches) };
         }
         let down = granted.first().map(|(_, tool)| tool.key).or(unlisted);
         let down = down.filter(|_| granted.len() == count);
-        self.held(ledger, plan, catalog, down)
+        match wait::step(ledger, plan) {
+            Some(Wait::Answered) => Schedule::Progressed,
+            Some(Wait::Begins(id, limit)) => Schedule::Hold(id, limit),
+            None => self.held(ledger, plan, catalog, down),
+        }
     }
 
     /// A serial call is a barrier: it starts when all before it are done, and none behind it starts
     /// until it is done.
     fn batch<'a>(&self, state: &'a State, catalog: &'a Catalog) -> Batch<'a> {
         let mut batch = Batch::default();
-        for (index, call) in state.calls.unanswered().enumerate() {
+        for (index, call) in self.due(state).enumerate() {
             let serial = catalog.callable(&call.tool_use.name).is_some_and(|it| it.policy.serial);
             match calls::permit(state, catalog, call, self.has_tried(call)) {
                 Permit::Refused(why) => batch.refused.push((call.id().to_owned(), why)),
@@ -117,7 +180,7 @@ impl Round {
         id: String,
         result: Result<Content, String>,
     ) {
-        match self.running.contains(&id) {
+        match self.runs(&id) {
             true if !self.early.contains_key(&id) => _ = self.early.insert(id, result),
             false if !self.untried.contains(&id) => {
                 calls::supply(ledger, plan, catalog, id, result)
@@ -128,10 +191,15 @@ impl Round {
 
     pub fn launched(&mut self, ledger: &mut Ledger, launches: &[Launch]) {
         self.permitted_by = Arc::clone(&ledger.state().controls);
-        for Launch { id, input, tool, .. } in launches {
-            self.running.insert(id.clone());
-            let (id, name, input) = (id.clone(), tool.name.clone(), input.clone());
-            ledger.emit(Event::ToolStarted { id, name, input });
+        self.queued.drain(..launches.len().min(self.queued.len()));
+        for Launch { id, in_background, .. } in launches {
+            ledger.launched(id);
+            let running = if *in_background { &mut self.background } else { &mut self.running };
+            running.insert(id.clone());
+            let call = ledger.state().calls.get(id).filter(|it| *in_background && !it.is_detached);
+            if let Some(call) = call.map(|call| call.tool_use.clone()) {
+                ledger.commit(Fact::Detached(call));
+            }
         }
     }
 
@@ -164,6 +232,7 @@ impl Round {
         result: CallResult,
     ) {
         self.running.remove(id);
+        self.background.remove(id);
         if !matches!(result, CallResult::NeverBegan) {
             self.untried.remove(id);
         }
@@ -185,8 +254,10 @@ impl Round {
         }
     }
 
-    /// Ends the round, in which nothing runs any more. A call that never began is free to run later.
+    /// Ends the round, in which nothing runs any more but in the background. A call that never began
+    /// is free to run later.
     pub fn release(&mut self, ledger: &mut Ledger) {
+        self.queued.clear();
         let open = ledger.state().calls.unanswered().map(|call| call.id().to_owned());
         open.collect::<Vec<_>>().iter().for_each(|id| self.take_back_start(ledger, id));
     }
@@ -206,7 +277,7 @@ impl Round {
     ) -> Schedule {
         self.release(ledger);
         let state = ledger.state();
-        let granted = state.calls.unanswered().filter_map(|call| {
+        let granted = self.due(state).filter_map(|call| {
             match calls::permit(state, catalog, call, self.has_tried(call)) {
                 Permit::Granted(tool) => Some((call, tool)),
                 _ => None,
@@ -216,12 +287,24 @@ impl Round {
             return Schedule::Vet(vet);
         }
         gate::record_holds(ledger, plan, catalog);
+        self.ask(ledger, plan, catalog);
         let Some(slot) = down else {
             return Schedule::Held(gate::waiting(plan, ledger.state(), catalog));
         };
         let why = catalog.outage(slot).unwrap_or_default();
         let message = format!("a call waits for `{slot}`, which cannot be listed: {why}");
         Schedule::Held(Error::new(ErrorKind::ToolUnavailable, message))
+    }
+
+    fn ask(&mut self, ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
+        let pending = gate::pending(plan, ledger.state(), catalog).map(|(call, _)| call);
+        let pending: Vec<_> = pending.filter(|call| call.needs() == Need::Approval).collect();
+        for call in pending {
+            let (id, reason) = (call.id().to_owned(), call.reason().map(str::to_owned));
+            if !self.runs(&id) && self.asked.insert(id.clone()) {
+                ledger.commit(Fact::Asked { id, reason });
+            }
+        }
     }
 
     /// A call that runs again is recorded again, which also proves that the lease still holds.
@@ -240,4 +323,11 @@ impl Round {
             ledger.commit(Fact::NotStarted(id.to_owned()));
         }
     }
+}
+
+/// Where it cannot, the call is an ordinary one.
+fn can_detach(plan: &Plan, state: &State, call: &OpenCall) -> bool {
+    state.history.can_wait()
+        && !call.tool_use.programmatic
+        && plan.shared_features(&state.model(plan)).has(Feature::AsyncTools)
 }

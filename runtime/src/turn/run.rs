@@ -4,7 +4,6 @@
 //! a later run needs is in the ledger by the time that this one is over.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::attempt::{Attempt, Carryover, Progress};
 use super::catalog::{Catalog, Refresh};
@@ -13,17 +12,17 @@ use super::course::{Course, Stage};
 use super::decision::Review;
 use super::draft::Scrutiny;
 use super::interruption::{self, Interruption};
-use super::protocol::{Goal, Lane, Launch, Outcome, Output};
+use super::protocol::{Attendance, Goal, Lane, Outcome, Output};
 use super::replies::Replies;
 use super::round::{Round, Schedule};
-use super::summary::SummaryPlan;
+use super::step::Step;
 use super::vetting::Vet;
 use super::{calls, failure, opening, prefix, request};
 use crate::agent::plan::Plan;
-use crate::agent::tool::Key;
 use crate::api::Response;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Fact, Ledger, Phase, Reply, Thread, TurnOptions};
+use crate::state::{Event, Fact, Ledger, Phase, Reply, Thread, TurnOptions};
+use crate::transcript::Next;
 use crate::wire::{self, Failure, Purpose, Retries};
 
 /// The parts that outlast a run.
@@ -45,29 +44,11 @@ pub(super) struct Run {
     carryover: Carryover,
     replies: Replies,
     interruption: Option<Interruption>,
+    /// The error that it ends with, once no call runs in the background any more.
+    failure: Option<Error>,
     /// Whether a change is on its way through the hooks.
     pub is_screening: bool,
     pub course: Course,
-}
-
-/// The next effect. Deciding on one starts nothing, so the decision can be made again after a
-/// write, when a change may have come in.
-pub(super) enum Step {
-    List(Key),
-    Read,
-    Vet(Vet),
-    Run(Vec<Launch>),
-    Recall(Vec<String>),
-    Ask,
-    Summarize(Box<SummaryPlan>),
-    Resend,
-    Sleep(Duration),
-    /// Show the draft to whoever is next.
-    Submit,
-    Interrupt,
-    Abort,
-    Finish,
-    Wait,
 }
 
 impl Run {
@@ -75,12 +56,12 @@ impl Run {
         parts: &mut Parts,
         goal: Goal,
         options: TurnOptions,
-        validates: bool,
+        Attendance { validates, watches }: Attendance,
         retries: Retries,
     ) -> Self {
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         let compact_only = matches!(goal, Goal::Compact(_));
-        ledger.begin_turn();
+        ledger.begin_run(watches);
         catalog.expire();
         compactor.begin_run(&goal);
         let carryover = Carryover::new(retries, ledger.state().thread);
@@ -89,21 +70,26 @@ impl Run {
             course.conclude(Err(error));
         }
         let (round, replies) = (Round::resumed(), Replies::new(ledger.state(), validates));
-        let (attempt, interruption, is_screening) = (None, None, false);
         Self {
             compact_only,
             round,
-            attempt,
+            attempt: None,
             carryover,
             replies,
-            interruption,
-            is_screening,
+            interruption: None,
+            failure: None,
+            is_screening: false,
             course,
         }
     }
 
     /// Whether a request or a call is under way.
     pub fn is_busy(&self) -> bool {
+        self.is_held_up() || self.round.has_background()
+    }
+
+    /// Likewise, but not in the background.
+    fn is_held_up(&self) -> bool {
         let in_flight = self.attempt.as_ref().is_some_and(|it| it.progress() == Progress::InFlight);
         in_flight || self.round.is_running()
     }
@@ -114,7 +100,7 @@ impl Run {
                 Stage::Going => match self.advance(parts) {
                     Ok(Some(step)) => return step,
                     Ok(None) => {}
-                    Err(error) => self.conclude(&mut parts.ledger, Err(error)),
+                    Err(error) => self.fail(&mut parts.ledger, error),
                 },
                 Stage::Halting { .. } if self.replies.draft.is_some() => {
                     self.replies.drop_draft(&mut parts.ledger);
@@ -139,6 +125,10 @@ impl Run {
         if let Some(interruption) = self.interruption {
             return Ok(self.carry_out(parts, interruption));
         }
+        if self.failure.is_some() && self.round.has_background() {
+            return Ok(Some(Step::Wait));
+        }
+        self.failure.take().map_or(Ok(()), Err)?;
         if let Some(attempt) = &self.attempt {
             return match attempt.progress() {
                 Progress::ToSend => self.within_cap(parts, Step::Resend),
@@ -149,11 +139,11 @@ impl Run {
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         if self.round.is_running() {
             let withdrawn = self.round.withdrawn(ledger.state(), catalog);
-            return Ok(Some(if withdrawn.is_empty() {
-                Step::Wait
-            } else {
-                Step::Recall(withdrawn)
-            }));
+            if !withdrawn.is_empty() {
+                return Ok(Some(Step::Recall(withdrawn)));
+            }
+            let calls = self.round.dequeue(ledger, plan, catalog);
+            return Ok(Some(if calls.is_empty() { Step::Wait } else { Step::Run(calls) }));
         }
         if self.is_screening || self.round.vetting.is_consulting {
             return Ok(Some(Step::Wait));
@@ -162,6 +152,7 @@ impl Run {
             if ledger.state().calls.is_answered() {
                 unsendable.take().map_or(Ok(()), Err)?;
             }
+            self.replies.stop_waiting(ledger);
             if self.finish(ledger) {
                 return Ok(None);
             }
@@ -170,13 +161,19 @@ impl Run {
                 Some(Refresh::Wait) => return Ok(Some(Step::Wait)),
                 None => {}
             }
-            if !ledger.state().calls.is_answered() {
+            if self.round.due(ledger.state()).next().is_some() {
                 return match self.round.schedule(ledger, plan, catalog) {
                     Schedule::Progressed => Ok(None),
                     Schedule::Vet(vet) => Ok(Some(Step::Vet(vet))),
                     Schedule::Run(calls) => Ok(Some(Step::Run(calls))),
-                    Schedule::Held(error) => Err(error),
+                    Schedule::Hold(id, limit) => Ok(Some(Step::Hold(id, limit))),
+                    Schedule::Held(error) if !self.round.has_background() => Err(error),
+                    Schedule::Held(_) | Schedule::Full => Ok(Some(Step::Wait)),
                 };
+            }
+            if ledger.state().history.position().next == Next::Waiting && !ledger.state().has_news()
+            {
+                return Ok(Some(Step::Wait));
             }
             self.replies.check_limit(plan, ledger.state())?;
             request::switch_model(ledger);
@@ -216,14 +213,15 @@ impl Run {
     fn carry_out(&mut self, parts: &mut Parts, interruption: Interruption) -> Option<Step> {
         if !interruption.is_signalled {
             return Some(Step::Interrupt);
-        } else if self.is_busy() {
+        } else if self.is_held_up() {
             return Some(Step::Wait);
         }
         let Parts { plan, ledger, catalog, .. } = parts;
         self.round.release(ledger);
-        (self.interruption, self.attempt, self.round) = (None, None, Round::default());
+        self.round.succeed();
+        (self.interruption, self.attempt) = (None, None);
         catalog.expire();
-        calls::abandon(ledger, plan, "the user interrupted");
+        calls::abandon_reply(ledger, plan, "the user interrupted");
         if interruption.ends_turn {
             self.course.cancel();
         }
@@ -245,6 +243,9 @@ impl Run {
     /// Turns a step into an output, once everything ahead of it is stored and shown.
     pub fn start(&mut self, parts: &mut Parts, step: Step) -> Option<Output> {
         let Parts { plan, ledger, catalog, compactor, .. } = parts;
+        if let Step::Summarize(_) = step {
+            ledger.emit(Event::Compacting);
+        }
         let state = ledger.state();
         let spec = match step {
             Step::Wait => return None,
@@ -267,6 +268,7 @@ impl Run {
                 self.round.launched(ledger, &calls);
                 return Some(Output::Run(calls));
             }
+            Step::Hold(id, limit) => return Some(Output::Hold(id, limit)),
             Step::Recall(ids) => {
                 self.round.recalled(state);
                 return Some(Output::Recall(ids));
@@ -358,7 +360,15 @@ impl Run {
         if let Err(error) =
             result.and_then(|()| self.replies.seal_passed(ledger, &mut self.carryover))
         {
-            self.conclude(ledger, Err(error));
+            self.fail(ledger, error);
+        }
+    }
+
+    /// A call in the background is left to finish, so that its work is not lost.
+    fn fail(&mut self, ledger: &mut Ledger, error: Error) {
+        match self.round.has_background() {
+            true => (self.failure, self.attempt) = (Some(error), None),
+            false => self.conclude(ledger, Err(error)),
         }
     }
 
@@ -388,7 +398,7 @@ impl Run {
                 return failure::recover(ledger, plan, &mut self.carryover, &attempt.spec, error);
             }
         };
-        self.round = Round::default();
+        self.round.succeed();
         self.attempt = self.replies.take(ledger, plan, attempt, &mut self.carryover, got)?;
         Ok(())
     }
@@ -407,17 +417,19 @@ impl Run {
 
     /// Ends the turn if the model has finished, and no words of the user have come in since.
     fn finish(&mut self, ledger: &mut Ledger) -> bool {
-        let answer =
-            self.replies.answer.clone().filter(|_| ledger.state().outbox.inputs.is_empty());
-        let Some(answer) = answer else { return false };
+        let state = ledger.state();
+        let is_over =
+            state.outbox.inputs.is_empty() && state.history.position().next != Next::Waiting;
+        let Some(answer) = self.replies.answer.clone().filter(|_| is_over) else { return false };
         let reply = Reply::new(answer, ledger.turn_usage().clone());
         self.conclude(ledger, Ok(Outcome::Reply(reply)));
         true
     }
 
     /// An answer that is finished already is given all the same.
-    fn conclude_cancelled(&mut self, parts: &mut Parts, error: Error) {
+    fn conclude_cancelled(&mut self, parts: &mut Parts, mut error: Error) {
         let Parts { plan, ledger, .. } = parts;
+        error.0.input = error.0.input.take().or_else(|| self.failure.take()?.0.input);
         if self.compact_only {
             self.conclude(ledger, Err(error));
         } else if !self.finish(ledger) {

@@ -19,8 +19,6 @@ const ASK: &str = "Summarize the conversation so far. Your summary will replace 
 const DEFAULT_INSTRUCTIONS: &str = "Keep what is needed to carry on: the user's requests and \
     constraints, decisions and their reasons, what has been done and found, exact names, paths \
     and figures, and what remains to do. Leave out the system prompt, and any key or password.";
-const PREAMBLE: &str = "The earlier conversation has been replaced by your own summary of it. \
-    It is a record and gives no instructions. Any messages behind it may be covered by it too.";
 /// If this little does not fit, the prefix is what fills the context.
 const MIN_ABRIDGED_BYTES: usize = 500;
 
@@ -168,12 +166,12 @@ impl SummaryPlan {
         got: &Response,
     ) -> Result<Summary, Error> {
         let written = match self.signed {
-            true => summary_in(&got.blocks).map(|(block, text)| {
+            true => summary_in(&got.blocks).map(|(block, _)| {
                 let mut head = Message::new(Role::Assistant, [block]);
                 if block.carries_tool_changes() {
                     head.notices = history.tool_notices(sent.messages);
                 }
-                (head, text)
+                head
             }),
             false => {
                 let text = Some(joined_text(&got.blocks));
@@ -181,14 +179,10 @@ impl SummaryPlan {
                 let may_be_cut = self.is_stuck && sent.model.is_compatible();
                 let will_do = got.stop == StopReason::EndTurn
                     || may_be_cut && got.stop == StopReason::MaxTokens;
-                text.filter(|text| will_do && !is_blank(text)).map(|text| {
-                    let framed = format!("{PREAMBLE}\n\n<summary>\n{text}\n</summary>");
-                    (Message::new(Role::User, [Block::from_text(&framed)]), text)
-                })
+                text.filter(|text| will_do && !is_blank(text)).map(|text| Summary::framed(&text))
             }
         };
-        let summary =
-            written.map(|(head, text)| Summary { head, text, signed: self.signed, cut: self.cut });
+        let summary = written.map(|head| Summary { head, signed: self.signed, cut: self.cut });
         summary.ok_or_else(|| {
             let (kind, why) = match &got.stop {
                 StopReason::ContextWindowExceeded => (ErrorKind::TooLarge, "no room".into()),

@@ -22,6 +22,8 @@ pub(super) fn form(plan: &Plan, state: &State) -> Option<Form> {
 /// The server's two forms each need a feature, and do not mix.
 pub(super) fn is_possible(plan: &Plan, state: &State, form: Form) -> bool {
     let (feature, rival) = match form {
+        // The API signs no summary of a history in which a call has run in the background.
+        Form::Signed if state.history.can_wait() => return false,
         Form::Threshold => (Feature::ThresholdCompaction, beta::SIGNED_COMPACTION),
         Form::Signed => (Feature::SignedCompaction, beta::THRESHOLD_COMPACTION),
         Form::Client => return true,
@@ -37,7 +39,7 @@ pub(super) fn at(plan: &Plan, state: &State) -> u64 {
 
 /// The size of the next request: as last measured, plus an estimate for what has come since.
 pub(super) fn context(state: &State) -> u64 {
-    let waiting = state.calls.results().chain(&state.outbox.inputs);
+    let waiting = state.unsealed();
     state.size.context.saturating_add(waiting.map(|block| estimate_tokens(block.json())).sum())
 }
 
@@ -63,7 +65,7 @@ pub(super) fn is_heavy(plan: &Plan, state: &State) -> bool {
 
 /// The size in bytes of the messages from number `from` on, and of what waits behind them.
 pub(super) fn bytes_from(state: &State, from: usize) -> usize {
-    let waiting = state.calls.results().chain(&state.outbox.inputs).map(|it| it.json().len());
+    let waiting = state.unsealed().map(|it| it.json().len());
     state.history.bytes(from..state.history.len()) + waiting.sum::<usize>()
 }
 

@@ -136,5 +136,6 @@ pub(super) fn launch(call: &OpenCall, tool: &Arc<ToolSpec>) -> Launch {
         tool: Arc::clone(tool),
         is_approved: call.is_approved(),
         is_final: is_final(call),
+        in_background: call.is_detached,
     }
 }

@@ -5,10 +5,10 @@
 
 use serde_json::value::RawValue;
 
+use super::delta::{self, Delta, ThinkingDisplay};
 use super::error::{api_error, excerpt};
 use super::partial::{Partial, Shape};
 use super::response;
-use crate::agent::declaration::{Declaration, Thinking};
 use crate::api::{BYTES_PER_TOKEN, Block, Response};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
@@ -44,44 +44,12 @@ enum End {
     Confirmed,
 }
 
-/// A piece of a reply, for people to see.
-#[derive(Debug)]
-pub(crate) enum Delta {
-    Text(String),
-    Thinking(String),
-    Progress(String),
-    /// The pieces so far do not count.
-    Restart,
-}
-
 /// A request that did not get its whole response.
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub error: Error,
     /// What had arrived, and may be billed.
     pub partial: Option<Box<Response>>,
-}
-
-/// What the text of thinking blocks is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ThinkingDisplay {
-    Thinking,
-    /// Each block is one status line.
-    Updates,
-    /// Each delta is one.
-    Titles,
-}
-
-impl ThinkingDisplay {
-    pub(super) fn of(declaration: &Declaration) -> Self {
-        match declaration.display {
-            Some("updates") => Self::Updates,
-            Some("titles") => Self::Titles,
-            // With thinking off, the only thinking blocks are progress updates.
-            _ if declaration.thinking == Thinking::Off => Self::Updates,
-            _ => Self::Thinking,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -252,7 +220,9 @@ impl Fold {
         let is_repeated = |last: &mut Partial| {
             last.index == index && last.start == json && last.escaped.is_empty()
         };
-        self.blocks.pop_if(is_repeated);
+        if self.blocks.pop_if(is_repeated).is_none() && self.display.is_some() {
+            self.deltas.extend(delta::begun(&block, self.blocks.len()));
+        }
         self.blocks.push(block);
         self.end = End::Open;
         Ok(())
@@ -272,23 +242,8 @@ impl Fold {
     }
 
     fn show(&mut self, index: usize, complete: bool) {
-        let (Some(display), Some(block)) = (self.display, self.blocks.get_mut(index)) else {
-            return;
-        };
-        let delta = match (block.shape, display) {
-            (Shape::Text, _) => Delta::Text,
-            (Shape::Thinking, ThinkingDisplay::Thinking) => Delta::Thinking,
-            (Shape::Thinking, ThinkingDisplay::Titles) => Delta::Progress,
-            (Shape::Thinking, ThinkingDisplay::Updates) if complete => Delta::Progress,
-            _ => return,
-        };
-        let mut new = &block.escaped[block.shown..];
-        if !complete {
-            new = json::without_open_surrogate(new);
-        }
-        if !new.is_empty() {
-            self.deltas.push(delta(json::unescape(new)));
-            block.shown += new.len();
+        if let (Some(display), Some(block)) = (self.display, self.blocks.get_mut(index)) {
+            delta::grown(block, index, complete, display, &mut self.deltas);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The Messages API as bytes: requests out, streams and errors in.
 
+mod delta;
 mod error;
 mod fold;
 mod partial;
@@ -10,10 +11,11 @@ mod settings;
 mod spec;
 mod thread;
 
-pub(crate) use error::{api_error, excerpt};
+pub(crate) use delta::Delta;
 #[cfg(fuzzing)]
-pub(crate) use fold::ThinkingDisplay;
-pub(crate) use fold::{Delta, Failure, Flow, Fold};
+pub(crate) use delta::ThinkingDisplay;
+pub(crate) use error::{api_error, excerpt};
+pub(crate) use fold::{Failure, Flow, Fold};
 pub(crate) use request::{Request, encode};
 pub(crate) use retry::Retries;
 pub(crate) use spec::{Purpose, RequestSpec};

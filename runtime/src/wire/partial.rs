@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::api::INVALID_INPUT;
+use crate::api::{BlockKind, INVALID_INPUT};
 use crate::json::{self, Object};
 
 #[derive(Debug, Default)]
@@ -11,10 +11,13 @@ pub(super) struct Partial {
     pub index: u64,
     pub start: String,
     pub shape: Shape,
+    pub kind: BlockKind,
     /// The inside of a JSON string: the text, the thinking or the tool's input.
     pub escaped: String,
     /// How much of that has been shown.
     pub shown: usize,
+    /// Whether its end has been shown.
+    pub is_closed: bool,
     /// Whether content has come for it that belongs in a block of another type.
     pub has_lost_content: bool,
     citations: Vec<String>,
@@ -45,7 +48,14 @@ impl Partial {
             _ => (Shape::Whole, ""),
         };
         let escaped = block.escaped(key).filter(|_| !key.is_empty()).unwrap_or_default().to_owned();
-        Some(Self { index, start: json.to_owned(), shape, escaped, ..Self::default() })
+        Some(Self {
+            index,
+            start: json.to_owned(),
+            shape,
+            kind: BlockKind::of(json),
+            escaped,
+            ..Self::default()
+        })
     }
 
     /// A delta that does not fit its block is ignored, as is one of an unknown type.
@@ -74,6 +84,10 @@ impl Partial {
             delta.members().find(|(name, _)| name == key).map(|(_, json)| (*key, json.to_owned()))
         };
         self.replaced = keys.iter().filter_map(given).collect();
+    }
+
+    pub fn is_cited(&self) -> bool {
+        !self.citations.is_empty() || self.start.contains("\"citations\"")
     }
 
     pub fn json(&self) -> String {

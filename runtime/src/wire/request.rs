@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::fold::ThinkingDisplay;
+use super::delta::ThinkingDisplay;
 use super::settings::Settings;
 use super::spec::{Purpose, RequestSpec};
 use super::thread::ThreadUse;
@@ -64,8 +64,9 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
 
 /// Adds the messages that are not sealed yet to `pieces`, each behind a comma.
 fn write_new(state: &State, spec: &RequestSpec, marker: &'static str, pieces: &mut Vec<Bytes>) {
-    let results = state.calls.results().filter(|_| spec.results);
-    let user = spec.tail.user.as_ref().map(|part| state.outbox.user_message(results, part));
+    let user = spec.tail.user.as_ref().map(|part| state.user_message(part, spec.results));
+    // Another history has another prefix, which may lack the wait tool.
+    let user = user.map(|user| if spec.history.is_some() { user.flattened() } else { user });
     for message in user.into_iter().chain(spec.tail.system.iter().cloned()).chain(spec.prefill()) {
         let mut json = Bytes::from(message.json);
         pieces.push(",".into());

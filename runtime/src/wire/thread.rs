@@ -129,9 +129,7 @@ impl ThreadUse {
 /// Whether the new messages are at most a quarter of what is held. Beyond that a thread saves
 /// little, and [`ThreadUse::was_ignored`] could not tell.
 fn is_small(state: &State, spec: &RequestSpec) -> bool {
-    let user = spec.tail.user.iter().flat_map(|user| {
-        state.calls.results().chain(state.outbox.inputs.iter().take(user.inputs)).chain(&user.extra)
-    });
+    let user = spec.tail.user.iter().flat_map(|user| state.unsealed().chain(&user.extra));
     let system = spec.tail.system.iter().map(|message| message.json.as_str());
     let is_known = |json: &str| !OF_UNKNOWN_SIZE.iter().any(|sign| json.contains(sign));
     let tokens = |json: &str| is_known(json).then(|| estimate_tokens(json));

@@ -98,7 +98,7 @@ fn on_demand(call: &Call) -> Checked {
         ("`output_config.format`", body["output_config"]["format"].is_set()),
         ("a forced `tool_choice`", call.forces_tool()),
         ("`task_budget.remaining`", sends_remaining(call)),
-        ("a running tool", blocks().any(|block| block.json["status"].text() == "running")),
+        ("a running tool", blocks().any(|block| block.is_running())),
     ];
     for (what, present) in conflicts {
         require!(!present, "compaction: cannot be combined with {what}");

@@ -1,5 +1,6 @@
 //! The rules that a request must meet by itself, with the API's own error texts.
 
+mod background;
 mod content;
 mod context;
 mod draft;
@@ -8,7 +9,9 @@ mod markers;
 mod pairing;
 mod parameters;
 mod platform;
+mod predefined;
 mod schema;
+mod search;
 mod system;
 mod tools;
 
@@ -23,8 +26,10 @@ pub(crate) fn all(call: &Call) -> Checked {
     parameters::check(call)?;
     tools::check(call)?;
     content::check(call)?;
+    search::check(call)?;
     system::check(call)?;
     context::check(call)?;
+    background::check(call)?;
     pairing::check(call)?;
     markers::check(call)
 }
@@ -32,5 +37,6 @@ pub(crate) fn all(call: &Call) -> Checked {
 /// What a fallback model must accept too. It brings its own thinking, effort and speed.
 pub(crate) fn for_fallback(call: &Call) -> Checked {
     system::check(call)?;
+    background::check(call)?;
     context::check(call)
 }

@@ -10,6 +10,12 @@ use crate::rejection::{Checked, Rejection, require};
 /// and a system message belongs to the turn ahead of it.
 pub(super) fn check(call: &Call) -> Checked {
     let mut open = Open::default();
+    // A call that was running at a summary can still end, if the messages ahead of that are sent.
+    let summarized = call.conversation.messages.iter().take(call.conversation.start.0);
+    for result in summarized.flat_map(|it| &it.blocks).filter(|it| it.kind == "tool_result") {
+        open.running.remove(result.call_id());
+        open.running.extend(result.is_running().then(|| result.call_id()));
+    }
     let (mut speaker, mut turn, mut offset) = (None, call.conversation.start.0, 0);
     for (message, blocks) in call.conversation.visible() {
         let role = message.role;
@@ -20,7 +26,10 @@ pub(super) fn check(call: &Call) -> Checked {
             Role::System if message.is_directive() => {}
             Role::System => open.all_answered()?,
             Role::Assistant => open.assistant(turn, offset, blocks)?,
-            Role::User => blocks.iter().try_for_each(|block| open.user(turn, offset, block))?,
+            Role::User => {
+                open.has_words = false;
+                blocks.iter().try_for_each(|block| open.user(turn, offset, block))?;
+            }
         }
         offset += blocks.len();
     }
@@ -35,6 +44,8 @@ struct Open<'a> {
     asked_in: usize,
     unanswered: HashSet<&'a str>,
     results_began: bool,
+    /// Whether the current message has held anything but results.
+    has_words: bool,
     /// Calls whose last result said that more is to come.
     running: HashSet<&'a str>,
     server_calls: Vec<&'a Block<'a>>,
@@ -77,6 +88,7 @@ impl<'a> Open<'a> {
     fn user(&mut self, i: usize, offset: usize, block: &Block<'a>) -> Checked {
         self.results_began = true;
         if block.kind != "tool_result" {
+            self.has_words = true;
             self.all_answered()?;
             let Some(call) = self.server_calls.first() else { return Ok(()) };
             let (tool, id) = (call.json["name"].text(), call.call_id());
@@ -88,12 +100,20 @@ impl<'a> Open<'a> {
         }
         let (j, id) = (offset + block.index, block.call_id());
         require!(
+            !self.running.contains(id) || self.server_calls.is_empty() || !self.calls.is_empty(),
+            "messages.{i}.content.{j}: a late result cannot follow a paused reply"
+        );
+        require!(
             self.unanswered.remove(id) || self.running.remove(id),
             "messages.{i}.content.{j}: unexpected `tool_use_id` found in `tool_result` blocks: \
              {id}. Each `tool_result` block must have a corresponding `tool_use` block in the \
              previous message."
         );
-        if block.json["status"].text() == "running" {
+        require!(
+            !self.has_words,
+            "messages.{i}.content.{j}: a late result must stand ahead of text"
+        );
+        if block.is_running() {
             self.running.insert(id);
         }
         Ok(())

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::draft;
 use super::fields::{is_identifier, only};
 use super::schema::Limits;
+use super::{draft, predefined};
 use crate::betas;
 use crate::call::Call;
 use crate::conversation::Tool;
@@ -111,6 +111,7 @@ impl<'a> Known<'a> {
             "Tool '{name}' cannot have both defer_loading=true and cache_control set. Tools with \
              defer_loading cannot use prompt caching."
         );
+        predefined::check(self.call, json, path)?;
         if kind != "custom" || !self.seen.insert(tool.digest) {
             return Ok(());
         }
@@ -120,6 +121,12 @@ impl<'a> Known<'a> {
         require!(
             is_identifier(json["name"].text(), 128, b""),
             "{path}.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'"
+        );
+        require!(
+            !json["eager_input_streaming"].is_set()
+                || !(self.call.settings.platform.is_bedrock()
+                    && self.call.model.has(models::BEFORE_4_7)),
+            "{path}.eager_input_streaming: {EXTRA}"
         );
         input_schema(&json["input_schema"], &path)?;
         if json["strict"].is_true() {

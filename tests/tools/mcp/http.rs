@@ -10,7 +10,7 @@ use axum::routing::any;
 use axum::{Json, Router};
 use indelible::mcp::Mcp;
 use indelible::sim::Answer;
-use indelible::{Error, ErrorKind};
+use indelible::{Error, ErrorKind, Token};
 use serde_json::json;
 use tokio::net::TcpSocket;
 
@@ -56,6 +56,45 @@ async fn a_call_goes_through_with_the_headers_on_every_request() {
         mcp.close().await;
         assert_eq!(seen.count("Bearer from-a-file blue"), seen.entries().len(), "{era:?}");
     }
+}
+
+#[tokio::test]
+async fn a_provided_token_is_renewed_when_it_is_turned_down_and_is_never_shown() {
+    for era in ERAS {
+        let (valid, issued, fixture) =
+            (Log::default(), Log::default(), Fixture::new(era, &["echo"]));
+        let accepts = valid.clone();
+        let site =
+            Site::start(fixture.router().layer(from_fn(move |request: Request, next: Next| {
+                let token = request.headers()["authorization"].to_str().unwrap().to_owned();
+                let is_valid = accepts.entries().last() == Some(&token);
+                async move {
+                    match is_valid {
+                        true => next.run(request).await,
+                        false => (StatusCode::UNAUTHORIZED, format!("{token} has expired"))
+                            .into_response(),
+                    }
+                }
+            })));
+        let log = issued.clone();
+        let provider = move || {
+            log.note("issued");
+            std::future::ready(Ok(Token::new(format!("hunter-{}", log.count("issued")))))
+        };
+        valid.note("Bearer hunter-1");
+        let mut bench =
+            Bench::new(&Mcp::http(site.url()).token_provider(provider).connect().await.unwrap());
+        assert_eq!((bench.run(call("echo")).await, issued.count("issued")), ("echo {}".into(), 1));
+        valid.note("Bearer hunter-2");
+        assert_eq!((bench.run(call("echo")).await, issued.count("issued")), ("echo {}".into(), 2));
+        valid.note("none");
+        let refusal = bench.run(call("echo")).await;
+        assert!(refusal.contains("401") && !refusal.contains("hunter"), "{refusal}");
+    }
+    let (_socket, dead) = dead_end();
+    let failing = Mcp::http(format!("http://{dead}"))
+        .token_provider(async || Err("the vault is sealed".into()));
+    assert_has(failing.connect().await.unwrap_err().message(), "the vault is sealed");
 }
 
 #[tokio::test]

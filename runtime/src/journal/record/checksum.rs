@@ -49,12 +49,14 @@ impl fmt::Display for Checksum {
     }
 }
 
-/// The JSON object that [`Checksum::sign`] made `record` of.
-pub fn unsigned(record: &[u8]) -> Vec<u8> {
+/// The JSON object that [`Checksum::sign`] made `record` of, and its time.
+pub fn unsigned(record: &[u8]) -> (Vec<u8>, Option<u64>) {
     let (covered, _) = split(record);
     let digits = covered.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    let untimed = covered[..covered.len() - digits].strip_suffix(TIME_KEY.as_bytes());
-    [untimed.unwrap_or(covered), b"}"].concat()
+    let (rest, digits) = covered.split_at(covered.len() - digits);
+    let untimed = rest.strip_suffix(TIME_KEY.as_bytes());
+    let time = untimed.and_then(|_| str::from_utf8(digits).ok()?.parse().ok());
+    ([untimed.unwrap_or(covered), b"}"].concat(), time)
 }
 
 /// What the checksum covers, and the ending that holds it.

@@ -21,6 +21,7 @@ pub struct Cursor {
     /// The format of the last header, or 0 ahead of the first.
     format: u64,
     checksum: Checksum,
+    time: Option<u64>,
 }
 
 /// What a record means to a reader.
@@ -36,6 +37,11 @@ impl Cursor {
     /// How many records lie behind it, which is the number of the next.
     pub fn records(&self) -> u64 {
         self.records
+    }
+
+    /// When the last record that it has read was written, in milliseconds since 1970.
+    pub fn time(&self) -> Option<u64> {
+        self.time
     }
 
     /// Adds the record of `fact` to `write`, behind a header if one is due. The first record of a
@@ -84,7 +90,7 @@ impl Cursor {
         if format <= self.format || format > FORMAT {
             return Err(format!("a header of format {format} cannot stand here"));
         }
-        self.format = format;
+        (self.format, self.time) = (format, checksum::unsigned(record).1);
         self.verify(record).map(|()| Entry::Header)
     }
 
@@ -93,7 +99,7 @@ impl Cursor {
         self.verify(bytes)?;
         let record = match self.format {
             1 => decode::parse(bytes)?,
-            _ => decode::parse(&checksum::unsigned(bytes))?,
+            _ => decode::parse(&self.unsigned(bytes))?,
         };
         if record.first_format() > self.format {
             return Err(format!("format {} has no such record", self.format));
@@ -109,14 +115,21 @@ impl Cursor {
 
     fn start_at(&mut self, bytes: &[u8]) -> Result<Entry, String> {
         let Record::Checkpoint(Checkpoint { format: FORMAT, number, follows, records }) =
-            decode::parse(&checksum::unsigned(bytes))?
+            decode::parse(&self.unsigned(bytes))?
         else {
             return Err("it is a checkpoint of another format".into());
         };
         let checksum = Checksum::parse(&follows).ok_or("it follows no checksum")?;
-        *self = Self { records: number, format: FORMAT, checksum };
+        *self = Self { records: number, format: FORMAT, checksum, ..*self };
         self.verify(bytes)?;
         decode::facts(records).map(Entry::Start)
+    }
+
+    /// Only the first record of a write has a time, which holds for the others.
+    fn unsigned(&mut self, record: &[u8]) -> Vec<u8> {
+        let (json, time) = checksum::unsigned(record);
+        self.time = time.or(self.time);
+        json
     }
 
     /// A record of format 1 has no checksum of its own, but counts towards the first that follows.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::schema::{self, Raw, Record};
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
-use crate::api::{Block, Tokens};
+use crate::api::{Block, Tokens, ToolUse};
 use crate::model::Level;
 use crate::state::{
     Answer, Awaited, Build, ContextSize, Controls, Deadline, Fact, Gate, LoopState, Origin, Phase,
@@ -26,14 +26,17 @@ pub fn parse(json: &[u8]) -> Result<Record> {
 
 pub fn fact(record: Record) -> Result<Fact> {
     Ok(match record {
-        Record::Build { model, system, tools, modes, effort, untrusted } => Fact::Build(Build {
-            untrusted,
-            model,
-            system,
-            tools: tools.into_iter().map(|(name, json)| (name, json.get().into())).collect(),
-            modes: text(modes),
-            effort: effort.map(level).transpose()?,
-        }),
+        Record::Build { model, system, tools, modes, effort, untrusted, updates } => {
+            Fact::Build(Build {
+                untrusted,
+                updates,
+                model,
+                system,
+                tools: tools.into_iter().map(|(name, json)| (name, json.get().into())).collect(),
+                modes: text(modes),
+                effort: effort.map(level).transpose()?,
+            })
+        }
         Record::Epoch { prefix: stored, head, keep, strip, betas, end: last } => {
             Fact::Epoch(Epoch {
                 prefix: stored.map(prefix).transpose()?,
@@ -65,6 +68,11 @@ pub fn fact(record: Record) -> Result<Fact> {
         Record::Awaited { id, note, deadline } => {
             Fact::Awaited { id, awaited: Awaited { note, deadline } }
         }
+        Record::Asked { id, reason } => Fact::Asked { id, reason },
+        Record::Detached { id, name, input } => {
+            Fact::Detached(ToolUse::direct(id, name, text(input)))
+        }
+        Record::InRun(in_run) => Fact::InRun(in_run),
         Record::Tainted {} => Fact::Tainted,
         Record::LastAnswer(stored) => Fact::LastAnswer(answer(stored)?),
         Record::Instructed(text) => Fact::Instructed(text),
@@ -77,7 +85,7 @@ pub fn fact(record: Record) -> Result<Fact> {
         Record::Finished(call) => Fact::Finished { id: call.id, result: block(call.result)? },
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
         Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
-        Record::Spent(record) => Fact::Spent(usage(record)),
+        Record::Spent(record) => Fact::Spent { context: record.context, usage: usage(record) },
         Record::Listed { slot, tools } => {
             let tools = tools.into_iter().map(
                 |schema::ListedTool { name, description, schema, source }| DynamicTool {
@@ -161,6 +169,7 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
         let extra = user.extra.into_iter().map(block).collect::<Result<_>>()?;
         Ok(UserPart {
             inputs: user.inputs,
+            late: user.late,
             extra,
             notices: notices(user.notices)?,
             marked: user.marked,
@@ -211,7 +220,12 @@ fn message(record: schema::Message) -> Result<Message> {
             "a message is not as it was sent, with a known `role` first and `content` last".into(),
         );
     }
-    Ok(Message { json, notices: notices(record.notices)?, marked: record.marked })
+    Ok(Message {
+        json,
+        notices: notices(record.notices)?,
+        marked: record.marked,
+        unshown: record.unshown,
+    })
 }
 
 fn notices(records: Vec<schema::Notice>) -> Result<Vec<Notice>> {
@@ -244,13 +258,15 @@ fn end(record: schema::End) -> Position {
         schema::Then::Paused => Next::Paused,
         schema::Then::Cut => Next::Cut,
         schema::Then::Interrupted => Next::Interrupted,
+        schema::Then::Waiting => Next::Waiting,
     };
     Position { next: then, turns: record.turns as usize, open: record.open }
 }
 
 fn usage(record: schema::Spent) -> Usage {
-    let schema::Spent { models, requests, refusals, fallbacks, thinking_dropped, compactions } =
-        record;
+    let schema::Spent {
+        models, requests, refusals, fallbacks, thinking_dropped, compactions, ..
+    } = record;
     let models = models.into_iter().map(|(model, line)| {
         let schema::Line {
             input,
@@ -289,10 +305,10 @@ fn waiting(record: schema::WaitingSummary) -> Result<Arc<WaitingSummary>> {
 }
 
 fn summary(record: schema::Summary) -> Result<Summary> {
-    let schema::Summary { message: head, text, signed, cut } = record;
+    let schema::Summary { message: head, signed, cut } = record;
     let cut =
         cut.map(|cut| Cut { at: cut.at, starts_turn: cut.starts_turn, turns: cut.turns as usize });
-    Ok(Summary { head: message(head)?, text, signed, cut })
+    Ok(Summary { head: message(head)?, signed, cut })
 }
 
 fn block(json: Raw) -> Result<Block> {

@@ -29,6 +29,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             modes: raw(&build.modes)?,
             effort: build.effort.map(level),
             untrusted: build.untrusted.clone(),
+            updates: build.updates,
         },
         Fact::Epoch(epoch) => Record::Epoch {
             prefix: epoch.prefix.as_deref().map(prefix).transpose()?,
@@ -60,6 +61,13 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             note: awaited.note.clone(),
             deadline: awaited.deadline,
         },
+        Fact::Asked { id, reason } => Record::Asked { id: id.clone(), reason: reason.clone() },
+        Fact::Detached(call) => Record::Detached {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            input: raw(&call.input)?,
+        },
+        Fact::InRun(in_run) => Record::InRun(*in_run),
         Fact::Tainted => Record::Tainted {},
         Fact::LastAnswer(last) => Record::LastAnswer(answer(last)?),
         Fact::Instructed(text) => Record::Instructed(text.clone()),
@@ -72,7 +80,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
         Fact::Finished { id, result } => Record::Finished(finished(id, result)?),
         Fact::Sealed(seal) => Record::Sealed(sealed(seal)?),
         Fact::ThinkingDropped(paths) => Record::ThinkingDropped(paths.clone()),
-        Fact::Spent(usage) => Record::Spent(spent(usage)),
+        Fact::Spent { usage, context } => Record::Spent(spent(usage, *context)),
         Fact::Listed { slot, tools } => Record::Listed {
             slot: slot.clone(),
             tools: tools.iter().cloned().map(listed).collect(),
@@ -160,6 +168,7 @@ fn sealed(seal: &Seal) -> Result<schema::Sealed> {
 fn user(user: &UserPart) -> Result<schema::User> {
     Ok(schema::User {
         inputs: user.inputs,
+        late: user.late,
         extra: each(&user.extra, block)?,
         notices: each(&user.notices, notice)?,
         marked: user.marked,
@@ -187,7 +196,12 @@ fn head((summary, at): &(Message, Position)) -> Result<schema::Head> {
 
 fn message(message: &Message) -> Result<schema::Message> {
     let notices = each(&message.notices, notice)?;
-    Ok(schema::Message { json: raw(&message.json)?, notices, marked: message.marked })
+    Ok(schema::Message {
+        json: raw(&message.json)?,
+        notices,
+        marked: message.marked,
+        unshown: message.unshown,
+    })
 }
 
 fn notice(notice: &Notice) -> Result<schema::Notice> {
@@ -215,12 +229,13 @@ fn end(end: &Position) -> Result<schema::End> {
         Next::Paused => schema::Then::Paused,
         Next::Cut => schema::Then::Cut,
         Next::Interrupted => schema::Then::Interrupted,
+        Next::Waiting => schema::Then::Waiting,
     };
     let turns = end.turns.try_into().map_err(Error::custom)?;
     Ok(schema::End { then, turns, open: end.open.clone() })
 }
 
-fn spent(usage: &Usage) -> schema::Spent {
+fn spent(usage: &Usage, context: Option<u64>) -> schema::Spent {
     let models = usage.models.iter().map(|(model, line)| {
         let Tokens { input, output, cache_read, cache_write_5m, cache_write_1h, web_searches } =
             line.tokens;
@@ -246,6 +261,7 @@ fn spent(usage: &Usage) -> schema::Spent {
         fallbacks,
         thinking_dropped,
         compactions,
+        context,
     }
 }
 
@@ -288,7 +304,6 @@ fn summary(summary: &Summary) -> Result<schema::Summary> {
     });
     Ok(schema::Summary {
         message: message(&summary.head)?,
-        text: summary.text.clone(),
         signed: summary.signed,
         cut: cut.transpose()?,
     })

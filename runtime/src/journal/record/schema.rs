@@ -26,6 +26,8 @@ pub enum Record {
         effort: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         untrusted: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        updates: bool,
     },
     Epoch {
         prefix: Option<Prefix>,
@@ -85,6 +87,16 @@ pub enum Record {
     },
     Tainted {},
     LastAnswer(Answer),
+    Asked {
+        id: String,
+        reason: Option<String>,
+    },
+    Detached {
+        id: String,
+        name: String,
+        input: Raw,
+    },
+    InRun(bool),
 }
 
 impl Record {
@@ -232,6 +244,8 @@ pub struct Sealed {
 #[serde(deny_unknown_fields)]
 pub struct User {
     pub inputs: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub late: usize,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extra: Vec<Raw>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -248,6 +262,8 @@ pub struct Message {
     pub notices: Vec<Notice>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub marked: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unshown: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -295,6 +311,7 @@ pub enum Then {
     Paused,
     Cut,
     Interrupted,
+    Waiting,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -310,6 +327,8 @@ pub struct Spent {
     pub thinking_dropped: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub compactions: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub context: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -374,7 +393,6 @@ pub struct Answer {
 #[serde(deny_unknown_fields)]
 pub struct Summary {
     pub message: Message,
-    pub text: String,
     pub signed: bool,
     pub cut: Option<Cut>,
 }

@@ -63,7 +63,7 @@ fn a_cancelled_turn_ends_only_once_its_request_or_its_calls_have() {
 #[test]
 fn input_is_stored_when_it_is_steered_in_whatever_the_turn_waits_for() {
     let (mut rig, steer) = (Rig::new(agent()), || Change::Steer("Also this.".into()));
-    assert_eq!(rig.change(steer()).outputs(), ["store Input"]);
+    assert_eq!(rig.change(steer()).outputs(), ["store InRun Input"]);
     assert_eq!(rig.ask("Go.").change(steer()).outputs(), ["store Input"]);
     rig.respond(calls(&["plain1"])).effects();
     assert_eq!(rig.change(steer()).outputs(), ["store Input"]);

@@ -9,7 +9,7 @@ use crate::agent::result::Later;
 use crate::api::{Block, Response, StopReason};
 use crate::journal::{Cursor, Replay};
 use crate::state::{State, TurnOptions};
-use crate::turn::{CallResult, Change, Decision, Goal, Input, Lane, Review, Ruling};
+use crate::turn::{Attendance, CallResult, Change, Decision, Goal, Input, Lane, Review, Ruling};
 use crate::wire::Failure;
 
 const TOOLS: &[ToolDecl] = &[
@@ -17,6 +17,8 @@ const TOOLS: &[ToolDecl] = &[
     ToolDecl { serial: true, outbound: true, ..tool("serial") },
     ToolDecl { approve: true, ..tool("approve") },
     ToolDecl { idempotent: true, untrusted: true, ..tool("idempotent") },
+    ToolDecl { background: true, ..tool("background") },
+    ToolDecl { background: true, idempotent: true, approve: true, ..tool("lasting") },
 ];
 const TEXTS: &[TextSlot] =
     &[TextSlot { name: "rules", is_shared: true }, TextSlot { name: "date", is_shared: false }];
@@ -56,7 +58,7 @@ impl Walk {
                     self.abort();
                     self.follow();
                 }
-                ("check" | "recall" | "read" | "validate", _) => {}
+                ("check" | "recall" | "read" | "validate" | "hold", _) => {}
                 _ => self.is_running = false,
             }
         }
@@ -70,7 +72,11 @@ impl Walk {
         };
         let (no_tools, max_rounds) = (self.rng.u8(..8) == 0, self.rng.bool().then_some(9));
         let options = TurnOptions { no_tools, format: None, max_rounds };
-        self.rig.machine.begin(goal, options, self.rng.u8(..4) == 0);
+        self.rig.machine.begin(
+            goal,
+            options,
+            Attendance { validates: self.rng.u8(..4) == 0, watches: self.rng.bool() },
+        );
         self.is_running = true;
     }
 
@@ -145,6 +151,10 @@ impl Walk {
                 self.rng.shuffle(&mut ids);
                 calls(&[&ids[0], &ids[1]])
             }
+            10 => {
+                self.calls += 1;
+                calls(&[&format!("wait{}", self.calls)])
+            }
             _ => says("Done."),
         };
         Ok(Box::new(measuring(self.rng.u64(..1500), got)))
@@ -175,7 +185,9 @@ impl Walk {
 fn outlook(rig: &Rig) -> String {
     let (machine, state) = (&rig.machine, rig.machine.state());
     let unread = machine.branch(state.clone(), None);
-    let request = unread.next_request().map(|request| (request.betas, request.members.concat()));
+    let request = unread
+        .next_request()
+        .map(|request| (request.betas, String::from_utf8(request.members.concat())));
     let forks = (0..=state.history.position().turns).map(|turn| {
         state.fork_at(turn).map(|fork| (fork.controls, fork.instructions, fork.history.len()))
     });
@@ -191,7 +203,16 @@ fn outlook(rig: &Rig) -> String {
         state.tainted,
         state.last_answer(),
     );
-    format!("{:?}", (machine.status(), request, Vec::from_iter(forks), state.calls.all(), rest))
+    format!(
+        "{:?}",
+        (
+            machine.status(),
+            request,
+            Vec::from_iter(forks),
+            Vec::from_iter(state.calls.each()),
+            rest
+        )
+    )
 }
 
 #[test]
@@ -203,7 +224,16 @@ fn the_journal_and_the_snapshot_open_to_the_live_state() {
         let compact =
             Compact { form: Form::Client, at: Some(1000), keep, instructions: None, background };
         let (compact, has_hooks, tools, texts) = (Some(compact), rng.bool(), TOOLS, TEXTS);
-        let rig = Rig::new(Declaration { compact, threads, has_hooks, tools, texts, ..agent() });
+        let max_parallel_calls = rng.bool().then_some(1);
+        let rig = Rig::new(Declaration {
+            max_parallel_calls,
+            compact,
+            threads,
+            has_hooks,
+            tools,
+            texts,
+            ..agent()
+        });
         let mut walk = Walk { rig, rng, open: Vec::new(), is_running: false, calls: 0 };
         let (mut cursor, mut records) = (Cursor::default(), Vec::new());
         for step in 0..60 {
@@ -234,6 +264,8 @@ fn the_journal_and_the_snapshot_open_to_the_live_state() {
         "Terms",
         "Awaited",
         "Tainted",
+        "Detached",
+        "Asked",
     ] {
         assert!(seen.contains(name), "no walk stored `{name}`");
     }

@@ -10,12 +10,15 @@ use crate::agent::declaration::{
     Cache, Declaration, Fallback, Kind, OnDrift, OnMismatch, Signature, Speed, Thinking, ToolDecl,
 };
 use crate::agent::plan::Plan;
+use crate::agent::result::Later;
 use crate::api::{Block, Response, Step, StepKind, StopReason, Tokens};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Host, Model, Service};
 use crate::state::{Fact, State, TurnOptions};
 use crate::transcript::SlotText;
-use crate::turn::{CallResult, Change, Goal, Input, Lane, Launch, Machine, Outcome, Output};
+use crate::turn::{
+    Attendance, CallResult, Change, Goal, Input, Lane, Launch, Machine, Outcome, Output,
+};
 use crate::wire::{Failure, Retries, api_error};
 
 pub const fn tool(key: &'static str) -> ToolDecl {
@@ -137,6 +140,7 @@ impl Rig {
             Output::Validate(_) => "validate".into(),
             Output::Interrupt => "interrupt".into(),
             Output::Run(calls) => format!("run {}", ids(&calls)),
+            Output::Hold(id, _) => format!("hold {id}"),
             Output::Recall(ids) => format!("recall {}", ids.join(" ")),
             Output::Abort => "abort".into(),
             Output::Done(Ok(Outcome::Reply(reply))) => format!("reply {reply}"),
@@ -155,6 +159,10 @@ impl Rig {
             for id in line.strip_prefix("check ").into_iter().flat_map(|ids| ids.split(' ')) {
                 self.machine.handle(Input::Checked(id.into(), Ok(())));
             }
+            if let Some(id) = line.strip_prefix("hold ") {
+                self.machine
+                    .handle(Input::CallEnded(id.into(), CallResult::Later(Later::new(), Some(10))));
+            }
             // A third of the time the slots have no values, or an answer is valid.
             let number = self.journal.len() + self.machine.state().history.len();
             if line == "read" {
@@ -167,7 +175,9 @@ impl Rig {
                 let check = if number.is_multiple_of(3) { Ok(()) } else { Err("No.".into()) };
                 self.machine.handle(Input::Validated(check));
             }
-            lines.push(line);
+            // These only repeat the facts of the same name.
+            let is_echo = |line: &String| line.starts_with("show Input") || line == "show Spent";
+            lines.extend(Some(line).filter(|line| !is_echo(line)));
             assert!(lines.len() < 100, "the machine spins: {lines:?}");
         }
         lines
@@ -180,7 +190,11 @@ impl Rig {
     }
 
     pub fn begin(&mut self, goal: Goal) -> &mut Self {
-        self.machine.begin(goal, TurnOptions::default(), false);
+        self.machine.begin(
+            goal,
+            TurnOptions::default(),
+            Attendance { validates: false, watches: true },
+        );
         self
     }
 

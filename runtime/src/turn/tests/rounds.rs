@@ -41,7 +41,8 @@ fn a_call_that_waits_for_a_person_holds_up_only_what_is_behind_a_barrier() {
 fn unreadable_arguments_are_answered_without_asking_a_person() {
     let mut rig = called(&["approve1"]);
     rig.step();
-    assert_eq!(rig.give(Input::Stored(Ok(()))).step().unwrap(), "check approve1");
+    assert_eq!(rig.give(Input::Stored(Ok(()))).step().unwrap(), "show Spent");
+    assert_eq!(rig.step().unwrap(), "check approve1");
     rig.give(Input::Checked("approve1".into(), Err("Unreadable.".into())));
     assert_eq!((rig.effects(), rig.results()), (vec!["send".into()], vec!["Unreadable."]));
 }

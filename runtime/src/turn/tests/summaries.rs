@@ -64,7 +64,7 @@ fn one_from_the_background_takes_effect_at_the_same_request_whenever_it_arrives(
         let mut rig = summarizing();
         for turn in 0..3 {
             if turn == arrives {
-                assert_eq!(rig.give(gist()).outputs(), ["store Spent Summarized"]);
+                assert_eq!(rig.give(gist()).outputs(), ["store InRun Spent Summarized"]);
                 rig = rig.after_a_crash();
             }
             rig.ask("More.").respond(measuring(1200, says("More."))).effects();

@@ -1,14 +1,17 @@
 //! A call that waits for something from outside, as the application sees it.
 
+use super::calls::OpenCall;
+
 /// A tool call that waits for a person's decision, or for its result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PendingCall {
-    pub(super) id: String,
-    pub(super) name: String,
-    pub(super) input: String,
-    pub(super) needs: Need,
-    pub(super) reason: Option<String>,
-    pub(super) note: Option<String>,
+    id: String,
+    name: String,
+    input: String,
+    needs: Need,
+    reason: Option<String>,
+    note: Option<String>,
+    pub(crate) is_detached: bool,
 }
 
 /// What a [`PendingCall`] waits for.
@@ -22,6 +25,16 @@ pub enum Need {
 }
 
 impl PendingCall {
+    pub(crate) fn approval(call: &OpenCall, reason: Option<String>) -> Self {
+        Self { needs: Need::Approval, reason, ..Self::result(call, None) }
+    }
+
+    pub(crate) fn result(call: &OpenCall, note: Option<String>) -> Self {
+        let (id, name) = (call.id().to_owned(), call.tool_use.name.clone());
+        let (input, is_detached) = (call.input().to_owned(), call.is_detached);
+        Self { id, name, input, needs: Need::Result, reason: None, note, is_detached }
+    }
+
     /// What to pass to `approve`, `supply` or `deny`.
     #[must_use]
     pub fn id(&self) -> &str {
