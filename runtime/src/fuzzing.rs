@@ -64,16 +64,6 @@ pub fn journal<A: Declared>(agent: &A, bytes: &[u8]) {
     machine.handle(Input::Change(Change::Retract));
 }
 
-/// Whatever a capture holds, it is refused or reported on, with no control character in the report.
-#[cfg(feature = "cli")]
-pub fn check(bytes: &[u8]) {
-    let mut checker = crate::cli::check::Checker::default();
-    let _ = checker.read("capture", bytes);
-    let (text, json) = (checker.report.text(), checker.report.json());
-    serde_json::from_str::<serde::de::IgnoredAny>(&json).unwrap();
-    assert!(!(text + &json).contains(|it: char| it.is_control() && it != '\n'));
-}
-
 fn machine<A: Declared>(agent: &A, state: State) -> Machine {
     let service = Service { client_side_fallback: true, ..Service::default() };
     let plan = crate::session::plan(A::DECLARATION, agent, service);

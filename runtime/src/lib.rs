@@ -65,9 +65,6 @@
 
 mod agent;
 mod api;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
 mod client;
 mod content;
 mod error;
@@ -200,7 +197,7 @@ pub use indelible_macros::tool;
 pub use indelible_macros::toolset;
 #[cfg(feature = "postgres")]
 pub use journal::PostgresStore;
-pub use journal::{FileStore, Lease, Store, Visit};
+pub use journal::{FileStore, Lease, Repair, Store, Visit};
 pub use media::{Document, Image};
 pub use model::Model;
 pub use session::{

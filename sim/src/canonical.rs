@@ -3,7 +3,7 @@
 use super::json::{Json, hash, mix};
 
 /// The digest of a block or a tool definition.
-pub fn canonical(json: &Json) -> u64 {
+pub(crate) fn canonical(json: &Json) -> u64 {
     if let Some(text) = json.as_str() {
         return hash(text.trim());
     }

@@ -8,7 +8,7 @@ use super::canonical::canonical;
 use super::json::{Json, mix};
 use super::rejection::{Checked, Rejection, require};
 
-pub struct Conversation<'a> {
+pub(crate) struct Conversation<'a> {
     pub body: &'a Json<'a>,
     pub tools: Vec<Tool<'a>>,
     pub system: Vec<Block<'a>>,
@@ -19,7 +19,7 @@ pub struct Conversation<'a> {
     deferred: HashMap<&'a str, (u64, u64)>,
 }
 
-pub struct Tool<'a> {
+pub(crate) struct Tool<'a> {
     pub json: &'a Json<'a>,
     pub name: &'a str,
     pub deferred: bool,
@@ -27,13 +27,13 @@ pub struct Tool<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     User = 1,
     Assistant,
     System,
 }
 
-pub struct Message<'a> {
+pub(crate) struct Message<'a> {
     pub index: usize,
     pub json: &'a Json<'a>,
     pub role: Role,
@@ -41,7 +41,7 @@ pub struct Message<'a> {
 }
 
 /// A content block. String content is one text block.
-pub struct Block<'a> {
+pub(crate) struct Block<'a> {
     pub index: usize,
     pub json: &'a Json<'a>,
     pub kind: &'a str,

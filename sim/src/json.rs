@@ -6,17 +6,17 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
-pub const MAX_DEPTH: usize = 120;
+pub(crate) const MAX_DEPTH: usize = 120;
 
 /// A parsed value. Indexing never panics: what is not there is a value for which
 /// [`is_present`](Self::is_present) is false.
-pub struct Json<'a> {
+pub(crate) struct Json<'a> {
     /// The text that this value was parsed from.
     pub raw: &'a str,
     pub value: Value<'a>,
 }
 
-pub enum Value<'a> {
+pub(crate) enum Value<'a> {
     Null,
     Bool(bool),
     Number(f64),
@@ -165,18 +165,18 @@ impl<'a> Index<&str> for Json<'a> {
 }
 
 /// A JSON string literal.
-pub fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
 /// Extends a rolling hash. It detects accidents and is the same in every process.
-pub fn mix(state: u64, next: u64) -> u64 {
+pub(crate) fn mix(state: u64, next: u64) -> u64 {
     let spread = (state ^ 0x9e37_79b9_7f4a_7c15).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let joined = (spread ^ (spread >> 29) ^ next).wrapping_mul(0x94d0_49bb_1331_11eb);
     joined ^ (joined >> 32)
 }
 
-pub fn hash(text: &str) -> u64 {
+pub(crate) fn hash(text: &str) -> u64 {
     let mut state = text.len() as u64;
     let mut bytes = text.as_bytes();
     while let [a, b, c, d, e, f, g, h, rest @ ..] = bytes {

@@ -23,11 +23,9 @@ mod view;
 
 // Reading a request.
 mod canonical;
-#[allow(missing_docs, reason = "public only for the command")]
 mod conversation;
 mod envelope;
 mod in_force;
-#[allow(missing_docs, reason = "public only for the command")]
 mod json;
 mod prefix;
 
@@ -49,17 +47,20 @@ mod delivery;
 mod exchange;
 mod fallback;
 mod frames;
+mod improvise;
 mod prompt;
 mod reply;
 mod script;
 mod server;
 mod threads;
 
-#[doc(hidden)]
-#[path = "command_support.rs"]
-pub mod __private;
+// Files of requests and of replies.
+mod capture;
+mod documents;
+mod script_file;
 
 pub use answer::Answer;
+pub use capture::Checker;
 pub use fault::Fault;
 pub use platform::Platform;
 pub use request::Request;

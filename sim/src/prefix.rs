@@ -137,25 +137,25 @@ impl fmt::Display for Edit {
 }
 
 /// The digest of `system`.
-pub fn system(conversation: &Conversation) -> u64 {
+pub(crate) fn system(conversation: &Conversation) -> u64 {
     let blocks = conversation.system.iter().filter(|block| counts(block));
     blocks.fold(0, |all, block| mix(all, block.digest))
 }
 
 /// The digest of the tools that are loaded from the start, as a set.
-pub fn tools(conversation: &Conversation) -> u64 {
+pub(crate) fn tools(conversation: &Conversation) -> u64 {
     let loaded = conversation.tools.iter().filter(|tool| !tool.deferred);
     loaded.fold(0, |all, tool| all.wrapping_add(tool.digest))
 }
 
 /// The digest of a system message apart from its content. Other messages merge into turns.
-pub fn frame(message: &Message) -> Option<u64> {
+pub(crate) fn frame(message: &Message) -> Option<u64> {
     (message.role == Role::System)
         .then(|| mix(u64::from(message.is_turn_scoped()), hash(message.effort().unwrap_or(""))))
 }
 
 /// Whether later thinking is bound to this block.
-pub fn counts(block: &Block) -> bool {
+pub(crate) fn counts(block: &Block) -> bool {
     match block.kind {
         "text" => !block.text.trim().is_empty(),
         "compaction" => block.is_summary(),

@@ -91,7 +91,7 @@ impl Request {
     }
 
     /// Where its first stale thinking block is, and what differs.
-    pub(crate) fn mismatch(&self) -> Option<&str> {
+    pub fn mismatch(&self) -> Option<&str> {
         self.outcome.mismatch.as_deref()
     }
 

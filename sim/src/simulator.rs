@@ -66,12 +66,16 @@ impl Simulator {
         Self::listen(port, Shared::default())
     }
 
-    /// Starts one that can run for ever. It shows each request to `observer` and keeps none, its
-    /// clock is the real one, and it passes no verdict.
-    pub(crate) fn serve(
+    /// Starts one that can run for ever, as `indelible sim` does. It shows each request to `observer`
+    /// and keeps none, its clock is the real one, and it passes no verdict. Once `script` is used up,
+    /// it answers each question with one call of a tool that is on offer, and then with text.
+    ///
+    /// # Errors
+    ///
+    /// As for [`bind`](Self::bind).
+    pub fn serve(
         port: u16,
         script: Vec<Answer>,
-        model: impl FnMut(&Request) -> Answer + Send + 'static,
         observer: impl FnMut(&Request) + Send + 'static,
     ) -> io::Result<Self> {
         // All is in place before the port opens, since a harness may be waiting for it.
@@ -80,9 +84,14 @@ impl Simulator {
         let mut api = shared.api();
         api.memory.started = Some(std::time::Instant::now());
         api.script.answers.queue = script.into();
-        api.script.answers.closure = Some(Box::new(model));
+        api.script.answers.closure = Some(Box::new(crate::improvise::answer));
         drop(api);
         Self::listen(port, shared).inspect(|this| _ = this.lenient())
+    }
+
+    /// Whether `id` is a model that it plays, and that [`alias`](Self::alias) takes as one to be like.
+    pub fn knows_model(id: &str) -> bool {
+        Model::find(id).is_some()
     }
 
     fn listen(port: u16, shared: Shared) -> io::Result<Self> {

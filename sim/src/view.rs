@@ -10,7 +10,7 @@ use super::models::Model;
 use super::prefix::Prefix;
 
 /// How a client words its own request for a summary.
-pub const SUMMARY_REQUEST: &str = "Summarize the conversation so far";
+pub(crate) const SUMMARY_REQUEST: &str = "Summarize the conversation so far";
 
 #[derive(Default)]
 pub(super) struct View {

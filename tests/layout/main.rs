@@ -30,7 +30,6 @@ const LAYERS: &[&str] = &[
     "session",
     "mcp",
     "sim",
-    "cli",
     // These may import anything. `__private` is `macro_support.rs`.
     "prelude",
     "__private",
@@ -62,6 +61,11 @@ fn the_macros_have_no_circles() {
 #[test]
 fn the_simulator_has_no_circles() {
     assert_no_circles("sim/src/lib.rs");
+}
+
+#[test]
+fn the_command_has_no_circles() {
+    assert_no_circles("runtime/src/bin/indelible/main.rs");
 }
 
 #[test]

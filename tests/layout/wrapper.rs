@@ -21,6 +21,8 @@ fn public_methods(file: &str) -> BTreeSet<String> {
 #[test]
 fn the_wrapper_has_every_method_of_the_simulator() {
     let mut expected = public_methods("sim/src/simulator.rs");
+    // For programs that put a simulator on a port of their choice, as the command does.
+    expected.retain(|name| !["serve", "knows_model"].contains(&name.as_str()));
     expected.extend(["client", "client_builder"].map(String::from));
     assert_eq!(public_methods("runtime/src/sim.rs"), expected);
 }

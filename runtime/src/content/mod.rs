@@ -6,6 +6,8 @@ mod search;
 use std::sync::Arc;
 
 pub use search::SearchResult;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use crate::api::{Block, BlockKind, is_blank};
 use crate::json::{self, Object};
@@ -151,6 +153,18 @@ fn map_document(json: &str, change: &mut impl FnMut(&str) -> String) -> String {
         value.iter().for_each(|value| document.set(key, value));
     }
     document.to_json()
+}
+
+/// As the list of content blocks that the API gets.
+impl Serialize for Content {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let blocks =
+            self.blocks().into_iter().map(|block| serde_json::from_str::<Value>(block.json()));
+        blocks
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(serde::ser::Error::custom)?
+            .serialize(serializer)
+    }
 }
 
 impl From<String> for Content {

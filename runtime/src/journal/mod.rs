@@ -8,11 +8,10 @@ mod record;
 mod store;
 mod writer;
 
-pub use file::FileStore;
 #[cfg(fuzzing)]
 pub(crate) use file::records_of;
-#[cfg(feature = "cli")]
-pub(crate) use file::{Repair, read_file, repair};
+pub(crate) use file::salvage;
+pub use file::{FileStore, Repair};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub(crate) use reader::{JournalEnd, Replay, Replayed};

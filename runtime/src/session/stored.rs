@@ -1,27 +1,47 @@
 //! Looking at a stored session without opening it.
 
+use std::path::Path;
+
 use super::attach::not_found;
 use crate::content::Content;
-use crate::error::Error;
-use crate::journal::{Replay, Replayed, Store};
+use crate::error::{Error, ErrorKind};
+use crate::journal::{Replay, Replayed, Store, salvage};
 use crate::state::StoredEvent;
 use crate::transcript::Transcript;
 use crate::usage::Usage;
 
 /// A stored session as it was at one moment. Reading it takes no lease, no agent and no client.
 #[derive(Debug)]
-pub struct StoredSession(pub(crate) Replayed);
+pub struct StoredSession(Replayed);
 
 impl StoredSession {
     /// Reads the session `id`, even while it is open elsewhere.
     ///
     /// # Errors
     ///
-    /// [`NotFound`](crate::ErrorKind::NotFound), [`Journal`](crate::ErrorKind::Journal), and the
+    /// [`NotFound`](ErrorKind::NotFound), [`Journal`](ErrorKind::Journal), and the
     /// store's errors.
     pub async fn read(store: &dyn Store, id: &str) -> Result<Self, Error> {
         let stored = Replay::with_past().read(store, id).await?;
         if stored.end.is_empty() { Err(not_found(id)) } else { Ok(Self(stored)) }
+    }
+
+    /// Reads the journal in `file`, which need not be in a store, as far as it is intact. The error
+    /// beside it says what is wrong with the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](ErrorKind::NotFound) if the file is missing or empty, [`Journal`](ErrorKind::Journal)
+    /// if not even its first record is intact, and [`Store`](ErrorKind::Store).
+    pub async fn salvage(file: impl AsRef<Path>) -> Result<(Self, Option<Error>), Error> {
+        let (stored, damage) = salvage(file.as_ref()).await?;
+        let nothing = || {
+            Error::new(ErrorKind::NotFound, format!("{} holds no journal", file.as_ref().display()))
+        };
+        match stored.end.is_empty() {
+            true => Err(damage.unwrap_or_else(nothing)),
+            false => Ok((Self(stored), damage)),
+        }
     }
 
     /// The messages since the last compaction.

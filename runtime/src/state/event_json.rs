@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::event::Event;
 use super::pending::Need;
-use crate::content::Content;
 use crate::usage::Usage;
 
 impl Serialize for Event {
@@ -25,8 +24,8 @@ fn parts(event: &Event) -> (&'static str, Value) {
     use Event::*;
 
     match event {
-        Input { content, turn } => ("input", json!({ "content": blocks(content), "turn": turn })),
-        InputDropped { content } => ("input_dropped", json!({ "content": blocks(content) })),
+        Input { content, turn } => ("input", json!({ "content": content, "turn": turn })),
+        InputDropped { content } => ("input_dropped", json!({ "content": content })),
         InputBlocked { reason } => ("input_blocked", json!({ "reason": reason })),
         ReplyStarted => ("reply_started", json!({})),
         Text(text) => ("text", json!({ "text": text })),
@@ -68,7 +67,7 @@ fn parts(event: &Event) -> (&'static str, Value) {
         Subagent { id, event } => ("subagent", json!({ "id": id, "event": event })),
         ToolFinished { id, name, output, is_error } => (
             "tool_finished",
-            json!({ "id": id, "name": name, "output": blocks(output), "is_error": is_error }),
+            json!({ "id": id, "name": name, "output": output, "is_error": is_error }),
         ),
         ToolUnavailable { name, reason } => {
             ("tool_unavailable", json!({ "name": name, "reason": reason }))
@@ -116,11 +115,6 @@ fn parts(event: &Event) -> (&'static str, Value) {
 
 fn call(id: &str, name: &str, input: &str) -> Value {
     json!({ "id": id, "name": name, "input": input })
-}
-
-/// As the API has them.
-fn blocks(content: &Content) -> Value {
-    content.blocks().iter().filter_map(|it| serde_json::from_str::<Value>(it.json()).ok()).collect()
 }
 
 fn totals(usage: &Usage) -> Value {

@@ -8,16 +8,12 @@ mod lock;
 mod mark;
 mod name;
 mod read;
-#[cfg(feature = "cli")]
 mod repair;
 mod stamp;
 mod store;
 
 #[cfg(fuzzing)]
 pub(crate) use lines::records_of;
+pub use repair::Repair;
+pub(crate) use repair::salvage;
 pub use store::FileStore;
-#[cfg(feature = "cli")]
-pub(crate) use {
-    read::read_file,
-    repair::{Repair, repair},
-};

@@ -16,7 +16,7 @@ use crate::journal::store::Visit;
 static READERS: Semaphore = Semaphore::const_new(64);
 
 /// Reads the journal at any path, and returns the size of a torn last record.
-pub(crate) async fn read_file(path: &Path, visit: Visit<'_>) -> Result<u64, Error> {
+pub(super) async fn read_file(path: &Path, visit: Visit<'_>) -> Result<u64, Error> {
     read(path, |_, file| Ok(Lines::new(file)), visit).await
 }
 

@@ -1,4 +1,4 @@
-//! Cutting a journal ahead of its first damaged record, behind a copy of the whole.
+//! A damaged journal: reading its intact part, and cutting it there behind a copy of the whole.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -7,22 +7,79 @@ use std::path::{Path, PathBuf};
 use super::disk::{blocking, private, sync_folder};
 use super::lines::{Lines, Position};
 use super::lock::Lock;
-use super::read::at_line;
+use super::read::{at_line, read_file};
+use super::store::FileStore;
 use super::{mark, name};
 use crate::error::{Error, ErrorKind};
-use crate::journal::reader::Replay;
+use crate::journal::reader::{Replay, Replayed};
 use crate::journal::record::header;
 
-/// What a repair did.
-pub(crate) struct Repair {
-    pub damage: Error,
-    pub copy: PathBuf,
-    pub kept_records: u64,
-    pub cut_bytes: u64,
+/// What [`FileStore::repair`] did.
+#[derive(Debug)]
+pub struct Repair {
+    damage: Error,
+    copy: PathBuf,
+    kept_records: u64,
+    cut_bytes: u64,
 }
 
-/// `None` if the journal is not damaged, and so was left as it is.
-pub(crate) async fn repair(path: &Path) -> Result<Option<Repair>, Error> {
+impl Repair {
+    /// What was wrong with the first record that is cut.
+    #[must_use]
+    pub fn damage(&self) -> &Error {
+        &self.damage
+    }
+
+    /// The file that holds the whole journal as it was.
+    #[must_use]
+    pub fn copy(&self) -> &Path {
+        &self.copy
+    }
+
+    /// How many records are left.
+    #[must_use]
+    pub fn kept_records(&self) -> u64 {
+        self.kept_records
+    }
+
+    /// The size of what was cut.
+    #[must_use]
+    pub fn cut_bytes(&self) -> u64 {
+        self.cut_bytes
+    }
+}
+
+impl FileStore {
+    /// Cuts the journal in `file` ahead of its first damaged record, and keeps a copy of the whole
+    /// beside it. `None` means that it is not damaged. [`path`](Self::path) gives a session's file.
+    ///
+    /// Calls that were recorded in the cut part may have run, and the session may run them again.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Busy`] while the session is open, [`ErrorKind::Journal`] if the file is no
+    /// journal or a newer release has written to it, and [`ErrorKind::Store`]. Nothing is cut then.
+    pub async fn repair(file: impl AsRef<Path>) -> Result<Option<Repair>, Error> {
+        repair(file.as_ref()).await
+    }
+}
+
+/// The intact part of the journal at `path`, and what is wrong with the record behind it.
+pub(crate) async fn salvage(path: &Path) -> Result<(Replayed, Option<Error>), Error> {
+    let (mut replay, mut intact) = (Replay::with_past(), 0_u64);
+    let damage = match read_file(path, &mut |it| replay.take(it).map(|()| intact += 1)).await {
+        Ok(torn) => return Ok((replay.finish(torn), None)),
+        Err(error) if error.kind() == ErrorKind::Journal => error,
+        Err(error) => return Err(error),
+    };
+    // A part of the damaged record may have been applied, so the rest is read again without it.
+    replay = Replay::with_past();
+    let mut wanted = 0..intact;
+    read_file(path, &mut |record| wanted.next().map_or(Ok(()), |_| replay.take(record))).await?;
+    Ok((replay.finish(0), Some(damage)))
+}
+
+async fn repair(path: &Path) -> Result<Option<Repair>, Error> {
     blocking(path, |path| {
         let Some(_lock) = Lock::take(path)? else {
             let message = format!("{}: the session is open; close it first", path.display());

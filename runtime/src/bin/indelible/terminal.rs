@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
 
-use super::Fallible;
+use crate::fallible::Fallible;
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub(super) fn print(text: &str) -> Fallible<()> {
@@ -14,6 +14,11 @@ pub(super) fn print(text: &str) -> Fallible<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Prints each of them [escaped](escape).
+pub(super) fn print_lines(lines: &[String]) -> Fallible<()> {
+    print(&lines.iter().map(|line| escape(line) + "\n").collect::<String>())
 }
 
 /// One line in which nothing can move the cursor or reorder the text.

@@ -1,6 +1,6 @@
 //! A small value that fits a JSON schema. Patterns are not followed.
 
-use indelible_sim::__private::{Json, Value, quote};
+use crate::json::{Json, Value, quote};
 
 /// Recursive and very wide schemas are cut off with `null` at these limits.
 const MAX_DEPTH: usize = 32;

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
-use indelible_sim::__private::{Role, mix};
+use crate::conversation::Role;
+use crate::json::mix;
 
 use super::align::{Alignment, is_coincidence};
 use super::answers::Answers;

@@ -6,11 +6,10 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use indelible_sim::__private::mismatch;
+use indelible_sim::{Request, Stats};
 
-use crate::cli::Fallible;
-use crate::cli::terminal::{self, counted, escape};
-use crate::sim::{Request, Stats};
+use crate::fallible::Fallible;
+use crate::terminal::{self, counted, escape};
 
 /// How many lines may wait. Later ones are lost, which shows in the requests' numbers.
 const BACKLOG: usize = 1024;
@@ -74,7 +73,7 @@ fn line(request: &Request) -> String {
         let (input, read, write) = (stats.input(), stats.cache_read(), stats.cache_write());
         let _ = write!(line, " input={input} cache_read={read} cache_write={write}");
     }
-    if let Some(mismatch) = mismatch(request) {
+    if let Some(mismatch) = request.mismatch() {
         let _ = write!(line, " MISMATCH {mismatch}");
     }
     if let Some(rejection) = request.rejection() {

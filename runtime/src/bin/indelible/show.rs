@@ -1,39 +1,24 @@
 //! `indelible show`: a journal as a conversation.
 
+use std::collections::HashMap;
 use std::fmt::Write as _;
-use std::path::Path;
 
-use indelible_sim::__private::Json;
+use indelible::{ErrorKind, Event, MessageRef, Role, StoredSession, Usage};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use super::fallible::Fallible;
-use super::journal_path::JournalPath;
-use super::terminal::{self, counted, escape};
-use crate::journal::{Replay, read_file};
-use crate::{Error, ErrorKind, MessageRef, StoredSession, Usage};
+use crate::fallible::Fallible;
+use crate::journal_path::JournalPath;
+use crate::terminal::{self, counted, escape};
 
 pub(super) async fn run(journal: &JournalPath) -> Fallible<()> {
-    let (session, damage) = read(&journal.file().await?).await.map_err(|it| it.to_string())?;
-    if !session.0.end.is_empty() {
-        print(&session)?;
-    } else if damage.is_none() {
-        return Err(journal.missing().await?);
-    }
-    damage.map_or(Ok(()), |damage| Err(damage.to_string()))
-}
-
-/// The intact part of a journal, and what is wrong with the record behind it.
-async fn read(file: &Path) -> Result<(StoredSession, Option<Error>), Error> {
-    let (mut replay, mut intact) = (Replay::with_past(), 0_u64);
-    let damage = match read_file(file, &mut |it| replay.take(it).map(|()| intact += 1)).await {
-        Ok(torn) => return Ok((StoredSession(replay.finish(torn)), None)),
-        Err(error) if error.kind() == ErrorKind::Journal => error,
-        Err(error) => return Err(error),
+    let (session, damage) = match StoredSession::salvage(journal.file().await?).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(journal.missing().await?),
+        read => read.map_err(|error| error.to_string())?,
     };
-    // A part of the damaged record may have been applied, so the rest is read again without it.
-    replay = Replay::with_past();
-    let mut wanted = 0..intact;
-    read_file(file, &mut |record| wanted.next().map_or(Ok(()), |_| replay.take(record))).await?;
-    Ok((StoredSession(replay.finish(0)), Some(damage)))
+    print(&session)?;
+    damage.map_or(Ok(()), |damage| Err(damage.to_string()))
 }
 
 fn print(session: &StoredSession) -> Fallible<()> {
@@ -84,17 +69,17 @@ impl Page {
 
     fn message(&mut self, message: MessageRef) {
         self.heading(&message.role().to_string());
-        if let Ok(json) = Json::parse_repairing(message.json()) {
+        if let Ok(json) = serde_json::from_str::<Value>(message.json()) {
             if let Some(effort) = json["output_config"]["effort"].as_str() {
                 self.label(1, &format!("effort {effort}"));
             }
-            if json["clear_at"].text() == "next_user_message" {
+            if json["clear_at"] == "next_user_message" {
                 self.label(1, "until the next user message");
             }
         }
         // Citations cut a reply's sentences into many blocks.
         let blocks: Vec<_> = message.blocks().collect();
-        let is_reply = message.role() == crate::Role::Assistant;
+        let is_reply = message.role() == Role::Assistant;
         for run in blocks.chunk_by(|a, b| is_reply && a.kind() == "text" && b.kind() == "text") {
             match run {
                 [block] => self.raw_block(block.json()),
@@ -104,57 +89,84 @@ impl Page {
     }
 
     fn raw_block(&mut self, json: &str) {
-        match Json::parse_repairing(json) {
-            Ok(block) => self.block(1, &block),
-            Err(_) => self.text(1, json),
+        /// The arguments of a call are shown as the model has spelt them.
+        #[derive(Deserialize)]
+        struct Call<'a> {
+            #[serde(borrow)]
+            input: &'a RawValue,
         }
+
+        let Ok(mut block @ Value::Object(_)) = serde_json::from_str(json) else {
+            return self.text(1, json);
+        };
+        if let Ok(Call { input }) = serde_json::from_str(json) {
+            block["input"] = input.get().into();
+        }
+        self.block(1, &block);
     }
 
-    fn block(&mut self, depth: usize, block: &Json) {
+    fn block(&mut self, depth: usize, block: &Value) {
         let (tool, source) = (&block["tool"], &block["source"]);
-        let tool = tool["name"].as_str().unwrap_or(tool["definition"]["name"].text());
-        let (label, body) = match block.kind() {
-            "text" => return self.text(depth, block["text"].text()),
-            "thinking" => ("thinking".into(), block["thinking"].text()),
-            "compaction" => ("summary".into(), block["content"].text()),
+        let tool = tool["name"].as_str().unwrap_or(text(&tool["definition"]["name"]));
+        let (label, body) = match text(&block["type"]) {
+            "text" => return self.text(depth, text(&block["text"])),
+            "thinking" => ("thinking".into(), text(&block["thinking"])),
+            "compaction" => ("summary".into(), text(&block["content"])),
             "tool_use" | "server_tool_use" | "mcp_tool_use" => {
-                let (name, id) = (block["name"].text(), block["id"].text());
-                (format!("call {name}, {id}"), block["input"].raw)
+                let (name, id) = (text(&block["name"]), text(&block["id"]));
+                (format!("call {name}, {id}"), text(&block["input"]))
             }
             "tool_result" => {
-                let kind = if block["is_error"].is_true() { "error" } else { "result" };
-                (format!("{kind}, {}", block["tool_use_id"].text()), block["content"].text())
+                let kind = match text(&block["status"]) {
+                    "running" => "running",
+                    status if status == "failed" || block["is_error"] == true => "error",
+                    _ => "result",
+                };
+                (format!("{kind}, {}", text(&block["tool_use_id"])), text(&block["content"]))
             }
             "tool_addition" => (format!("offer {tool}"), ""),
             "tool_removal" => (format!("withdraw {tool}"), ""),
-            "fallback" => (format!("fallback to {}", block["to"]["model"].text()), ""),
+            "fallback" => (format!("fallback to {}", text(&block["to"]["model"])), ""),
             kind => {
                 let details = [&block["title"], &block["url"], &source["media_type"]];
                 let details = details.into_iter().chain([&source["file_id"]]);
                 let words: Vec<_> =
-                    [kind].into_iter().chain(details.filter_map(Json::as_str)).collect();
-                (words.join(", "), block["content"]["stdout"].text())
+                    [kind].into_iter().chain(details.filter_map(Value::as_str)).collect();
+                (words.join(", "), text(&block["content"]["stdout"]))
             }
         };
         self.label(depth, &label);
         self.text(depth + 1, body);
-        block["content"].items().iter().for_each(|inner| self.block(depth + 1, inner));
+        items(&block["content"]).for_each(|inner| self.block(depth + 1, inner));
     }
 
     /// What is stored but has had no reply yet.
     fn waiting(&mut self, session: &StoredSession) {
-        let (calls, inputs) = (session.0.state.calls.all(), &session.0.state.outbox.inputs);
-        if calls.is_empty() && inputs.is_empty() {
+        let reply =
+            session.transcript().messages().last().filter(|it| it.role() == Role::Assistant);
+        let calls = reply.iter().flat_map(|it| it.blocks()).filter(|it| it.kind() == "tool_use");
+        let calls: Vec<Value> =
+            calls.filter_map(|it| serde_json::from_str(it.json()).ok()).collect();
+        let input = session.unanswered();
+        if calls.is_empty() && input.is_none() {
             return;
         }
         self.heading("user, not answered yet");
-        for call in calls {
-            match call.result() {
-                Some(result) => self.raw_block(result.json()),
-                None => self.label(1, &format!("no result yet, {}", call.id())),
+        let results = session.events().filter_map(|stored| match stored.event() {
+            Event::ToolFinished { id, output, is_error, .. } => Some((&**id, (output, is_error))),
+            _ => None,
+        });
+        let results: HashMap<_, _> = results.collect();
+        for id in calls.iter().map(|call| text(&call["id"])) {
+            match results.get(id) {
+                Some((content, is_error)) => self.block(
+                    1,
+                    &json!({"type": "tool_result", "tool_use_id": id, "is_error": is_error, "content": content}),
+                ),
+                None => self.label(1, &format!("no result yet, {id}")),
             }
         }
-        inputs.iter().for_each(|input| self.raw_block(input.json()));
+        items(&json!(input)).for_each(|block| self.block(1, block));
     }
 
     fn state(&mut self, session: &StoredSession) {
@@ -188,6 +200,14 @@ impl Page {
             self.text(1, &format!("total: {}", consumed(usage)));
         }
     }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
 }
 
 fn consumed(usage: &Usage) -> String {

@@ -1,15 +1,12 @@
 //! The result, for people and for programs.
 
-use std::fmt::Write as _;
-
 use serde_json::json;
 
 use super::edit::Edit;
 use super::request::Place;
-use crate::cli::terminal::{counted, escape, escape_json};
 
 #[derive(Default)]
-pub(crate) struct Report {
+pub(super) struct Report {
     pub(super) edits: Vec<Finding>,
     pub(super) requests: u64,
     /// Requests whose history the server holds.
@@ -26,37 +23,33 @@ pub(super) struct Finding {
 }
 
 impl Report {
-    pub(crate) fn text(&self) -> String {
-        let mut text = String::new();
-        for finding in &self.edits {
-            for line in finding.lines() {
-                let _ = writeln!(text, "{}", escape(&line));
-            }
-            text.push('\n');
-        }
+    pub(super) fn lines(&self) -> Vec<String> {
+        let findings =
+            self.edits.iter().flat_map(|it| it.lines().into_iter().chain([String::new()]));
+        let mut lines: Vec<String> = findings.collect();
         let edits = match self.edits.len() as u64 {
             0 => "No edits".into(),
             count => counted(count, "edit"),
         };
-        let _ = writeln!(text, "{edits} in {}.", counted(self.requests, "request"));
+        lines.push(format!("{edits} in {}.", counted(self.requests, "request")));
         let uncompared = [
             (self.untraced, "whose earlier turns are not in the capture"),
             (self.on_threads, "on a thread, whose history the server holds"),
         ];
         for (count, why) in uncompared.into_iter().filter(|(count, _)| *count > 0) {
-            let _ = writeln!(text, "Not compared: {} {why}.", counted(count, "request"));
+            lines.push(format!("Not compared: {} {why}.", counted(count, "request")));
         }
-        text
+        lines
     }
 
-    pub(crate) fn json(&self) -> String {
+    pub(super) fn json(&self) -> String {
         let report = json!({
             "edits": self.edits.iter().map(Finding::json).collect::<Vec<_>>(),
             "requests": self.requests,
             "on_threads": self.on_threads,
             "untraced": self.untraced,
         });
-        escape_json(&format!("{report:#}\n"))
+        format!("{report:#}\n")
     }
 }
 
@@ -101,4 +94,8 @@ impl Finding {
             "beta": remedy.beta,
         })
     }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

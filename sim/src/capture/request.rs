@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use indelible_sim::__private::{Block, Conversation, Message, Role, hash, mix, prefix};
+use crate::canonical::canonical;
+use crate::conversation::{Block, Conversation, Message, Role};
+use crate::json::{hash, mix};
+use crate::prefix;
 
 use super::render;
 
@@ -251,7 +254,7 @@ impl Pool {
         };
         // A change to a deferred tool is reported at the tool, not at each block that names it.
         let digest = match block.references().next() {
-            Some(_) => mix(role as u64, prefix::canonical(block.json)),
+            Some(_) => mix(role as u64, canonical(block.json)),
             None => block.digest,
         };
         self.get(digest, role, kind, || render::value(block.json))

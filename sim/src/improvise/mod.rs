@@ -1,19 +1,22 @@
 //! What stands in for the model when no script does: one tool call for each question, then an
 //! answer.
 
+mod example;
+
 use std::collections::{HashMap, HashSet};
 
-use indelible_sim::__private::{Conversation, Json, Role, whole_body};
+use crate::conversation::{Conversation, Role};
+use crate::json::Json;
 
-use super::example;
-use crate::sim::{Answer, Request};
+use crate::answer::Answer;
+use crate::request::Request;
 
 /// How many characters of a question or a result the answer repeats.
 const QUOTED: usize = 200;
 
 pub(super) fn answer(request: &Request) -> Answer {
     // The simulator has read the same text before it asks.
-    let Ok(body) = Json::parse_repairing(whole_body(request)) else { return Answer::empty() };
+    let Ok(body) = Json::parse_repairing(request.whole_body()) else { return Answer::empty() };
     let Ok(conversation) = Conversation::read(&body) else { return Answer::empty() };
     if let Some((name, schema)) = tool(request, &conversation) {
         return Answer::call(name, example::of(schema));

@@ -1,22 +1,30 @@
 //! Replies from a file.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::io::{self, BufRead};
 use std::time::Duration;
 
-use indelible_sim::__private::Json;
+use crate::json::Json;
 
-use crate::cli::Fallible;
-use crate::cli::documents::Documents;
-use crate::sim::{Answer, Fault};
+use crate::answer::Answer;
+use crate::documents::{self, Documents};
+use crate::fault::Fault;
 
 const KEYS: &str = "thinking, text, calls, stop, status, retry_after, cut_after and delay_ms";
 
-pub(super) fn read(path: &Path) -> Fallible<Vec<Answer>> {
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|error| format!("{name}: {error}"))?;
-    let mut documents = Documents::new(&name, BufReader::new(file));
+impl Answer {
+    /// Reads a script in the form that `indelible sim --script` takes: JSON Lines or a JSON array of
+    /// objects such as `{"text": "Hi.", "calls": [{"name": "read", "input": {}}]}`. `name` is what
+    /// messages call it.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, with the line and the cause.
+    pub fn script(name: &str, reader: impl BufRead) -> io::Result<Vec<Self>> {
+        read(Documents::new(name, reader)).map_err(documents::invalid)
+    }
+}
+
+fn read(mut documents: Documents<impl BufRead>) -> Result<Vec<Answer>, String> {
     let mut answers = Vec::new();
     while let Some(document) = documents.next()? {
         answers.push(answer(&document.parse()?).map_err(|why| document.error(why))?);
@@ -24,7 +32,7 @@ pub(super) fn read(path: &Path) -> Fallible<Vec<Answer>> {
     Ok(answers)
 }
 
-fn answer(entry: &Json) -> Fallible<Answer> {
+fn answer(entry: &Json) -> Result<Answer, String> {
     // Blocks come in the order in which a model writes them, whatever the order of the keys.
     let mut fields: Vec<_> = entry.fields().iter().collect();
     fields.sort_by_key(|(key, _)| (key != "thinking", key != "text"));
@@ -53,7 +61,7 @@ fn answer(entry: &Json) -> Fallible<Answer> {
     Ok(answer)
 }
 
-fn call(call: &Json) -> Fallible<Answer> {
+fn call(call: &Json) -> Result<Answer, String> {
     let input = &call["input"];
     let is_tidy = call.fields().iter().all(|(key, _)| key == "name" || key == "input");
     match call["name"].as_str().filter(|_| is_tidy) {

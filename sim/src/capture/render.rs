@@ -1,6 +1,6 @@
 //! Blocks as text for a diff, spelt so that differences which do not count do not show.
 
-use indelible_sim::__private::{Json, Value};
+use crate::json::{Json, Value};
 
 /// What stands between two blocks.
 pub(super) const BREAK: &str = " ¶ ";

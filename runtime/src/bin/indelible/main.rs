@@ -1,7 +1,6 @@
-//! The `indelible` command. It is public only for the binary, and no part of the API.
+//! The `indelible` command.
 
-pub(crate) mod check;
-mod documents;
+mod check;
 mod fallible;
 mod journal_path;
 mod repair;
@@ -39,8 +38,7 @@ enum Command {
     Sim(sim::Options),
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     let outcome = match Command::try_parse() {
         Ok(Command::Check(options)) => check::run(&options),
         Ok(Command::Show(journal)) => block_on(show::run(&journal)),

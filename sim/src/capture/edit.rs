@@ -1,6 +1,6 @@
 //! The kinds of edit, and for each the append that does the same job.
 
-use indelible_sim::__private::quote;
+use crate::json::quote;
 
 use super::render;
 

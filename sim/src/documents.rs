@@ -3,15 +3,18 @@
 //! Only brackets and strings are followed here, so that a file of any size is read in the memory
 //! that its largest object takes.
 
-use std::io::BufRead;
+use std::io::{self, BufRead};
 
-use indelible_sim::__private::{Json, MAX_DEPTH};
-
-use super::Fallible;
+use crate::json::{Json, MAX_DEPTH};
 
 /// The largest request that the API takes.
 const MAX_BYTES: usize = 128 << 20;
 const BOM: [u8; 3] = [0xef, 0xbb, 0xbf];
+
+/// A message about a file, as callers outside the crate get it.
+pub(crate) fn invalid(message: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message)
+}
 
 pub(super) struct Documents<'a, R> {
     file: &'a str,
@@ -48,7 +51,7 @@ impl<'a, R: BufRead> Documents<'a, R> {
         self.is_cut
     }
 
-    pub(super) fn next(&mut self) -> Fallible<Option<Document<'a>>> {
+    pub(super) fn next(&mut self) -> Result<Option<Document<'a>>, String> {
         use Array::{AfterComma, AfterObject, Opened, Outside};
         loop {
             let byte = self.byte()?;
@@ -92,7 +95,7 @@ impl<'a, R: BufRead> Documents<'a, R> {
 
     /// Reads from behind an opening brace to its partner, or to where no partner can follow.
     /// What is wrong with the text is for the parser to say.
-    fn object(&mut self) -> Fallible<Document<'a>> {
+    fn object(&mut self) -> Result<Document<'a>, String> {
         let mut document = Document { file: self.file, line: self.line, bytes: vec![b'{'] };
         let (mut depth, mut in_string, mut escaped) = (1, false, false);
         let mut ended = false;
@@ -130,7 +133,7 @@ impl<'a, R: BufRead> Documents<'a, R> {
         Ok(document)
     }
 
-    fn byte(&mut self) -> Fallible<Option<u8>> {
+    fn byte(&mut self) -> Result<Option<u8>, String> {
         let chunk = self.reader.fill_buf().map_err(|error| format!("{}: {error}", self.file))?;
         let byte = chunk.first().copied();
         self.reader.consume(byte.is_some().into());
@@ -143,7 +146,7 @@ impl<'a, R: BufRead> Documents<'a, R> {
 }
 
 impl Document<'_> {
-    pub(super) fn parse(&self) -> Fallible<Json<'_>> {
+    pub(super) fn parse(&self) -> Result<Json<'_>, String> {
         let text = str::from_utf8(&self.bytes)
             .map_err(|error| self.error_at(error.valid_up_to(), "the text is not UTF-8"))?;
         Json::parse_locating(text).map_err(|(offset, why)| {

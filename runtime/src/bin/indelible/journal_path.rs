@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::fallible::Fallible;
-use crate::{FileStore, Store as _};
+use indelible::{FileStore, Store as _};
+
+use crate::fallible::Fallible;
 
 /// How many ids an error offers.
 const LISTED: usize = 20;

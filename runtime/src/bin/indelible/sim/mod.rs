@@ -1,17 +1,16 @@
 //! `indelible sim`: the simulator as a server.
 
-mod example;
 mod log;
-mod model;
-mod script;
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
 
-use indelible_sim::__private::{knows_model, serve};
+use indelible_sim::{Answer, Platform, Simulator};
 
 use self::log::Log;
-use super::{Fallible, terminal};
-use crate::sim::Platform;
+use crate::fallible::Fallible;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -37,10 +36,10 @@ pub(super) struct Options {
 }
 
 pub(super) async fn run(options: &Options) -> Fallible<()> {
-    let script = options.script.as_deref().map(script::read).transpose()?;
+    let script = options.script.as_deref().map(script).transpose()?;
     let port = options.port.unwrap_or(0);
     let log = Log::start()?;
-    let sim = serve(port, script.unwrap_or_default(), model::answer, log.observer())
+    let sim = Simulator::serve(port, script.unwrap_or_default(), log.observer())
         .map_err(|error| format!("cannot listen on 127.0.0.1:{port}: {error}"))?;
     sim.platform(options.platform);
     options.alias.iter().for_each(|(id, like)| _ = sim.alias(id, like));
@@ -64,6 +63,12 @@ pub(super) async fn run(options: &Options) -> Fallible<()> {
     Ok(())
 }
 
+fn script(path: &Path) -> Fallible<Vec<Answer>> {
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| format!("{name}: {error}"))?;
+    Answer::script(&name, BufReader::new(file)).map_err(|error| error.to_string())
+}
+
 fn platform(name: &str) -> Fallible<Platform> {
     let is_named = |it: &&Platform| format!("{it:?}").eq_ignore_ascii_case(&name.replace('-', ""));
     Platform::ALL.iter().find(is_named).copied().ok_or("there is no such platform".into())
@@ -71,9 +76,8 @@ fn platform(name: &str) -> Fallible<Platform> {
 
 fn alias(argument: &str) -> Fallible<(String, String)> {
     let (id, like) = argument.rsplit_once('=').ok_or("expected ID=MODEL")?;
-    if !knows_model(like) {
-        let nearest = crate::Model::nearest(like);
-        return Err(format!("`{like}` is not a known model; did you mean `{nearest}`?"));
+    if !Simulator::knows_model(like) {
+        return Err(format!("`{like}` is not a known model, such as `claude-opus-5-5`"));
     }
     Ok((id.into(), like.into()))
 }

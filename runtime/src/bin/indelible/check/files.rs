@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::cli::Fallible;
+use crate::fallible::Fallible;
 
 const EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
 

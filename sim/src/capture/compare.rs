@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indelible_sim::__private::{Role, SUMMARY_REQUEST};
+use crate::conversation::Role;
+use crate::view::SUMMARY_REQUEST;
 
 use super::align::{Alignment, Hunk};
 use super::edit::{Change, Edit};

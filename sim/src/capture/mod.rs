@@ -1,4 +1,4 @@
-//! `indelible check`: finds prefix edits in captured requests.
+//! Finding prefix edits in captured requests.
 //!
 //! A reply belongs behind the request that it answered. An edit is a request that sends a reply
 //! behind something else. So each request is reduced to digests (`request`), traced to the one
@@ -8,7 +8,6 @@ mod align;
 mod answers;
 mod compare;
 mod edit;
-mod files;
 mod lineage;
 mod render;
 mod report;
@@ -16,66 +15,18 @@ mod request;
 mod thinking;
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal as _, Write as _};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::fmt;
+use std::io::{self, BufRead};
 use std::rc::Rc;
 
-use indelible_sim::__private::{Conversation, Json};
+use crate::conversation::Conversation;
+use crate::json::Json;
 
 use self::compare::Comparison;
 use self::lineage::{Lineage, Origin};
 use self::report::{Finding, Report};
 use self::request::{Place, Pool, Request};
-use super::documents::Documents;
-use super::{Fallible, terminal};
-
-#[derive(clap::Args)]
-pub(super) struct Options {
-    /// Request bodies in the order sent: JSON Lines, a JSON array, one body, a folder of such
-    /// files, or - for standard input
-    #[arg(default_value = "-")]
-    files: Vec<PathBuf>,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
-}
-
-pub(super) fn run(options: &Options) -> Fallible<ExitCode> {
-    let mut checker = Checker::default();
-    let mut names = Vec::new();
-    for path in files::expand(&options.files)? {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-        if is_stdin {
-            if io::stdin().is_terminal() {
-                let _ = writeln!(io::stderr(), "Reading requests from the terminal until Ctrl-D.");
-            }
-            checker.read(&name, io::stdin().lock())?;
-        } else {
-            let file = File::open(&path).map_err(|error| format!("{name}: {error}"))?;
-            checker.read(&name, BufReader::with_capacity(64 << 10, file))?;
-        }
-        names.push(name);
-    }
-    let Checker { report, cut, .. } = checker;
-    // A capture that went wrong must not pass for a clean one.
-    if report.requests == 0 {
-        let empty = || format!("{}: there is no request to check", names.join(", "));
-        return Err(cut.unwrap_or_else(empty));
-    }
-    terminal::print(&if options.json { report.json() } else { report.text() })?;
-    match cut.map(|cause| format!("{cause}; the file ends there, and all ahead of it was checked"))
-    {
-        Some(cause) if report.edits.is_empty() => Err(cause),
-        Some(cause) => {
-            let _ = writeln!(io::stderr(), "{}", terminal::escape(&cause));
-            Ok(ExitCode::FAILURE)
-        }
-        None => Ok(ExitCode::from(u8::from(!report.edits.is_empty()))),
-    }
-}
+use crate::documents::{self, Documents};
 
 /// What an object without `messages` seems to be, and what to do about it.
 fn what_else(object: &Json) -> String {
@@ -104,32 +55,73 @@ fn what_else(object: &Json) -> String {
     what.into()
 }
 
-/// Takes the requests of a capture in order.
+/// Finds the prefix edits in captured requests of any harness, as `indelible check` does.
+///
+/// ```
+/// let capture = r#"{"model": "m", "messages": [{"role": "user", "content": "Hello."}]}"#;
+/// let mut checker = indelible_sim::Checker::default();
+/// checker.read("capture.jsonl", capture.as_bytes())?;
+/// assert_eq!(checker.report(), ["No edits in 1 request."]);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Default)]
-pub(crate) struct Checker {
+pub struct Checker {
     pool: Pool,
     lineage: Lineage,
     /// Signatures that an edit has invalidated.
     stale: HashSet<u64>,
-    pub(crate) report: Report,
+    report: Report,
     /// What is wrong with the end of the first file that breaks off.
     cut: Option<String>,
 }
 
 impl Checker {
-    pub(crate) fn read(&mut self, name: &str, reader: impl BufRead) -> Fallible<()> {
+    /// Takes the next request bodies, in the order in which they were sent: JSON Lines, a JSON array,
+    /// or one body. `name` is what messages call them.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be read, with the line and the cause. That does not include input that only
+    /// [breaks off](Self::broke_off).
+    pub fn read(&mut self, name: &str, reader: impl BufRead) -> io::Result<()> {
         let mut documents = Documents::new(name, reader);
         match self.read_requests(Rc::from(name), &mut documents) {
             Err(cause) if documents.is_cut() => Ok(_ = self.cut.get_or_insert(cause)),
-            read => read,
+            read => read.map_err(documents::invalid),
         }
+    }
+
+    /// How many requests it has read.
+    pub fn requests(&self) -> u64 {
+        self.report.requests
+    }
+
+    /// How many edits it has found.
+    pub fn edits(&self) -> usize {
+        self.report.edits.len()
+    }
+
+    /// What is wrong with the end of the first input that ended inside a body.
+    pub fn broke_off(&self) -> Option<&str> {
+        self.cut.as_deref()
+    }
+
+    /// Each edit with the append that replaces it, as lines for people. They quote the requests, and so
+    /// may hold control characters.
+    pub fn report(&self) -> Vec<String> {
+        self.report.lines()
+    }
+
+    /// The same as the text of a JSON object.
+    pub fn report_json(&self) -> String {
+        self.report.json()
     }
 
     fn read_requests(
         &mut self,
         file: Rc<str>,
         documents: &mut Documents<impl BufRead>,
-    ) -> Fallible<()> {
+    ) -> Result<(), String> {
         while let Some(document) = documents.next()? {
             let body = document.parse()?;
             let not_a_request =
@@ -176,5 +168,11 @@ impl Checker {
             }
         }
         self.lineage.add(request);
+    }
+}
+
+impl fmt::Debug for Checker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checker").field("requests", &self.requests()).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,0 @@
-//! The `indelible` command.
-
-fn main() -> std::process::ExitCode {
-    indelible::cli::main()
-}
