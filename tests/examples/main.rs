@@ -1,7 +1,6 @@
 //! The examples, run as a user runs them.
 
 mod coder;
-mod confinement;
 mod live;
 mod process;
 mod scripted;

@@ -69,6 +69,11 @@ fn the_command_has_no_circles() {
 }
 
 #[test]
+fn the_toolkit_has_no_circles() {
+    assert_no_circles("extras/toolkit/src/lib.rs");
+}
+
+#[test]
 fn the_runtime_keeps_its_layers() {
     assert_none(&rules::against_order(&Crate::parse("runtime/src/lib.rs", &read), LAYERS));
 }

@@ -172,6 +172,23 @@ async fn a_call_past_its_timeout_gets_an_error_and_the_turn_goes_on() {
 }
 
 #[tokio::test]
+async fn a_call_that_always_has_more_to_do_meets_its_timeout() {
+    /// Reads a stream that never runs dry.
+    #[tool]
+    async fn drain() {
+        loop {
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+    #[agent(model = "claude-fable-5-2", system = PROMPT, tools(drain(timeout = "20ms")))]
+    struct Busy;
+
+    let sim = Simulator::start([Answer::call("drain", "{}"), done()]);
+    Busy.start(&sim.client()).ask("Go.").await.unwrap();
+    assert!(sim.requests()[1].tool_results()[0].text().contains("timed out after 20ms"));
+}
+
+#[tokio::test]
 async fn a_blocking_tool_sees_its_timeout_as_a_cancellation() {
     #[agent(model = "claude-fable-5-2", system = PROMPT, tools(self.spin(timeout = "500ms")))]
     struct Spinner(Desk);

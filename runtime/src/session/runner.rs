@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tokio::sync::{RwLock, Semaphore, oneshot};
+use tokio::task::coop::unconstrained;
 use tokio::task::{Id, JoinError, JoinSet};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -256,11 +257,13 @@ async fn within(
     work: impl Future<Output = ToolOutput>,
 ) -> Option<ToolOutput> {
     let mut work = pin!(work);
+    // Work that is always ready uses up the task's budget at each poll, and would starve the timer.
+    let alarm = unconstrained(async { sleep(limit.unwrap_or_default()).await });
     let timed_out = tokio::select! {
         biased;
         output = &mut work => return Some(output),
         () = cancel.cancelled() => None,
-        () = async { sleep(limit.unwrap_or_default()).await }, if limit.is_some() => limit,
+        () = alarm, if limit.is_some() => limit,
     };
     cancel.cancel();
     let late = timeout(GRACE, work).await.ok();
