@@ -1,76 +1,88 @@
-//! The agent: its declaration and its tools.
+//! The agent. Its prompt and tools are fixed here, and all that changes later is appended.
 
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
+use indelible::mcp::Mcp;
 use indelible::prelude::*;
+use indelible::{BoxError, Call, Decision, Hooks, Instruction, ToolCall};
+use indelible_toolkit::{Editor, EditorInput, Shell, Skills};
 
-use crate::folder::Folder;
-use crate::test_command::TestCommand;
+use crate::permissions::Permissions;
 
 #[agent(
-    model = "claude-opus-5-5",
+    model("claude-opus-5-5" as opus, allow("claude-sonnet-5-5" as sonnet)),
     system = include_str!("coder.md"),
+    context(agents_md = &self.agents_md, skills = self.skills.index()),
     tools(
-        self.list_files(idempotent),
-        self.read_file(idempotent),
-        self.write_file(deferred, serial, idempotent),
+        self.editor.view,
+        self.editor.glob,
+        self.editor.grep,
+        self.editor.edit(approve),
+        self.shell.*,
+        self.skills.*,
+        self.explore(idempotent),
         // Tests are code that the model may have written, so a person decides.
-        self.run_tests(approve, serial, timeout = "10m"),
+        self.run_tests(background, approve, timeout = "10m"),
+        dynamic(self.servers, approve, timeout = "2m"),
     ),
     effort(high, allow(low, medium, max)),
     modes(
-        plan(effort = high, instruct = "Find out what has to change, and end with a short plan."),
+        plan(
+            tools(view, glob, grep, skills, explore, run_tests),
+            effort = high,
+            instruct = "Find out what has to change, and end with a short plan.",
+        ),
         edit(
-            tools(list_files, read_file, write_file, run_tests),
+            tools(edit, glob, grep, shell, skills, explore, run_tests, servers),
             effort = low,
             instruct = "Make the smallest change that does the job, then run the tests.",
         ),
     ),
-    compact(signed, keep = 2),
+    hooks(self),
+    compact(client, keep = 2),
 )]
 pub struct Coder {
-    pub folder: Folder,
-    pub tests: TestCommand,
+    pub root: PathBuf,
+    pub agents_md: Option<Instruction>,
+    pub editor: Editor,
+    pub shell: Shell,
+    pub skills: Skills,
+    pub servers: Vec<Mcp>,
+    pub test_command: String,
+    /// Tests have a shell of their own, so that commands can run meanwhile.
+    pub test_shell: Shell,
+    pub permissions: Permissions,
 }
 
 impl Coder {
-    /// Lists one folder of the project. The names of folders end in a slash.
+    /// Runs the project's tests. You can read on while they run.
     #[tool]
-    fn list_files(
-        &self,
-        /// Relative to the project's root, which is ".".
-        path: &Path,
-    ) -> io::Result<String> {
-        self.folder.list(path)
+    pub async fn run_tests(&self, call: &Call) -> io::Result<String> {
+        self.test_shell.run(&format!("( {} )", self.test_command), call).await
     }
 
-    /// Reads a text file of the project.
+    /// Has a helper search the project to answer one question, which keeps your own context small.
     #[tool]
-    fn read_file(
-        &self,
-        /// Relative to the project's root.
-        path: &Path,
-    ) -> io::Result<String> {
-        self.folder.read(path)
+    async fn explore(&self, question: &str, call: &Call) -> Result<String, BoxError> {
+        let explorer = session! {
+            model = "claude-sonnet-5-5",
+            system = "You answer one question about a project, briefly, with paths and lines.",
+            tools(self.editor.view, self.editor.glob, self.editor.grep),
+            max_rounds = 30,
+            with(editor: Editor = Editor::open(&self.root)?),
+        };
+        Ok(call.start(explorer).ask(question).await?.to_string())
     }
+}
 
-    /// Creates or replaces a text file of the project, and any folders that lead to it.
-    #[tool]
-    fn write_file(
-        &self,
-        /// Relative to the project's root.
-        path: &Path,
-        /// The whole new content.
-        text: &str,
-    ) -> io::Result<()> {
-        self.folder.write(path, text)
-    }
-
-    /// Runs the project's tests, and returns the verdict and the end of their output.
-    #[tool]
-    async fn run_tests(&self) -> io::Result<String> {
-        let run = self.tests.run().await?;
-        Ok(format!("The tests {}.\n{}", if run.passed { "pass" } else { "fail" }, run.output))
+impl Hooks for Coder {
+    async fn before_call(&self, call: &mut ToolCall) -> Decision {
+        let needs_nobody = match call.is(Self::TOOLS.edit) {
+            // A change always stops the turn, so that its diff is shown first.
+            true => call.parse().is_ok_and(|input: EditorInput| !input.writes()),
+            false => self.permissions.cover(call.name(), call.input()),
+        };
+        if needs_nobody { Decision::Allow } else { Decision::Continue }
     }
 }

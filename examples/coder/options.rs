@@ -14,15 +14,19 @@ pub struct Options {
     #[arg(long, requires = "dir")]
     pub live: bool,
 
-    /// The project. Its files are changed in place, and the file tools reach no others
+    /// The project, which is changed in place. Its AGENTS.md and .agents/skills are trusted
     #[arg(long, value_name = "PATH", requires = "live")]
     pub dir: Option<PathBuf>,
 
-    /// How to run its tests: a program and its arguments, not a shell line
+    /// The command that runs its tests
     #[arg(long, value_name = "COMMAND", default_value = "cargo test --quiet", requires = "live")]
     pub test: String,
 
-    /// Run the tests without asking, although they run what the model wrote
+    /// A JSON file whose "mcpServers" each have "command", "args" and "env", or "url" and "headers"
+    #[arg(long, value_name = "FILE")]
+    pub mcp: Option<PathBuf>,
+
+    /// Allow every edit and command without asking. There is no sandbox
     #[arg(long)]
     pub yes: bool,
 

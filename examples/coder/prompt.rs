@@ -6,17 +6,17 @@ use indelible::prelude::*;
 use crate::agent::Coder;
 use crate::terminal::{Terminal, Typed};
 
-const HELP: &str = "Type a request, or /plan, /edit, /effort low|medium|high|max, /continue, /quit.\n\
-    Ctrl-C cancels a turn and keeps the session.";
+const HELP: &str = "Type a request, or /plan, /edit, /model opus|sonnet, /effort low|medium|high|max, \
+    /continue, /quit.\nWhile the model works, a line interrupts it with your words, and Ctrl-C stops it.";
 
 pub async fn run(
     chat: &mut Session<Coder>,
     terminal: &mut Terminal,
     task: Option<&str>,
 ) -> Result<(), BoxError> {
-    terminal.say(HELP);
+    terminal.screen.say(HELP);
     if !chat.is_idle() {
-        terminal.say("The last turn is unfinished: /continue takes it up.");
+        terminal.screen.say("The last turn is unfinished: /continue takes it up.");
     }
     if task.is_some() {
         turn(chat, terminal, task).await;
@@ -32,28 +32,30 @@ pub async fn run(
             ["/quit"] => return Ok(()),
             ["/plan"] => chat.enter(Coder::MODES.plan),
             ["/edit"] => chat.enter(Coder::MODES.edit),
-            ["/effort", name] if let Some(level) = Coder::EFFORT.get(name) => {
-                chat.set_effort(level)
-            }
-            ["/continue"] if chat.is_idle() => terminal.say("No turn is unfinished."),
+            ["/model", name] if let Some(model) = Coder::MODELS.get(name) => chat.set_model(model),
+            ["/effort", name] if let Some(it) = Coder::EFFORT.get(name) => chat.set_effort(it),
+            ["/continue"] if chat.is_idle() => terminal.screen.say("No turn is unfinished."),
             ["/continue"] => turn(chat, terminal, None).await,
-            [word, ..] if word.starts_with('/') => terminal.say(HELP),
+            [word, ..] if word.starts_with('/') => terminal.screen.say(HELP),
             _ => turn(chat, terminal, Some(&line)).await,
         }
         chat.save().await?;
     }
 }
 
-/// Such as `plan/high> `.
+/// Such as `[12k of 1000k tokens, $0.08] opus plan/high> `.
 pub fn label(chat: &Session<Coder>) -> String {
+    let (used, window) = (chat.context_tokens(), chat.context_window().unwrap_or_default());
+    let (used, window) = (used.div_ceil(1000), window / 1000);
+    let (cost, model) = (chat.usage().cost().unwrap_or_default(), chat.model().name());
     let mode = chat.mode().map_or("", |mode| mode.name());
     let effort = chat.effort().map_or("", |level| level.name());
-    format!("\n{mode}/{effort}> ")
+    format!("\n[{used}k of {window}k tokens, ${cost:.2}] {model} {mode}/{effort}> ")
 }
 
 /// However a turn ends, the session can go on.
 async fn turn(chat: &mut Session<Coder>, terminal: &mut Terminal, input: Option<&str>) {
     if let Err(error) = terminal.turn(chat, input).await {
-        terminal.say(&format!("  ({error})"));
+        terminal.screen.say(&format!("  ({error})"));
     }
 }

@@ -11,13 +11,23 @@ pub const TASK: &str = "A test fails. Find out why.";
 pub const TESTS: &str = "cargo test --offline --quiet --target-dir target";
 
 const SOURCE: &str = "src/lib.rs";
+const EDITOR: &str = "str_replace_based_edit_tool";
 const BUG: &str = "&& year % 100 != 0";
 const FIX: &str = "&& (year % 100 != 0 || year % 400 == 0)";
 
 pub fn copy_project(to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to.join("src"))?;
-    fs::write(to.join("Cargo.toml"), include_str!("project/manifest.toml"))?;
-    fs::write(to.join(SOURCE), include_str!("project/lib.rs"))
+    for (path, text) in [
+        ("Cargo.toml", include_str!("project/manifest.toml")),
+        (SOURCE, include_str!("project/lib.rs")),
+        (".gitignore", "/target\n"),
+        ("AGENTS.md", "The crate has no dependencies. Keep it so.\n"),
+        (".agents/skills/dates/SKILL.md", include_str!("project/skill.md")),
+    ] {
+        let file = to.join(path);
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(file, text)?;
+    }
+    Ok(())
 }
 
 /// Where a stored session keeps its copy. The linker takes `%` in a path for a placeholder.
@@ -33,30 +43,34 @@ pub fn simulator(pause: Duration) -> Simulator {
 
 /// Depends on the request alone, so that it can take up a session of another process.
 fn answer(request: &Request) -> Answer {
-    let can_write = request.offered().iter().any(|tool| tool == "write_file");
-    let read = || Answer::call("read_file", json!({"path": SOURCE}));
+    let offers = |name| request.offered().iter().any(|tool| tool == name);
     let test = || Answer::call("run_tests", "{}");
 
     let Some(result) = request.tool_results().last().filter(|_| !has_new_input(request)) else {
-        let list = Answer::call("list_files", json!({"path": "src"}));
-        return if can_write { read() } else { Answer::text("I will look around.").and(list) };
+        return match (offers("explore"), offers(EDITOR)) {
+            (false, _) => Answer::call("grep", json!({"pattern": "% 100"})),
+            (_, true) => Answer::call(EDITOR, json!({"command": "view", "path": SOURCE})),
+            _ => Answer::text("I will look around.")
+                .and(Answer::call("skill", json!({"name": "dates"})))
+                .and(Answer::call("explore", json!({"question": "Where are centuries treated?"}))),
+        };
     };
     match (result.name(), result.text()) {
+        _ if result.is_running() => Answer::call("wait", "{}"),
         ("run_tests", text) if text.contains("interrupted") => test(),
-        (tool, text) if result.is_error() => Answer::text(format!("I stopped at {tool}. {text}")),
-        ("list_files", _) => read(),
-        ("read_file", source) if can_write && source.contains(BUG) => {
-            let fixed = json!({"path": SOURCE, "text": source.replace(BUG, FIX)});
-            Answer::text("I am adding the rule of 400 years.")
-                .and(Answer::call("write_file", fixed))
-        }
-        ("read_file" | "write_file", _) => test(),
-        (_, text) if text.starts_with("The tests pass") => Answer::text("Both tests pass."),
-        (_, text) if text.contains("only_every_fourth_century") => Answer::text(
+        ("run_tests", text) if text.contains("only_every_fourth_century") => Answer::text(
             "`is_leap_year` rules out every century, but 2000 was a leap year.\n\
              Plan: in src/lib.rs, let years that divide by 400 through.",
         ),
-        (_, text) => Answer::text(format!("My script does not cover this. {text}")),
+        (tool, text) if result.is_error() => Answer::text(format!("I stopped at {tool}. {text}")),
+        ("grep", found) => Answer::text(found),
+        ("run_tests", _) => Answer::text("Both tests pass."),
+        (EDITOR, source) if source.contains(BUG) => {
+            let edit =
+                json!({"command": "str_replace", "path": SOURCE, "old_str": BUG, "new_str": FIX});
+            Answer::text("I am adding the rule of 400 years.").and(Answer::call(EDITOR, edit))
+        }
+        _ => test(),
     }
 }
 

@@ -52,6 +52,7 @@ fn built() -> &'static [PathBuf] {
 /// A running example, with stdout and stderr as one text.
 pub struct Process {
     child: Child,
+    input: Option<Box<dyn Write>>,
     chunks: Receiver<Vec<u8>>,
     output: Vec<u8>,
     /// How much of the output `expect` has passed.
@@ -60,8 +61,26 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
+        let (reader, writer) = std::io::pipe().unwrap();
+        Self::reading(command, reader.into(), writer)
+    }
+
+    /// With a terminal for its input.
+    #[cfg(unix)]
+    pub fn at_terminal(command: &mut Command) -> Self {
+        use rustix::fs::{Mode, OFlags, open};
+        use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+        let keyboard = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
+        let name = ptsname(&keyboard, Vec::new()).unwrap();
+        let terminal = open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty()).unwrap();
+        Self::reading(command, terminal.into(), std::fs::File::from(keyboard))
+    }
+
+    fn reading(command: &mut Command, stdin: Stdio, input: impl Write + 'static) -> Self {
         let (mut reader, writer) = std::io::pipe().unwrap();
-        command.stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer);
+        command.stdin(stdin).stdout(writer.try_clone().unwrap()).stderr(writer);
         let child = command.spawn().unwrap();
         // Our copies of the pipe's end would keep it open.
         command.stdout(Stdio::null()).stderr(Stdio::null());
@@ -72,11 +91,11 @@ impl Process {
                 _ = sender.send(buffer[..count].to_vec());
             }
         });
-        Self { child, chunks, output: Vec::new(), seen: 0 }
+        Self { child, input: Some(Box::new(input)), chunks, output: Vec::new(), seen: 0 }
     }
 
     pub fn send(&mut self, line: &str) -> &mut Self {
-        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+        writeln!(self.input.as_mut().unwrap(), "{line}").unwrap();
         self
     }
 
@@ -104,7 +123,7 @@ impl Process {
     /// Ends its input, and returns all that it printed.
     #[track_caller]
     pub fn exits(&mut self, code: i32) -> String {
-        drop(self.child.stdin.take());
+        self.input = None;
         while self.read() {}
         assert_eq!(self.child.wait().unwrap().code(), Some(code), "{}", self.text());
         self.text()

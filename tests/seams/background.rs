@@ -125,6 +125,30 @@ async fn a_result_that_is_there_in_time_is_an_ordinary_one() {
 }
 
 #[tokio::test]
+async fn a_wait_meets_its_limit_while_progress_outruns_the_reader() {
+    /// Reports for ever.
+    #[tool]
+    async fn chatter(call: &indelible::Call) {
+        while !call.is_cancelled() {
+            (0..10).for_each(|_| call.progress("more"));
+            tokio::task::yield_now().await;
+        }
+    }
+    let limited = Answer::call("wait", r#"{"timeout_seconds": 0.02}"#);
+    let sim = Simulator::start([Answer::call("chatter", "{}"), limited]);
+    let agent = session! { model = "claude-opus-5-5", system = "Go.", tools(chatter(background)) };
+    let mut chat = agent.start(&sim.client());
+    let mut events = chat.ask("Go.").stream();
+    let name = loop {
+        match events.next().await.unwrap().unwrap() {
+            Event::ToolFinished { name, .. } => break name,
+            _ => tokio::task::yield_now().await,
+        }
+    };
+    assert_eq!(name, "wait");
+}
+
+#[tokio::test]
 async fn a_wait_ends_with_its_limit_with_input_or_at_once() {
     let limited = Answer::call("wait", r#"{"timeout_seconds": 0.02}"#);
     let script = [

@@ -219,6 +219,11 @@ impl Driver<'_, '_> {
             if let Poll::Ready(ended) = runner.poll(context) {
                 return Poll::Ready(Some(ended));
             }
+            // A tool that reports without a pause would keep the timer below from being looked at.
+            if let Some(due) = deadline.filter(|due| *due <= clock::now()) {
+                machine.handle(Input::Clock(due));
+                return Poll::Ready(None);
+            }
             let report = ready!(relay.as_mut().map_or(Poll::Pending, |relay| relay.poll(context)));
             report.into_iter().for_each(|report| machine.handle(report));
             Poll::Ready(None)
