@@ -6,6 +6,12 @@ pub mod readme {}
 #[doc = include_str!("../docs/sessions.md")]
 pub mod sessions {}
 
+#[doc = include_str!("../docs/events.md")]
+pub mod events {}
+
+#[doc = include_str!("../docs/toolkit.md")]
+pub mod toolkit {}
+
 #[doc = include_str!("../docs/hooks.md")]
 pub mod hooks {}
 

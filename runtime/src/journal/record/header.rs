@@ -19,7 +19,6 @@ pub fn resembles(record: &[u8]) -> bool {
 }
 
 /// The headers in a line, which damage may have joined to their neighbours.
-#[cfg(feature = "cli")]
 pub fn find_all(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     // Behind these, an object is a part of a record, such as a tool's input.
     let is_nested = |at: usize| matches!(line[..at].last(), Some(b':' | b',' | b'['));

@@ -1,0 +1,14 @@
+use indelible::{agent, tool};
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You help.",
+    tools(build(background, serial)),
+)]
+struct Helper;
+
+/// Builds the project.
+#[tool]
+async fn build() {}
+
+fn main() {}

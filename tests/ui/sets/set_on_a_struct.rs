@@ -1,0 +1,6 @@
+use indelible::toolset;
+
+#[toolset]
+struct Shop;
+
+fn main() {}

@@ -1,0 +1,10 @@
+use indelible::toolset;
+
+struct Shop;
+
+#[toolset]
+impl Shop {
+    fn lookup(&self) {}
+}
+
+fn main() {}
