@@ -157,7 +157,9 @@ async fn a_fork_and_a_dropped_turn_each_make_a_new_thread_and_a_reopening_does_n
     let (sim, mut chat) = opened().await;
     chat.fork().ask("Fork.").await.unwrap();
     sim.push(done().fault(Fault::stall_after(7)));
-    chat.ask("Dropped.").stream().next().await;
+    let mut events = chat.ask("Dropped.").stream();
+    while !matches!(events.next().await.unwrap().unwrap(), Event::ReplyStarted) {}
+    drop(events);
     chat.proceed().await.unwrap();
 
     let folder = tempfile::tempdir().unwrap();

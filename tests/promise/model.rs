@@ -101,6 +101,9 @@ impl Model {
             }
             41 => Answer::empty().stop("tool_use"),
             15 | 16 if searches => said.and(search()),
+            43 if searches => {
+                said.and(search()).and(Answer::server_result("web_search_tool_result", "[]"))
+            }
             17 if searches && may_call => said.and(search()).and(self.call(request)),
             18..40 if may_call => {
                 (0..=self.rng.u8(..3)).fold(said, |all, _| all.and(self.call(request)))

@@ -65,8 +65,7 @@ async fn the_model_works_on_and_then_waits_for_the_result() {
         || Simulator::start([call("build", "go").id("b"), call("write", "a"), wait(), done()]);
     for site in sites::<Builder>(script) {
         let (mut chat, desk) = (site.open().await, &site.agent.office.desk);
-        let free =
-            |event: &Event| is_start_of(event, "wait").then(|| desk.note("go")).unwrap_or(());
+        let free = |event: &Event| _ = is_start_of(event, "wait").then(|| desk.note("go"));
         let seen = watch_with(chat.ask("Build it."), free).await;
 
         let requests = site.sim.requests();
@@ -261,7 +260,7 @@ async fn after_a_crash_only_an_idempotent_call_runs_again() {
     drop(events);
 
     assert_eq!(crashed.status(), Status::Interrupted);
-    let free = |event: &Event| is_start_of(event, "wait").then(|| desk.note("again")).unwrap_or(());
+    let free = |event: &Event| _ = is_start_of(event, "wait").then(|| desk.note("again"));
     watch_with(crashed.proceed(), free).await.outcome.unwrap();
     let requests = site.sim.requests();
     assert!(results(&requests[2])[1].contains("outcome is unknown"));

@@ -5,7 +5,8 @@ use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{ErrorKind, Hooks, Reply, Review, ServerTool, Status};
 
 use crate::harness::{
-    Desk, Seen, assert_grows, call, clerk, done, kinds, last, results, roles, texts, watch_with,
+    Desk, Seen, assert_grows, call, clerk, done, kinds, last, pick, results, roles, texts,
+    watch_with,
 };
 use crate::office::obliging;
 use crate::site::sites;
@@ -87,6 +88,34 @@ async fn calls_in_the_broken_reply_are_left_out() {
     interrupted(&mut chat, "Stop.").await.outcome.unwrap();
     assert_eq!(kinds(&last(&sim).messages()[1]), ["thinking", "text"]);
     assert_eq!(chat.agent().desk.log(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_search_that_has_finished_behind_the_text_stays() {
+    let search = Answer::server_call("web_search", r#"{"query": "q"}"#);
+    let reply = Answer::text("Looking.").and(search);
+    let reply = reply.and(Answer::server_result("web_search_tool_result", "[]"));
+    let sim = Simulator::start([reply.clone()]);
+    let _ = Talker::default().start(&sim.client()).ask("Hello.").max_rounds(1).await;
+
+    // It stalls behind the result's block, and then inside it.
+    for missing in [2, 3] {
+        let stall = Fault::stall_after(sim.requests()[0].events() - missing);
+        let sim = Simulator::start([reply.clone().fault(stall), done()]);
+        let mut chat = Talker::default().start(&sim.client());
+        let handle = chat.handle();
+        let seen = watch_with(chat.ask("Search."), |event| match (event, missing) {
+            (Event::ServerToolFinished { .. }, 2) | (Event::ServerToolStarted { .. }, 3) => {
+                handle.interrupt("Enough.");
+            }
+            _ => {}
+        });
+        let seen = seen.await;
+        let shown = pick!(seen, Event::ServerToolFinished { result, .. } => result.is_some());
+        let is_kept = last(&sim).body().contains("web_search_tool_result");
+        assert!(shown == [is_kept] && (is_kept || missing == 3), "{shown:?} {is_kept}");
+        seen.outcome.unwrap();
+    }
 }
 
 #[tokio::test]

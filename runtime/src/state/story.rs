@@ -60,12 +60,14 @@ pub(crate) fn completed(block: &Block, end: usize) -> Vec<Event> {
             let input = members.raw("input").unwrap_or("{}").to_owned();
             vec![Event::ServerToolStarted { id: text("id"), name: text("name"), input }]
         }
-        kind if kind.is_server_result() => vec![Event::ServerToolFinished {
-            id: text("tool_use_id"),
-            result: Some(block.json().to_owned()),
-            is_error: members.flag("is_error")
-                || members.object("content").kind().ends_with("_error"),
-        }],
+        kind if kind.is_server_result() && members.raw("tool_use_id").is_some() => {
+            vec![Event::ServerToolFinished {
+                id: text("tool_use_id"),
+                result: Some(block.json().to_owned()),
+                is_error: members.flag("is_error")
+                    || members.object("content").kind().ends_with("_error"),
+            }]
+        }
         _ => Vec::new(),
     }
 }

@@ -37,9 +37,11 @@ pub(super) fn salvage(
     }
 }
 
-/// The blocks up to the last text, without the calls that have no result.
+/// The blocks up to the last text or result, without the calls that have none. There has to be text.
 fn said(blocks: &[Block]) -> Vec<Block> {
-    let last = blocks.iter().rposition(|it| it.kind() == BlockKind::Text && !it.is_blank());
+    let is_text = |block: &Block| block.kind() == BlockKind::Text && !block.is_blank();
+    let last = blocks.iter().rposition(|it| is_text(it) || it.kind().is_server_result());
+    let last = last.filter(|_| blocks.iter().any(is_text));
     let blocks = last.and_then(|last| blocks.get(..=last)).unwrap_or_default();
     let open = open_server_calls(Vec::new(), blocks);
     let mut has_gap = false;

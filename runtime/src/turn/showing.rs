@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::repair::acceptable_id;
 use crate::api::{Block, joined_text};
 use crate::state::{Event, Ledger, Seal, story};
+use crate::transcript::Message;
 use crate::wire::Delta;
 
 const NOT_KEPT: &str = "The call was not run, because its reply broke off.";
@@ -92,7 +93,12 @@ impl Showing {
             ledger.emit(Event::ToolFinished { id, name, output: NOT_KEPT.into(), is_error: true });
         }
         for id in server_calls.into_iter().filter(|id| !seal.position.open.contains(id)) {
-            ledger.emit(Event::ServerToolFinished { id, result: None, is_error: true });
+            // A result comes whole with its first event, so one may be kept whose end has not come.
+            let is_result = |it: &Block| it.members().string("tool_use_id").as_ref() == Some(&id);
+            let kept = seal.messages.iter().flat_map(Message::blocks).find(is_result);
+            let finished = kept.and_then(|block| story::completed(&block, 0).pop());
+            let lost = Event::ServerToolFinished { id, result: None, is_error: true };
+            ledger.emit(finished.unwrap_or(lost));
         }
     }
 

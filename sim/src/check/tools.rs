@@ -122,10 +122,10 @@ impl<'a> Known<'a> {
             is_identifier(json["name"].text(), 128, b""),
             "{path}.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'"
         );
+        let lacks_eager =
+            self.call.settings.platform.is_bedrock() && self.call.model.has(models::BEFORE_4_7);
         require!(
-            !json["eager_input_streaming"].is_set()
-                || !(self.call.settings.platform.is_bedrock()
-                    && self.call.model.has(models::BEFORE_4_7)),
+            !(lacks_eager && json["eager_input_streaming"].is_set()),
             "{path}.eager_input_streaming: {EXTRA}"
         );
         input_schema(&json["input_schema"], &path)?;
