@@ -66,11 +66,19 @@ struct Reader;
 async fn retracted_results_and_instructions_are_not_read_at_each_opening_either() {
     let disk = Disk::new();
     let sim = Simulator::start([Answer::call("dump", "{}"), Fault::status(413).into()]);
+    sim.push(Fault::status(401));
     for expected in [1, 2] {
         let mut chat = Reader.open(&sim.client(), &*disk, "a").await.unwrap();
         if expected == 1 {
             assert_eq!(kind(chat.ask("Look.").await), Some(ErrorKind::TooLarge));
             chat.retract();
+            chat.close().await.unwrap();
+            // The checkpoint waits for the turn that tells of the retraction.
+            chat = Reader.open(&sim.client(), &*disk, "a").await.unwrap();
+            let mut events = chat.proceed().stream();
+            let first = events.next().await.unwrap().unwrap();
+            assert!(matches!(first, Event::ToolFinished { is_error: true, .. }), "{first:?}");
+            while events.next().await.is_some() {}
         } else {
             chat.instruct(Instruction::trusted(dump().await));
             chat.retract_instructions();

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::harness::{call, done, pick, watch, watch_with};
 use crate::office::{Office, disk};
 use crate::site::sites;
+use crate::store::Shaky;
 
 const MANUAL: &str = include_str!("../../docs/events.md");
 
@@ -341,4 +342,38 @@ async fn the_serialized_form_is_that_of_the_manual() {
         usage.keys().map(|key| &**key).collect::<BTreeSet<_>>(),
         ["cache_read", "cache_write", "cost", "input", "output", "requests", "web_searches"].into()
     );
+}
+
+#[tokio::test]
+async fn what_a_failed_write_has_held_back_is_told_once_it_is_stored() {
+    for record in [r#"{"input""#, r#"{"spent""#, r#"{"finished""#] {
+        let (sim, store) = (Simulator::start([call("read", "a"), done()]), Shaky::default());
+        let mut chat = Scholar::default().open(&sim.client(), &store, "a").await.unwrap();
+        store.disk().fails_at = Some(record);
+        let (failed, second) = (watch(chat.ask("Go.")).await, watch(chat.proceed()).await);
+        assert_eq!(failed.outcome.unwrap_err().kind(), indelible::ErrorKind::Store);
+        let stored = StoredSession::read(&store, "a").await.unwrap();
+        let facts = |events: Vec<&Event>| -> Vec<Value> {
+            let kinds = ["input", "spent", "tool_finished"].map(Value::from);
+            events.iter().map(|it| json!(it)).filter(|it| kinds.contains(&it["type"])).collect()
+        };
+        let live = facts(failed.events.iter().chain(&second.events).collect());
+        assert_eq!(live, facts(stored.events().map(|it| it.event()).collect()), "{record}");
+    }
+}
+
+#[tokio::test]
+async fn a_summary_between_turns_is_told_by_the_next() {
+    let (sim, (store, _folder)) = (Simulator::start([done(), done()]), disk());
+    let open = async || {
+        let agent = session! { model = "claude-opus-5-5", system = "You chat." };
+        agent.open(&sim.client(), &store, "a").await.unwrap()
+    };
+    let mut chat = open().await;
+    chat.ask("One.").await.unwrap();
+    assert!(chat.compact().await.unwrap());
+    chat.close().await.unwrap();
+    let seen = watch(open().await.ask("Two.")).await;
+    assert_eq!(pick!(seen, Event::Compacted { .. } => ()).len(), 1);
+    assert_eq!(pick!(seen, Event::Spent { usage, .. } => usage.requests()).iter().sum::<u64>(), 2);
 }

@@ -6,6 +6,7 @@
 //! is dropped.
 
 mod background;
+mod background_across;
 mod context;
 mod events;
 mod failing_hooks;

@@ -61,6 +61,10 @@ async fn a_call_can_run_on_until_a_late_result_ends_it() {
         ),
         (called(result("a", "Final."), [reply(), late("running")]), "unexpected `tool_use_id`"),
         (running([reply(), user([text("Hi."), status("a", "completed")])]), "ahead of text"),
+        (
+            running([reply(), user([text("Hi.")]), user([status("a", "completed")])]),
+            "ahead of text",
+        ),
         (running([paused, late("completed")]), "a paused reply"),
         (running([reply(), user([and(status("a", "failed"), "content", "")])]), "needs text"),
         (running([reply(), user([result("a", reference)])]), "cannot hold a `tool_reference`"),

@@ -17,7 +17,7 @@ struct Host {
 #[tokio::test]
 async fn each_source_fails_alone_and_keeps_its_last_list() {
     let calls = call("mail").and(call("shared")).and(call("files"));
-    let (sim, disk) = (script([done(), calls, done()]), Disk::new());
+    let (sim, disk) = (script([done(), done(), calls, done()]), Disk::new());
     let servers = vec![
         Plugins::of(&["mail", "shared"]),
         Plugins::default(),
@@ -36,8 +36,11 @@ async fn each_source_fails_alone_and_keeps_its_last_list() {
     servers[1].name(&["late"]);
     servers[2].set(Listing::Fails);
     let mut chat = open().await;
-    chat.ask("Two.").await.unwrap_err();
+    chat.ask("Two.").await.unwrap();
     assert_eq!(offered(&sim), ["files", "late", "mail", "shared"]);
+    servers[2].name(&["files"]);
+    chat.ask("Three.").await.unwrap_err();
+    servers[2].set(Listing::Fails);
     for call in chat.pending() {
         chat.approve(call.id()).await.unwrap();
     }
@@ -48,6 +51,29 @@ async fn each_source_fails_alone_and_keeps_its_last_list() {
     servers[2].name(&["files"]);
     open().await.proceed().await.unwrap();
     assert_eq!((results(&sim).len(), servers[2].log.entries()), (3, vec!["files".to_owned()]));
+}
+
+#[tokio::test]
+async fn a_new_configuration_sends_no_call_to_the_wrong_source() {
+    let (payroll, down) = (Plugins::of(&["pay"]), Plugins::default());
+    let (sim, disk) = (script([done(), call("pay"), done(), call("pay"), done()]), Disk::new());
+    let turn = async |servers: &[&Plugins]| {
+        let agent = session! {
+            model = "claude-opus-5-5", system = "You host.", tools(dynamic(self.servers)),
+            with(servers: Vec<Plugins> = servers.iter().copied().cloned().collect()),
+        };
+        let mut chat = agent.open(&sim.client(), &*disk, "a").await.unwrap();
+        chat.ask("Go.").await.unwrap();
+        chat.close().await.unwrap();
+    };
+    turn(&[&payroll]).await;
+    turn(&[&down, &payroll]).await;
+    assert_eq!(payroll.log.entries(), ["pay"]);
+
+    payroll.set(Listing::Fails);
+    turn(&[&payroll, &down]).await;
+    assert!(results(&sim)[0].contains("its source is down"), "{:?}", results(&sim));
+    assert_eq!(down.log.entries(), [""; 0]);
 }
 
 #[tokio::test]

@@ -222,6 +222,12 @@ impl DynamicTool {
         }
     }
 
+    /// Whether they differ at most in their sources.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.name, &self.description, &self.schema)
+            == (&other.name, &other.description, &other.schema)
+    }
+
     /// What a listing is sorted by. Of two tools with one name, that of the earlier source is first.
     pub(crate) fn rank(&self) -> (&str, usize, &str, &str) {
         (&self.name, self.source, &self.description, &self.schema)

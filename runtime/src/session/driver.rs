@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +22,8 @@ use crate::agent::result::Later;
 use crate::error::Error;
 use crate::state::TurnOptions;
 use crate::turn::{Attendance, CallResult, Change, Goal, Input, Lane, Launch, Outcome, Output};
+
+const WRITE_AGAIN: Duration = Duration::from_secs(1);
 
 /// One run in progress. Dropping it leaves the session as a crash would, except that what was
 /// learnt up to that moment is kept.
@@ -47,6 +50,8 @@ struct Driver<'a, 'v> {
     /// Completes when there may be something to catch up with. Most waits end otherwise, with a
     /// piece of a reply, so it is kept from one to the next.
     bell: Option<BoxFuture<'static, ()>>,
+    /// The wait after a failed write. A call in the background may bring no other occasion for long.
+    next_write: Option<BoxFuture<'static, Input>>,
 }
 
 pub(super) async fn run(
@@ -80,6 +85,7 @@ pub(super) async fn run(
         side_task,
         screening,
         bell,
+        next_write: None,
     };
     driver.drive().await
 }
@@ -92,7 +98,10 @@ impl Driver<'_, '_> {
             match machine.poll() {
                 Some(Output::Store(facts)) => {
                     if let Some(journal) = journal {
-                        machine.handle(Input::Stored(journal.write(facts).await));
+                        let written = journal.write(facts).await;
+                        self.next_write =
+                            written.is_err().then(|| after(WRITE_AGAIN, Input::WriteAgain));
+                        machine.handle(Input::Stored(written));
                     }
                 }
                 Some(Output::Event(event)) => {
@@ -107,12 +116,7 @@ impl Driver<'_, '_> {
                 Some(Output::Send(Lane::Background, request)) => {
                     self.core.summary = Some(Flight::spawn(client, *request));
                 }
-                Some(Output::Sleep(delay)) => {
-                    self.side_task = Some(Box::pin(async move {
-                        tokio::time::sleep(delay).await;
-                        Input::Timer
-                    }));
-                }
+                Some(Output::Sleep(delay)) => self.side_task = Some(after(delay, Input::Timer)),
                 Some(Output::List(slot)) => self.side_task = Some(self.core.list(slot)),
                 Some(Output::Read) => {
                     let texts = self.core.texts();
@@ -173,7 +177,7 @@ impl Driver<'_, '_> {
 
     /// Waits until something happens, and tells the machine.
     async fn wait(&mut self) {
-        let Self { core, request, side_task, screening, runner, relay, .. } = self;
+        let Self { core, request, side_task, screening, next_write, runner, relay, .. } = self;
         let Core { machine, inbox, intake, summary, .. } = &mut **core;
         let bell = self.bell.get_or_insert_with(|| {
             let (inbox, meter) = (Arc::clone(inbox), Arc::clone(machine.meter()));
@@ -207,7 +211,9 @@ impl Driver<'_, '_> {
                 }
                 return Poll::Ready(None);
             }
-            if let Some(input) = finished(side_task, context) {
+            if let Some(input) =
+                finished(side_task, context).or_else(|| finished(next_write, context))
+            {
                 machine.handle(input);
                 return Poll::Ready(None);
             }
@@ -308,4 +314,11 @@ impl Drop for Driver<'_, '_> {
         // A late `cancel` must not reach what this turn's tools have kept.
         self.core.inbox.arm(CancellationToken::new());
     }
+}
+
+fn after(delay: Duration, input: Input) -> BoxFuture<'static, Input> {
+    Box::pin(async move {
+        tokio::time::sleep(delay).await;
+        input
+    })
 }

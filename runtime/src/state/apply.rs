@@ -71,10 +71,7 @@ impl State {
             Fact::ThinkingDropped(paths) => self.dropped_thinking.extend(paths),
             Fact::Spent { usage, .. } => self.usage.add(&usage),
             Fact::InRun(in_run) => self.missed = (!in_run).then(Vec::new),
-            Fact::Checkpoint(_) => {
-                self.dropped_bytes = 0;
-                self.missed.iter_mut().for_each(Vec::clear);
-            }
+            Fact::Checkpoint(_) => self.dropped_bytes = 0,
         }
         if !self.has_begun() {
             self.note_settings(0);
@@ -121,7 +118,7 @@ impl State {
         }
         self.history = self.history.succeed(epoch);
         let detached = self.calls.detached().iter().map(|call| call.id().to_owned());
-        self.call_ids = self.history.call_ids().chain(detached).collect();
+        self.call_ids = self.history.calls().map(|call| call.id).chain(detached).collect();
         if self.history.position().next != Next::Calls {
             self.calls.succeed(std::iter::empty(), 0);
         }

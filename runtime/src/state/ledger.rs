@@ -21,14 +21,16 @@ pub(crate) struct Ledger {
     /// Whether the journal has facts that it has not confirmed.
     unconfirmed: bool,
     events: VecDeque<Event>,
+    /// The events of facts whose write has failed.
+    withheld: Vec<Event>,
     audience: Audience,
     turn_usage: Usage,
 }
 
 /// Who gets the events that facts come to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Audience {
-    /// None is under way, so they are kept in the state.
+pub(crate) enum Audience {
+    /// No turn is under way, so they are kept in the state.
     NextRun,
     Watchers,
     Nobody,
@@ -38,13 +40,14 @@ impl Ledger {
     /// A ledger in memory. A subagent's spending also counts against its `parent`.
     pub fn new(state: State, parent: Option<Arc<CostMeter>>) -> Self {
         let meter = CostMeter::new(state.loop_state.cost_cap, state.usage.exact_cost(), parent);
-        let (events, turn_usage) = Default::default();
+        let (events, withheld, turn_usage) = Default::default();
         Self {
             state,
             meter,
             unsaved: None,
             unconfirmed: false,
             events,
+            withheld,
             audience: Audience::NextRun,
             turn_usage,
         }
@@ -90,10 +93,11 @@ impl Ledger {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.push(fact.clone());
         }
-        let given_up = self.state.dropped_bytes;
+        let (given_up, tells) = (self.state.dropped_bytes, matches!(fact, Fact::InRun(true)));
         self.state.apply(fact);
-        let has_grown = self.unsaved.is_some() && self.state.dropped_bytes > given_up;
-        if has_grown && self.state.wants_checkpoint() {
+        // A checkpoint cannot hold events, so it waits until those have been told.
+        let is_due = (tells || self.state.dropped_bytes > given_up) && self.state.missed.is_none();
+        if is_due && self.unsaved.is_some() && self.state.wants_checkpoint() {
             self.record(Fact::Checkpoint(self.state.facts()));
         }
     }
@@ -130,18 +134,28 @@ impl Ledger {
         self.events.pop_front()
     }
 
-    /// Gives up the events that report what is not stored. Taking back a reply that has been
-    /// shown claims nothing.
-    pub fn forget_news(&mut self) {
-        let events = self.events.drain(..).take_while(|it| !matches!(it, Event::ReplyStarted));
-        self.events = events.filter(|event| matches!(event, Event::Discard)).collect();
+    /// Takes out the events that report what is not stored. Taking back a reply that has been shown
+    /// claims nothing. What facts have told is kept for the next turn, which stores them first.
+    pub fn withhold_news(&mut self) {
+        let mut is_shown = true;
+        for event in std::mem::take(&mut self.events) {
+            is_shown &= !matches!(event, Event::ReplyStarted);
+            match event {
+                Event::Discard if is_shown => self.events.push_back(event),
+                _ if story::is_news(&event) => self.withheld.push(event),
+                _ => {}
+            }
+        }
     }
 
     /// Of the events that the last run has left, only what a handle could not be told is reported.
-    pub fn begin_run(&mut self, is_watched: bool) {
-        self.audience = if is_watched { Audience::Watchers } else { Audience::Nobody };
+    pub fn begin_run(&mut self, audience: Audience) {
+        self.audience = audience;
         self.events
             .retain(|it| matches!(it, Event::InputBlocked { .. } | Event::SupplyIgnored { .. }));
+        if audience != Audience::NextRun {
+            self.events.extend(self.withheld.drain(..));
+        }
         self.turn_usage = Usage::default();
     }
 

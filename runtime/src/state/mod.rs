@@ -33,7 +33,7 @@ pub use event::Event;
 pub(crate) use fact::{
     ContextSize, Fact, LoopState, Phase, Seal, SentBack, Thread, TurnOptions, TurnedDown,
 };
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Audience, Ledger};
 pub use pending::{Need, PendingCall};
 pub(crate) use reply::{Answer, Origin};
 pub use reply::{Citation, Reply};

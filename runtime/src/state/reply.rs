@@ -110,7 +110,8 @@ impl Reply {
         &self.answer.origin.model
     }
 
-    /// What the whole turn consumed.
+    /// What the turn has consumed since the `ask` or `proceed` that gave this. For a stored event, it
+    /// is all since the answer before.
     #[must_use]
     pub fn usage(&self) -> &Usage {
         &self.usage

@@ -1,13 +1,14 @@
 //! Copies of a state: as a fork in memory, or as the facts that rebuild it in a store.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::calls::Terms;
+use super::calls::{Awaited, Terms};
 use super::controls::Controls;
 use super::fact::{Fact, LoopState, Phase, Seal, Thread, TurnOptions};
 use super::session::State;
 use crate::api::Block;
-use crate::transcript::{Epoch, Next, Outbox};
+use crate::transcript::{Epoch, History, Next, Outbox};
 
 impl State {
     /// A branch. What can be used only once stays with the original: an approval, an answer that
@@ -52,7 +53,7 @@ impl State {
         fork.apply(Fact::Phase(Phase::Finished));
         fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
         if messages < self.history.len() {
-            fork.calls.retain_detached(|id| fork.history.expects_late_result(id));
+            fork.take_back_calls(&self.history);
         }
         match turns {
             0 => fork.last_answer = None,
@@ -60,6 +61,21 @@ impl State {
             _ => {}
         }
         Some(fork)
+    }
+
+    /// Leaves those calls in the background that were open where this history, the start of `whole`,
+    /// ends. At the end of a turn, each of them was waiting for its result.
+    fn take_back_calls(&mut self, whole: &History) {
+        let mut kept: HashMap<_, _> = self.history.calls().map(|it| (it.id.clone(), it)).collect();
+        let later = whole.calls().map(|call| call.id).filter(|id| !kept.contains_key(id));
+        let later: HashSet<String> = later.collect();
+        self.calls.retain_detached(|id| !later.contains(id));
+        for (id, call) in
+            whole.late_results(self.history.len()).filter_map(|id| kept.remove_entry(&id))
+        {
+            self.apply(Fact::Detached(call));
+            self.apply(Fact::Awaited { id, awaited: Awaited { note: None, deadline: None } });
+        }
     }
 
     /// Whether opening would read more that was given up than a checkpoint would hold.

@@ -49,6 +49,14 @@ pub(super) fn news(state: &State, fact: &Fact) -> Vec<Event> {
     Vec::from_iter(event)
 }
 
+/// Whether it is of a kind that [`news`] gives.
+pub(super) fn is_news(event: &Event) -> bool {
+    use Event::{CallWaiting, Compacted, Input, InputDropped, Spent, ToolFinished, ToolStarted};
+
+    matches!(event, Input { .. } | InputDropped { .. } | Compacted { .. } | Spent { .. })
+        || matches!(event, CallWaiting(_) | ToolStarted { .. } | ToolFinished { .. })
+}
+
 /// What a whole block of a reply tells beyond its own text, which ends at the byte `end` of the
 /// reply's. A live turn shows this as soon as the block is complete.
 pub(crate) fn completed(block: &Block, end: usize) -> Vec<Event> {

@@ -12,7 +12,8 @@ use super::message::{Message, Next, Position, blocks, estimate_tokens, raw_block
 use super::prefix::{Prefix, PrefixTool};
 use super::rewrite::{self, strip};
 use super::role::Role;
-use crate::api::{BYTES_PER_TOKEN, Block, BlockKind, ToolUse, background, beta, has_substance};
+use crate::api::background::{self, Progress};
+use crate::api::{BYTES_PER_TOKEN, Block, BlockKind, ToolUse, beta, has_substance};
 
 /// What thinking is signed against. Within an epoch it only grows; anything else that a
 /// conversation needs builds a new `History` beside this one.
@@ -301,10 +302,10 @@ impl History {
             || self.announced.tools.values().any(|known| known.inline)
     }
 
-    pub fn call_ids(&self) -> impl Iterator<Item = String> {
+    pub fn calls(&self) -> impl Iterator<Item = ToolUse> {
         let replies = self.entries().iter().filter(|entry| entry.role == Role::Assistant);
         let blocks = replies.flat_map(|entry| raw_blocks(self.json(entry)));
-        blocks.filter_map(ToolUse::of).map(|call| call.id)
+        blocks.filter_map(ToolUse::of)
     }
 
     /// The name of the tool that the call `id` is for, unless its reply was sent back.
@@ -321,12 +322,23 @@ impl History {
         self.announced.tools.get(background::WAIT).is_some_and(Known::is_wait)
     }
 
-    /// Whether the API would take a late result for the call `id`: a message says that it runs, and a
-    /// reply stands behind that.
+    /// Whether the API would take a late result for the call `id`: a message says that it runs, and
+    /// the history ends in a reply. Neighbouring user messages count as one.
     pub fn expects_late_result(&self, id: &str) -> bool {
         let running = background::running(id);
-        let answered = self.entries().iter().rev().skip_while(|it| it.role != Role::Assistant);
-        answered.filter(|it| it.role == Role::User).any(|it| self.json(it).contains(running.json()))
+        let mut said = self.entries().iter().rev().filter(|it| it.role != Role::System);
+        said.next().is_some_and(|last| last.role == Role::Assistant)
+            && said.any(|it| it.role == Role::User && self.json(it).contains(running.json()))
+    }
+
+    /// The ids of the calls in the background that end in the messages from `start` on.
+    pub fn late_results(&self, start: usize) -> impl Iterator<Item = String> {
+        let said = self.entries().iter().skip(start).filter(|entry| entry.role == Role::User);
+        said.flat_map(|entry| blocks(self.json(entry))).filter_map(|block| {
+            let result = block.members();
+            let is_late = Progress::of(&result).is_some_and(|it| it != Progress::Running);
+            result.string("tool_use_id").filter(|_| is_late)
+        })
     }
 
     /// The tool changes among the first `messages`, which a summary can carry over.

@@ -25,9 +25,17 @@ pub(super) struct Catalog {
     /// Whether that one has been asked.
     listing: bool,
     /// Why the latest listing of a source failed, by its slot and its place there.
-    outages: BTreeMap<(Key, usize), String>,
+    outages: BTreeMap<(Key, usize), Outage>,
     /// The values of `context` and `situation`, from their reading until the next request.
     texts: Option<Vec<SlotText>>,
+}
+
+#[derive(Clone, Debug)]
+struct Outage {
+    reason: String,
+    /// Whether its slot has or had other sources. They are known only by their places, and a new
+    /// configuration can change those.
+    is_among_others: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,12 +152,18 @@ impl Catalog {
 
     /// Why a source in `slot` could not be listed.
     pub fn outage(&self, slot: Key) -> Option<&str> {
-        self.outages.iter().find(|((key, _), _)| *key == slot).map(|(_, why)| why.as_str())
+        self.outages.iter().find(|((key, _), _)| *key == slot).map(|(_, it)| it.reason.as_str())
     }
 
     /// Whether the source of `tool` could not be listed.
     pub fn is_down(&self, tool: &ToolSpec) -> bool {
         matches!(tool.executor, Executor::Source(it) if self.outages.contains_key(&(tool.key, it)))
+    }
+
+    /// The reason of that, if its last list may also be another source's.
+    pub fn doubt(&self, tool: &ToolSpec) -> Option<&str> {
+        let Executor::Source(source) = tool.executor else { return None };
+        self.outages.get(&(tool.key, source)).filter(|it| it.is_among_others).map(|it| &*it.reason)
     }
 
     /// The slots of text that have a value.
@@ -194,16 +208,18 @@ impl Catalog {
         let Some(slot) = self.plan.slots().find(|slot| slot.key == key) else { return };
         self.outages.retain(|(slot, _), _| *slot != key);
         let (count, has_failed) = (listings.len(), listings.iter().all(Result::is_err));
-        let mut tools = Vec::new();
+        let stored = ledger.state().listings.get(key).cloned().unwrap_or_default();
+        let is_among_others = count > 1 || stored.iter().any(|tool| tool.source > 0);
+        let (mut tools, mut remembered) = (Vec::new(), Vec::new());
         for (source, listing) in listings.into_iter().enumerate() {
             match listing {
                 Ok(listed) => {
                     tools.extend(listed.into_iter().map(|it| DynamicTool { source, ..it }))
                 }
                 Err(reason) => {
-                    let stored = ledger.state().listings.get(key).into_iter().flat_map(|it| &**it);
-                    tools.extend(stored.filter(|tool| tool.source == source).cloned());
-                    self.outages.insert((key, source), reason.clone());
+                    remembered.push(stored.iter().filter(move |tool| tool.source == source));
+                    let outage = Outage { reason: reason.clone(), is_among_others };
+                    self.outages.insert((key, source), outage);
                     let name = if count == 1 { key.to_owned() } else { format!("{key}[{source}]") };
                     ledger.emit(Event::ToolUnavailable { name, reason });
                 }
@@ -212,6 +228,9 @@ impl Catalog {
         if has_failed && count > 0 {
             return;
         }
+        // A list that working sources give in full belongs to one that has changed its place.
+        remembered.retain(|list| !list.clone().all(|old| tools.iter().any(|new| new.is_like(old))));
+        tools.extend(remembered.into_iter().flatten().cloned());
         let mut events = Vec::new();
         let report = |name, reason| events.push(Event::ToolUnavailable { name, reason });
         let usable = self.fill(ledger.state(), slot, tools, report);

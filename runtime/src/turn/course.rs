@@ -76,6 +76,13 @@ impl Course {
         }
     }
 
+    /// Has a postponed write tried again.
+    pub fn write_again(&mut self) {
+        if let Writes::Postponed = self.writes {
+            self.writes = Writes::Working;
+        }
+    }
+
     /// What was under way has been told to stop.
     pub fn aborted(&mut self) {
         if let Stage::Halting { aborted, .. } = &mut self.stage {

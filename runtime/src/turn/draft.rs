@@ -47,8 +47,7 @@ impl Draft {
 
     /// The hooks have nothing against it.
     pub fn accept(&mut self, validates: bool) {
-        let is_answer = matches!(self.kept.ending, Ending::Finished(_))
-            && self.kept.seal.position.next == Next::Rest;
+        let is_answer = matches!(self.kept.ending, Ending::Finished(_));
         self.stage = if validates && is_answer { Scrutiny::ToValidate } else { Scrutiny::Passed };
     }
 

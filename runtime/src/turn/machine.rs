@@ -124,6 +124,7 @@ impl Machine {
                 }
             }
             (Input::Timer, Some(run)) => run.attempt.iter_mut().for_each(|it| it.wake()),
+            (Input::WriteAgain, Some(run)) => run.course.write_again(),
             (Input::Screening(is_screening), Some(run)) => run.is_screening = is_screening,
             (Input::Checked(id, check), Some(run)) => {
                 run.round.vetting.checked(ledger, plan, id, check)
@@ -134,7 +135,12 @@ impl Machine {
             (Input::Reviewed(review), Some(run)) => run.reviewed(&mut self.parts, review),
             (Input::Validated(check), Some(run)) => run.validated(ledger, check),
             (Input::Reported(id, event), Some(run)) => {
-                if run.round.runs(&id) {
+                // While the store is down no event is shown, and lines of progress would pile up.
+                let is_stale = matches!(
+                    (run.course.writes(), &*event),
+                    (Writes::Postponed, Event::ToolProgress { .. })
+                );
+                if run.round.runs(&id) && !is_stale {
                     ledger.emit(*event);
                 }
             }
@@ -157,7 +163,7 @@ impl Machine {
         let step = run.decide(&mut self.parts);
         let ledger = &mut self.parts.ledger;
         match run.course.writes() {
-            Writes::GivenUp(_) => ledger.forget_news(),
+            Writes::GivenUp(_) => ledger.withhold_news(),
             // Until the store is back, nothing may begin.
             Writes::Postponed if run.is_busy() && !ledger.has_new_facts() => {
                 return step.only_stops().then(|| run.start(&mut self.parts, step)).flatten();

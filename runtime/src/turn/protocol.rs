@@ -51,6 +51,8 @@ pub(crate) enum Input {
     Tainted,
     /// The time, in milliseconds since 1970.
     Clock(u64),
+    /// A while has passed since a write failed.
+    WriteAgain,
     Stored(Result<(), Error>),
     /// A piece of the reply in the foreground.
     Delta(Delta),

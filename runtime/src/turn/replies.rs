@@ -33,6 +33,10 @@ pub(super) struct Replies {
     pub draft: Option<Draft>,
     /// The model's finished answer, until the caller has it or another reply follows.
     pub answer: Option<Arc<Answer>>,
+    /// Where the last reply came from, if that would be the answer but for calls in the background.
+    interim: Option<Origin>,
+    /// What the validator has against that reply, should it become the answer.
+    complaint: Option<String>,
 }
 
 impl Replies {
@@ -142,9 +146,10 @@ impl Replies {
     ) -> Result<(), Error> {
         let Some(mut draft) = self.draft.take() else { return Ok(()) };
         let Err(complaint) = check else { return self.seal(ledger, carryover, draft) };
-        if ledger.state().loop_state.sent_back.complaints < MAX_SENT_BACK {
-            let feedback = format!("Your answer was not accepted: {complaint}\n\nAnswer again.");
-            ledger.edit_loop_state(|it| it.sent_back.complaints += 1);
+        if draft.kept.seal.position.next == Next::Waiting {
+            return self.seal(ledger, carryover, draft).map(|()| self.complaint = Some(complaint));
+        }
+        if let Some(feedback) = complain(ledger, &complaint) {
             return self.send_back(ledger, carryover, draft, feedback);
         }
         let error = draft.reply(ledger.turn_usage().clone()).invalid(&complaint);
@@ -163,22 +168,28 @@ impl Replies {
     }
 
     /// Ends a turn whose last reply has waited for calls in the background, if all of those have
-    /// returned `Later` since. That reply is then the answer.
+    /// returned `Later` since. That reply is then the answer, unless the validator has objected to it.
     pub fn stop_waiting(&mut self, ledger: &mut Ledger) {
         let state = ledger.state();
         let Position { next: Next::Waiting, turns, .. } = *state.history.position() else { return };
         if state.has_news() || state.calls.unfinished().next().is_some() {
             return;
         }
-        let position = Position { next: Next::Rest, turns: turns + 1, open: Vec::new() };
-        let origin = self.answer.as_ref().map(|answer| answer.origin.clone());
-        ledger.commit(Fact::Sealed(Seal {
-            position,
-            origin,
-            size: state.size.clone(),
-            ..Seal::default()
-        }));
-        self.answer = ledger.state().last_answer();
+        let size = state.size.clone();
+        let seal = |next, turns, origin| {
+            let position = Position { next, turns, open: Vec::new() };
+            Fact::Sealed(Seal { position, origin, size, ..Seal::default() })
+        };
+        match self.complaint.take().and_then(|complaint| complain(ledger, &complaint)) {
+            Some(feedback) => {
+                ledger.commit(seal(Next::Interrupted, turns, None));
+                ledger.edit_loop_state(|it| it.sent_back.feedback = Some(feedback));
+            }
+            None => {
+                ledger.commit(seal(Next::Rest, turns + 1, self.interim.take()));
+                self.answer = ledger.state().last_answer();
+            }
+        }
     }
 
     /// What has not been accepted is not kept.
@@ -208,9 +219,11 @@ impl Replies {
     ) -> Result<(), Error> {
         let Draft { mut attempt, got, kept, .. } = draft;
         let (context, has_summary) = (kept.seal.size.context, kept.seal.restart);
+        let is_interim = kept.seal.position.next == Next::Waiting;
         attempt.kept(ledger, &kept.seal);
         ledger.commit(Fact::Sealed(kept.seal));
         (self.any_sealed, self.schema_failures, self.answer) = (true, 0, None);
+        (self.interim, self.complaint) = (is_interim.then(|| Origin::of(&got)), None);
         match has_summary {
             true => compactor::compacted(ledger),
             false => trigger::measured(ledger, context),
@@ -220,7 +233,7 @@ impl Replies {
             Ending::Continues => {}
             Ending::Finished(blocks) => {
                 let (origin, format) = (Origin::of(&got), attempt.spec.format.clone());
-                self.answer = Some(Arc::new(Answer { blocks, origin, format }));
+                self.answer = (!is_interim).then(|| Arc::new(Answer { blocks, origin, format }));
             }
             Ending::Fails(error) => return Err(error),
         }
@@ -239,6 +252,14 @@ impl Replies {
         }
         Ok(())
     }
+}
+
+/// Counts a validator's complaint, and words it for the model. `None` if there have been too many.
+fn complain(ledger: &mut Ledger, complaint: &str) -> Option<String> {
+    (ledger.state().loop_state.sent_back.complaints < MAX_SENT_BACK).then(|| {
+        ledger.edit_loop_state(|it| it.sent_back.complaints += 1);
+        format!("Your answer was not accepted: {complaint}\n\nAnswer again.")
+    })
 }
 
 /// Prepares the way on from a reply that was left out. The outbox stays whole.

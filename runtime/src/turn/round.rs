@@ -83,6 +83,11 @@ impl Round {
         !self.background.is_empty()
     }
 
+    /// Whether calls are queued behind those of their reply that run in the background.
+    pub fn waits_for_room(&self) -> bool {
+        !self.queued.is_empty() && !self.background.is_disjoint(&self.recorded)
+    }
+
     pub fn runs(&self, id: &str) -> bool {
         self.running.contains(id) || self.background.contains(id)
     }
@@ -161,6 +166,13 @@ impl Round {
                 Permit::Refused(why) => batch.refused.push((call.id().to_owned(), why)),
                 // It may turn out to be serial.
                 Permit::Unlisted(slot) => return Batch { unlisted: Some(slot), ..batch },
+                Permit::Granted(tool)
+                    if let Some(why) = catalog.doubt(tool).filter(|_| !self.resumed) =>
+                {
+                    let why =
+                        format!("The call was not started, because its source is down: {why}");
+                    batch.refused.push((call.id().to_owned(), why));
+                }
                 Permit::Granted(tool) if !serial || index == 0 => batch.granted.push((call, tool)),
                 Permit::Granted(_) | Permit::Awaited => {}
             }

@@ -21,7 +21,7 @@ use super::{calls, failure, opening, prefix, request};
 use crate::agent::plan::Plan;
 use crate::api::Response;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Event, Fact, Ledger, Phase, Reply, Thread, TurnOptions};
+use crate::state::{Audience, Event, Fact, Ledger, Phase, Reply, Thread, TurnOptions};
 use crate::transcript::Next;
 use crate::wire::{self, Failure, Purpose, Retries};
 
@@ -61,7 +61,11 @@ impl Run {
     ) -> Self {
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         let compact_only = matches!(goal, Goal::Compact(_));
-        ledger.begin_run(watches);
+        ledger.begin_run(match (watches, compact_only) {
+            (true, _) => Audience::Watchers,
+            (false, true) => Audience::NextRun,
+            (false, false) => Audience::Nobody,
+        });
         catalog.expire();
         compactor.begin_run(&goal);
         let carryover = Carryover::new(retries, ledger.state().thread);
@@ -137,13 +141,17 @@ impl Run {
             };
         }
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
-        if self.round.is_running() {
+        if self.round.is_running() || self.round.waits_for_room() {
             let withdrawn = self.round.withdrawn(ledger.state(), catalog);
             if !withdrawn.is_empty() {
                 return Ok(Some(Step::Recall(withdrawn)));
             }
             let calls = self.round.dequeue(ledger, plan, catalog);
-            return Ok(Some(if calls.is_empty() { Step::Wait } else { Step::Run(calls) }));
+            if !calls.is_empty() {
+                return Ok(Some(Step::Run(calls)));
+            } else if self.round.is_running() || self.round.waits_for_room() {
+                return Ok(Some(Step::Wait));
+            }
         }
         if self.is_screening || self.round.vetting.is_consulting {
             return Ok(Some(Step::Wait));
@@ -417,9 +425,7 @@ impl Run {
 
     /// Ends the turn if the model has finished, and no words of the user have come in since.
     fn finish(&mut self, ledger: &mut Ledger) -> bool {
-        let state = ledger.state();
-        let is_over =
-            state.outbox.inputs.is_empty() && state.history.position().next != Next::Waiting;
+        let is_over = ledger.state().outbox.inputs.is_empty();
         let Some(answer) = self.replies.answer.clone().filter(|_| is_over) else { return false };
         let reply = Reply::new(answer, ledger.turn_usage().clone());
         self.conclude(ledger, Ok(Outcome::Reply(reply)));

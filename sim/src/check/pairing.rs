@@ -27,7 +27,7 @@ pub(super) fn check(call: &Call) -> Checked {
             Role::System => open.all_answered()?,
             Role::Assistant => open.assistant(turn, offset, blocks)?,
             Role::User => {
-                open.has_words = false;
+                open.has_words &= offset > 0;
                 blocks.iter().try_for_each(|block| open.user(turn, offset, block))?;
             }
         }
@@ -44,7 +44,7 @@ struct Open<'a> {
     asked_in: usize,
     unanswered: HashSet<&'a str>,
     results_began: bool,
-    /// Whether the current message has held anything but results.
+    /// Whether the current turn has held anything but results.
     has_words: bool,
     /// Calls whose last result said that more is to come.
     running: HashSet<&'a str>,

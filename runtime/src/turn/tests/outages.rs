@@ -23,7 +23,7 @@ fn a_failed_write_shows_nothing_of_what_it_held_and_the_next_run_repeats_it_firs
     rig.ask("Go.").respond(calls(&["plain1"])).effects();
     assert_eq!(rig.returns("plain1").step().unwrap(), "store Finished");
     assert_eq!(rig.give(store_down()).step().unwrap(), "fail Store");
-    assert_eq!(rig.begin(Goal::Proceed).outputs(), ["store Phase", "send"]);
+    assert_eq!(rig.begin(Goal::Proceed).outputs(), ["store Phase", "show ToolFinished", "send"]);
     assert_eq!(rig.results(), ["plain1"]);
 }
 
