@@ -75,9 +75,6 @@ async fn simulated(options: Options, terminal: &mut Terminal) -> Result<(), BoxE
     terminal
         .screen
         .say(&format!("Simulator: {mismatches} prefix mismatches, {rejections} rejections."));
-    if mismatches + rejections > 0 {
-        return Err("the conversation did not only grow".into());
-    }
     if !options.interactive {
         let tests = project::coder(&dir, &options, None)?.run_tests(&Call::for_test()).await;
         tests.map_err(|output| format!("the sample's tests still fail:\n{output}"))?;

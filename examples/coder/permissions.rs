@@ -5,8 +5,17 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-/// With these, a rule covers a whole subcommand, such as `cargo test`.
-const WITH_SUBCOMMANDS: [&str; 4] = ["cargo", "git", "go", "npm"];
+/// With these, a rule covers any arguments. Those of `git clean` or `git push` matter too much.
+const ROUTINE: [&str; 8] = [
+    "cargo build",
+    "cargo check",
+    "cargo clippy",
+    "cargo test",
+    "git diff",
+    "git log",
+    "git status",
+    "npm test",
+];
 
 pub struct Permissions {
     rules: Mutex<BTreeSet<String>>,
@@ -41,17 +50,15 @@ pub fn rule(tool: &str, input: &str) -> String {
     let Some(line) = command(tool, input) else { return tool.to_owned() };
     // Anything that bash would interpret could hide a second command.
     let is_plain = line.chars().all(|c| c.is_ascii_alphanumeric() || " -_./=:,@+".contains(c));
-    match Vec::from_iter(line.split_whitespace())[..] {
-        [program, verb, ..]
-            if is_plain && WITH_SUBCOMMANDS.contains(&program) && !verb.starts_with(['-', '+']) =>
-        {
-            format!("each `{program} {verb}`")
-        }
-        _ => format!("`{line}`"),
+    let start = Vec::from_iter(line.split_whitespace().take(2)).join(" ");
+    if is_plain && ROUTINE.contains(&&*start) {
+        format!("each `{start}`")
+    } else {
+        format!("`{line}`")
     }
 }
 
 pub fn command(tool: &str, input: &str) -> Option<String> {
     let input: serde_json::Value = serde_json::from_str(input).unwrap_or_default();
-    (tool == "bash").then(|| input["command"].as_str().unwrap_or_default().to_owned())
+    (tool == "bash").then(|| input["command"].as_str().unwrap_or("# a restart").to_owned())
 }

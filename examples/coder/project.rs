@@ -37,6 +37,13 @@ pub fn coder(root: &Path, options: &Options, journal: Option<&Path>) -> Result<C
     let mut editor = Editor::open(root)?;
     if let Some(journal) = journal {
         editor = editor.remember_in(journal.with_extension("reads"))?;
+        // What was allowed for one project must not hold for another.
+        let (file, root) =
+            (journal.with_extension("root"), root.canonicalize()?.display().to_string());
+        match fs::read_to_string(&file) {
+            Ok(own) if own != root => return Err(format!("the session belongs to {own}").into()),
+            _ => fs::write(file, root)?,
+        }
     }
     // To choose the project is to trust its instructions.
     let agents_md = match editor.read("AGENTS.md") {

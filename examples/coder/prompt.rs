@@ -4,7 +4,7 @@ use indelible::BoxError;
 use indelible::prelude::*;
 
 use crate::agent::Coder;
-use crate::terminal::{Terminal, Typed};
+use crate::terminal::{Terminal, Typed, is_command};
 
 const HELP: &str = "Type a request, or /plan, /edit, /model opus|sonnet, /effort low|medium|high|max, \
     /continue, /quit.\nWhile the model works, a line interrupts it with your words, and Ctrl-C stops it.";
@@ -36,7 +36,7 @@ pub async fn run(
             ["/effort", name] if let Some(it) = Coder::EFFORT.get(name) => chat.set_effort(it),
             ["/continue"] if chat.is_idle() => terminal.screen.say("No turn is unfinished."),
             ["/continue"] => turn(chat, terminal, None).await,
-            [word, ..] if word.starts_with('/') => terminal.screen.say(HELP),
+            _ if is_command(&line) => terminal.screen.say(HELP),
             _ => turn(chat, terminal, Some(&line)).await,
         }
         chat.save().await?;

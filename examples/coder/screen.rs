@@ -7,14 +7,21 @@ use indelible::Event;
 #[derive(Default)]
 pub struct Screen {
     pub in_line: bool,
+    is_testing: bool,
 }
 
 impl Screen {
     pub fn show(&mut self, event: &Event) {
         match event {
             Event::Text(text) => self.print(text),
-            _ => step(event).into_iter().for_each(|line| self.say(&format!("  {line}"))),
+            Event::ToolStarted { name, .. } if name == "run_tests" => self.is_testing = true,
+            Event::ToolFinished { name, .. } if name == "run_tests" => self.is_testing = false,
+            Event::CallWaiting(_) if self.is_testing => {
+                self.say("  (a question waits for the tests)")
+            }
+            _ => {}
         }
+        step(event).into_iter().for_each(|line| self.say(&format!("  {line}")));
     }
 
     /// Prints a line of its own.

@@ -2,15 +2,18 @@
 
 use std::io::{self, IsTerminal};
 use std::pin::pin;
+use std::time::Duration;
 
 use indelible::prelude::*;
 use indelible::{BoxError, Error, ErrorKind, PendingCall};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
-use tokio::signal::ctrl_c;
+use tokio::{signal::ctrl_c, time::timeout};
 
 use crate::agent::Coder;
 use crate::permissions::{command, rule};
 use crate::screen::Screen;
+
+const PASTING: Duration = Duration::from_millis(30);
 
 pub struct Terminal {
     pub screen: Screen,
@@ -76,9 +79,9 @@ impl Terminal {
                     handle.interrupt("");
                 }
                 line = self.lines.next_line(), if listens => match line {
-                    Ok(Some(line)) if line.starts_with('/') => self.screen.say("  (Ctrl-C first)"),
+                    Ok(Some(line)) if is_command(&line) => self.screen.say("  (Ctrl-C first)"),
                     Ok(Some(line)) if line.trim().is_empty() => {}
-                    Ok(Some(line)) => handle.interrupt(line),
+                    Ok(Some(line)) => handle.interrupt(self.with_pasted(line).await),
                     _ => listens = false,
                 },
                 event = events.next() => match event {
@@ -95,11 +98,17 @@ impl Terminal {
         call: &PendingCall,
     ) -> Result<(), BoxError> {
         let (coder, tool, input) = (chat.agent(), call.name(), call.input());
+        let mut is_allowed = coder.permissions.cover(tool, input);
         let shown = match tool {
             "str_replace_based_edit_tool" => {
                 let input = serde_json::from_str(input).map_err(io::Error::from);
                 match input.and_then(|input| coder.editor.preview(&input)) {
-                    Ok(change) => change.to_string(),
+                    Ok(change) => {
+                        // The next session takes these files for its operator's words.
+                        let path = change.path().to_string_lossy().to_lowercase();
+                        is_allowed &= path != "agents.md" && !path.starts_with(".agents");
+                        change.to_string()
+                    }
                     Err(error) => return Ok(chat.deny(call.id(), error.to_string()).await?),
                 }
             }
@@ -109,14 +118,14 @@ impl Terminal {
         self.screen.say(shown.trim_end());
 
         let rule = rule(tool, input);
-        let typed = match self.approves_all || coder.permissions.cover(tool, input) {
+        let typed = match self.approves_all || is_allowed {
             true => Typed::Line("y".into()),
             false => self.read(&format!("  Allow? [y]es, [N]o, or [a]lways {rule}: ")).await?,
         };
         let answer = match typed {
-            Typed::Line(line) => line,
+            Typed::Line(line) if !is_command(&line) => line,
             Typed::End => String::new(),
-            Typed::CtrlC => return Err("the turn was cancelled".into()),
+            _ => return Err("the turn was cancelled".into()),
         };
         match &*answer.to_lowercase() {
             "a" | "always" => coder.permissions.add(rule)?,
@@ -131,12 +140,30 @@ impl Terminal {
         self.screen.print(prompt);
         let typed = tokio::select! {
             Ok(()) = ctrl_c() => Typed::CtrlC,
-            line = self.lines.next_line() => line?.map_or(Typed::End, |it| Typed::Line(it.trim().into())),
+            line = self.lines.next_line() => match line? {
+                Some(line) => Typed::Line(self.with_pasted(line).await),
+                None => Typed::End,
+            },
         };
         self.screen.in_line = !matches!(typed, Typed::Line(_));
         self.screen.end_line();
         Ok(typed)
     }
+
+    /// At a terminal, lines that come at once are one text.
+    async fn with_pasted(&mut self, mut text: String) -> String {
+        while io::stdin().is_terminal()
+            && let Ok(Ok(Some(line))) = timeout(PASTING, self.lines.next_line()).await
+        {
+            text = text + "\n" + &line;
+        }
+        text.trim().to_owned()
+    }
+}
+
+/// Such as `/model opus`, and not a path.
+pub fn is_command(line: &str) -> bool {
+    line.strip_prefix('/').is_some_and(|rest| !rest.contains(['/', '\n']))
 }
 
 /// An error's `Display` names the method to call next, which is of no use at a terminal.

@@ -169,19 +169,22 @@ fn commands_run_only_once_approved_and_without_the_key() {
 #[cfg(unix)]
 #[test]
 fn always_covers_one_command_or_subcommand_and_lasts_with_the_session() {
-    let first = [done(), bash("cargo version"), bash("echo a"), done()];
-    let covered = ["cargo version  --verbose", "echo a"];
-    let others = ["cargo version; touch x", "cargo version\ntouch x", "cargo help", "echo a b"];
+    let first = [done(), bash("cargo check -h"), bash("echo a"), done()];
+    let covered = ["cargo check  --help", "echo a"];
+    let others = ["cargo check; touch x", "cargo check\ntouch x", "cargo clean", "echo a b"];
     let later = covered.into_iter().chain(others).map(bash);
     let desk = Desk::new(first.into_iter().chain(later).chain([done()]));
     let mut coder = desk.durable(&["Go."]);
-    coder.expect("lways each `cargo version`: ").send("a").expect("lways `echo a`: ").send("a");
+    coder.expect("lways each `cargo check`: ").send("a").expect("lways `echo a`: ").send("a");
     coder.exits(0);
 
     let output = desk.durable(&["--interactive", "More."]).exits(0);
     assert_eq!(output.matches("Allow?").count(), others.len(), "{output}");
-    assert!(desk.result(5).starts_with("cargo 1.") && desk.result(6) == "a");
+    assert!(desk.result(5).contains("Usage: cargo check") && desk.result(6) == "a");
     assert!(!desk.project.path().join("x").exists());
+
+    let elsewhere = Desk { project: tempfile::tempdir().unwrap(), ..desk };
+    elsewhere.durable(&["Go."]).expect("the session belongs to ").exits(1);
 }
 
 #[test]
@@ -192,13 +195,18 @@ fn each_edit_shows_its_diff_first_also_when_it_is_always_allowed() {
     };
     let view = Answer::call(EDITOR, json!({"command": "view", "path": "f"}));
     let edits = [view, replace("a", "x"), replace("a", "b").and(replace("b", "c"))];
-    let desk = Desk::new([done()].into_iter().chain(edits).chain([replace("c", "d"), done()]));
+    let desk = Desk::new([done()].into_iter().chain(edits).chain([
+        replace("c", "d"),
+        write("AGENTS.md"),
+        done(),
+    ]));
     desk.put("f", "a\r\n");
     let mut coder = desk.live(&["Go."]);
     coder.expect("-a\n+x\n  Allow?").send("n").expect("-a\n+b\n  Allow?");
     assert_eq!(desk.file("f"), "a\r\n");
     let output = coder.send("a").expect("-b\n+c\n  →").expect("-c\n+d\n  →").exits(0);
-    assert_eq!((output.matches("Allow?").count(), &*desk.file("f")), (2, "d\r\n"));
+    assert_eq!((output.matches("Allow?").count(), &*desk.file("f")), (3, "d\r\n"));
+    assert!(!desk.project.path().join("AGENTS.md").exists(), "it is always asked for");
 }
 
 #[cfg(unix)]
@@ -308,10 +316,10 @@ fn a_line_at_the_terminal_interrupts_the_reply() {
     let endless = Answer::text("Half of this is kept.").fault(Fault::stall_after(6));
     let desk = Desk::new([endless, Answer::text("As you wish.")]);
     let mut coder = Process::at_terminal(desk.command().args(["--interactive", "Go."]));
-    coder.expect("Half of").send("/edit").expect("Ctrl-C first").send("No, the other one.");
+    coder.expect("Half of").send("/edit").expect("Ctrl-C first").send("No, this:\n/usr/lib/x");
     coder.expect("As you wish.").expect("high> ").send("/quit").expect("Session: ");
     let second = &desk.api.requests()[1];
-    assert!(second.user_text() == "No, the other one." && second.body().contains("Half of"));
+    assert!(second.user_text() == "No, this:\n/usr/lib/x" && second.body().contains("Half of"));
 }
 
 #[cfg(unix)]
@@ -331,20 +339,24 @@ fn ctrl_c_cancels_the_turn_and_keeps_the_session() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_stops_the_tests_and_what_they_started() {
+fn ctrl_c_and_a_crash_stop_the_tests_and_what_they_started() {
     use std::io::Read;
 
-    let desk = Desk::new([Answer::call("run_tests", "{}"), Answer::call("wait", "{}")]);
-    let fifo = desk.project.path().join("fifo");
-    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
-    let script = "(sleep 120; echo survived) > fifo &\nwait\n";
-    desk.put("tests.sh", script);
+    for crashes in [false, true] {
+        let desk = Desk::new([Answer::call("run_tests", "{}"), Answer::call("wait", "{}")]);
+        let fifo = desk.project.path().join("fifo");
+        assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+        desk.put("tests.sh", "(sleep 120; echo survived) > fifo &\nwait\n");
 
-    let mut coder = desk.live(&["--yes", "--test", "sh tests.sh", "Go."]);
-    coder.expect("→ wait");
-    // Opening waits for the grandchild, and reading waits for its end.
-    let (mut fifo, mut said) = (fs::File::open(fifo).unwrap(), String::new());
-    coder.ctrl_c().expect("cancelled").exits(1);
-    fifo.read_to_string(&mut said).unwrap();
-    assert_eq!(said, "");
+        let mut coder = desk.live(&["--yes", "--test", "sh tests.sh", "Go."]);
+        coder.expect("→ wait");
+        // Opening waits for the grandchild, and reading waits for its end.
+        let (mut fifo, mut said) = (fs::File::open(fifo).unwrap(), String::new());
+        if !crashes {
+            coder.ctrl_c().expect("cancelled").exits(1);
+        }
+        drop(coder);
+        fifo.read_to_string(&mut said).unwrap();
+        assert_eq!(said, "");
+    }
 }

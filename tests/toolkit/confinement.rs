@@ -63,7 +63,7 @@ fn parents_and_absolute_paths_are_refused() {
         scene.refuses(scene.project.root.join("../project-2").join(name));
     }
     scene.refuses("..");
-    assert_eq!(scene.project.glob("../*/*", ".").unwrap(), "No file matches.");
+    assert!(scene.project.glob("../*/*", ".").unwrap().starts_with("No file matches."));
 }
 
 #[test]
@@ -137,6 +137,7 @@ fn what_is_no_small_text_file_is_a_short_error() {
     }
     assert_refused(project.run(view("missing")), "missing: does not exist");
     assert_refused(project.run(create("src", "")), "src: is a folder");
+    assert_refused(project.run(create("new/", "")), "new/: names a folder");
     assert_refused(project.run(create("new", "a\0")), "would be a binary file");
     assert_refused(project.run(create("new", &"x".repeat((8 << 20) + 1))), "the limit is");
     assert!(project.run(view("a/".repeat(100_000))).unwrap_err().len() < 400);
@@ -149,6 +150,9 @@ fn the_repository_itself_cannot_be_changed() {
     {
         project.link("store", ".git");
         assert_refused(project.run(create("store/config", "")), "belongs to git");
+        project.put("linked/real/HEAD", "main");
+        project.link("linked/.git", "real");
+        assert_refused(project.run(create("linked/.git/config", "")), "belongs to git");
     }
     for path in [".git/config", "inner/.GIT/hooks/pre-commit", "inner/.git"] {
         assert_refused(project.run(create(path, "")), "belongs to git, and cannot be changed");

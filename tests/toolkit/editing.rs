@@ -187,6 +187,11 @@ async fn a_session_offers_anthropics_editor_and_a_hook_can_judge_its_calls() {
     assert_refused(called(&mut chat, &sim, EDITOR, create("./Cargo.lock", "x")).await, "No.");
     let undo = json!({"command": "undo_edit", "path": "a"});
     assert_refused(called(&mut chat, &sim, EDITOR, undo).await, "undo_edit");
+    let misspelt =
+        json!({"command": "str_replace", "path": "a", "old_str": "x", "new_string": "y"});
+    assert_refused(called(&mut chat, &sim, EDITOR, misspelt).await, "new_string");
+    let same = called(&mut chat, &sim, EDITOR, create("a", "x")).await.unwrap();
+    assert_eq!(same, "a is as it was. It keeps its line endings.");
     assert_eq!(called(&mut chat, &sim, "glob", json!({"pattern": "*"})).await.unwrap(), "a");
     assert_eq!(called(&mut chat, &sim, "grep", json!({"pattern": "x"})).await.unwrap(), "a:1:x");
 

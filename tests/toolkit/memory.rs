@@ -29,6 +29,7 @@ impl Desk {
     /// What the last of these calls comes to. All are made in one opening.
     async fn run<const N: usize>(&self, calls: [Value; N]) -> Said {
         let memory = Memory::open(self.project.root.join("notes")).unwrap().max_bytes(self.limit);
+        let memory = memory.remember_in(self.project.around.path().join("reads")).unwrap();
         let store = FileStore::new(self.project.around.path().join("store"));
         let mut chat = Diarist { memory }.open(&self.sim.client(), &store, "a").await.unwrap();
         let mut said = Ok(String::new());
@@ -57,8 +58,7 @@ async fn notes_last_and_take_every_command() {
     assert_eq!([&tool["type"], &tool["name"]], ["memory_20250818", "memory"]);
 
     desk.run([create("/memories/a.md", "tea\n")]).await.unwrap();
-    assert_refused(desk.run([create("/memories/a.md", "")]).await, "view it before");
-    desk.run([view("/memories/a.md"), insert("/memories/a.md", 1, "milk")]).await.unwrap();
+    desk.run([insert("/memories/a.md", 1, "milk")]).await.unwrap();
     desk.run([replace("/memories/a.md", "tea", "coffee")]).await.unwrap();
     desk.run([rename("/memories/a.md", "/memories/likes/b.md")]).await.unwrap();
     assert_eq!(desk.project.text("notes/likes/b.md"), "coffee\nmilk\n");
@@ -77,7 +77,10 @@ async fn a_rename_or_a_deletion_that_cannot_be_loses_nothing() {
         assert_refused(desk.run([delete(root)]).await, "only what is inside /memories");
         assert_refused(desk.run([rename(root, "/memories/x")]).await, "only what is inside");
     }
+    desk.project.put("notes/b", "another session's");
     for (call, why) in [
+        (delete("/memories/b"), "/memories/b: has changed since you read it"),
+        (create("/memories/b", ""), "/memories/b: has changed since you read it"),
         (rename("/memories/b", "/memories/d/a"), "/memories/d/a: exists already"),
         (rename("/memories/d", "/memories/d/e/f"), "is inside what is to be moved"),
         (rename("/memories/x", "/memories/y/z"), "/memories/x: does not exist"),
@@ -120,4 +123,14 @@ async fn a_full_memory_can_only_shrink() {
     desk.limit = 8;
     desk.run([replace("/memories/d/a", "01", "")]).await.unwrap();
     desk.run([delete("/memories/d"), create("/memories/b", "1234567")]).await.unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn what_lies_too_deep_to_be_measured_does_not_pass_the_limit() {
+    let (desk, deep) = (Desk::new(20_000), format!("{}/", "d".repeat(200)).repeat(19));
+    let (first, second) = (format!("/memories/a/{deep}f"), format!("/memories/b/{deep}a"));
+    desk.run([create(first, &"x".repeat(10_000)), rename("/memories/a", &second)]).await.unwrap();
+    assert_refused(desk.run([create("/memories/c", &"x".repeat(10_000))]).await, "/memories/c: ");
+    desk.run([delete("/memories/b"), create("/memories/c", "")]).await.unwrap();
 }

@@ -49,6 +49,11 @@ fn the_rules_above_a_folder_hold_and_an_ignored_one_can_be_named() {
     assert_eq!(project.glob("*.log", "src").unwrap(), "src/keep.log");
     assert_eq!(project.glob("*", "target").unwrap(), "target/doc/x.rs");
     assert_eq!(project.grep("needle", "a.log", None).unwrap(), "a.log:1:needle");
+    project.put(".venv/.gitignore", "*");
+    project.put(".venv/lib/x.py", "");
+    assert_eq!(project.run(view(".venv/lib")).unwrap(), ".venv/lib/x.py");
+    project.put(".git/info/exclude", "*.yml");
+    assert!(project.glob("*.{py,yml}", ".").unwrap().starts_with("No file matches."));
     assert_eq!(project.run(view("docs")).unwrap(), "docs/old/\ndocs/old/final.md");
 }
 
@@ -71,7 +76,8 @@ fn grep_sees_the_text_that_a_view_shows() {
     let project = repository();
     let found = project.grep("(?i)^needle$", "src", Some("lib.*"));
     assert_eq!(found.unwrap(), "src/lib.rs:1:needle\nsrc/lib.rs:3:Needle");
-    assert_eq!(project.grep("straw", ".", None).unwrap(), "No line matches.");
+    assert!(project.grep("straw", ".", None).unwrap().starts_with("No line matches."));
+    assert_eq!(project.grep("needle", "src", Some("!*.rs")).unwrap(), "src/keep.log:1:needle");
     assert_refused(project.grep("(", ".", None), "unclosed group");
     assert_refused(project.grep(&"a".repeat(5000), ".", None), "more than 4096 bytes");
 }

@@ -15,6 +15,7 @@ use crate::project::{Project, Said, assert_refused, called, last_result, said};
 /// A grandchild of the shell that holds the pipe `alive` open, and a line once it does.
 const LINGER: &str = "(exec 3>alive; echo up; touch up; sleep 100; echo survived >&3) &
     until [ -e up ]; do sleep 0.01; done";
+const UP: &str = "until [ -e up ]; do sleep 0.01; done";
 
 #[agent(model = "claude-opus-5-5", system = "You operate.", tools(self.shell.*))]
 struct Operator {
@@ -211,6 +212,24 @@ async fn a_restart_and_a_reopening_give_a_new_shell_and_say_so() {
 
     let said = called(&mut open().await, &sim, "bash", json!({"command": "echo x=$x"})).await;
     assert!(said.unwrap().starts_with("x=\n[This ran in a new shell"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_job_with_a_group_of_its_own_ends_too() {
+    let (project, shell) = scene();
+    let witness = witness(&project);
+    run(&shell, &format!("timeout 200 bash -c '{LINGER}; wait' & {UP}")).await.unwrap();
+    drop(shell);
+    assert_eq!(witness.join().unwrap(), "");
+}
+
+#[tokio::test]
+async fn strict_options_end_with_their_command() {
+    let (_project, shell) = scene();
+    run(&shell, "set -euo pipefail; x=kept").await.unwrap();
+    run(&shell, "test -n \"$unset\" && echo set").await.unwrap_err();
+    assert_eq!(run(&shell, "wait; echo $x").await.unwrap(), "kept");
 }
 
 #[tokio::test]

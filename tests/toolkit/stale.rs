@@ -6,7 +6,7 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
 use indelible::{Call, FileStore};
 use indelible_toolkit::Editor;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::project::{
     Project, Said, assert_refused, called, create, input, insert, last_result, replace, view,
@@ -39,6 +39,20 @@ fn a_file_that_was_never_read_takes_only_a_replacement() {
     assert_refused(project.run(create("f", "")), UNSEEN);
     assert_refused(project.run(insert("f", 0, "")), UNSEEN);
     assert_eq!(project.text("f"), "c b");
+}
+
+#[test]
+fn only_a_file_that_was_read_to_its_end_can_be_overwritten() {
+    let project = Project::with(&[("f", "1\n2\n3\n4\n")]);
+    let read = |range: [i64; 2]| {
+        project.run(json!({"command": "view", "path": "f", "view_range": range})).unwrap();
+    };
+    [[1, 1], [3, -1]].into_iter().for_each(read);
+    assert_refused(project.run(create("f", "")), "have not read; view it from line 2");
+    project.run(insert("f", 1, "x")).unwrap();
+    assert_refused(project.run(create("f", "")), "have not read");
+    [[1, 2], [3, -1], [1, 1]].into_iter().for_each(read);
+    project.run(create("f", "")).unwrap();
 }
 
 #[cfg(unix)]

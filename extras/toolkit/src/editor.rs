@@ -7,7 +7,7 @@ use indelible::{Call, ClientTool, tool, toolset};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::files::{Change, Edit, Folder, Reads, Workspace, about, refuse};
+use crate::files::{Change, Edit, Folder, Workspace, about, refuse};
 use crate::search;
 
 /// Anthropic's text editor, with `glob` and `grep`, confined to one folder.
@@ -49,7 +49,7 @@ pub struct Editor {
 pub struct EditorInput(Command);
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(tag = "command", rename_all = "snake_case")]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 enum Command {
     View { path: PathBuf, view_range: Option<[i64; 2]> },
     Create { path: PathBuf, file_text: String },
@@ -99,9 +99,8 @@ impl Editor {
     /// # Errors
     ///
     /// If the folder cannot be created.
-    pub fn remember_in(mut self, folder: impl AsRef<Path>) -> io::Result<Self> {
-        self.files.reads = about(folder.as_ref(), || Reads::in_folder(folder.as_ref()))?;
-        Ok(self)
+    pub fn remember_in(self, folder: impl AsRef<Path>) -> io::Result<Self> {
+        Ok(Self { files: self.files.remember_in(folder.as_ref())? })
     }
 
     /// The text of a file for your own use, such as `AGENTS.md`, with `\n` for its line endings and
@@ -116,6 +115,7 @@ impl Editor {
     }
 
     /// What a call would do to its file as that is now, for a person to approve or a hook to judge.
+    /// The call itself can still be refused because the model has not read that version.
     ///
     /// # Errors
     ///
@@ -177,7 +177,7 @@ impl Editor {
         pattern: &str,
         /// The file or folder to search. By default it is the whole project.
         path: Option<PathBuf>,
-        /// Searches only the files with such a name, as in `*.rs`.
+        /// Searches only the files with such a name, as in `*.rs`. With `!` ahead, it searches all others.
         glob: Option<&str>,
         call: &Call,
     ) -> io::Result<String> {

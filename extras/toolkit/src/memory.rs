@@ -37,7 +37,7 @@ pub struct Memory {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(tag = "command", rename_all = "snake_case")]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 enum Command {
     View { path: PathBuf, view_range: Option<[i64; 2]> },
     Create { path: PathBuf, file_text: String },
@@ -64,8 +64,8 @@ impl Memory {
             Command::Insert { path, insert_line, insert_text: text } => {
                 edit(path, Edit::Insert { after_line: *insert_line, text })
             }
-            Command::Delete { path } => self.delete(path),
-            Command::Rename { old_path, new_path } => self.rename(old_path, new_path),
+            Command::Delete { path } => self.delete(path, call),
+            Command::Rename { old_path, new_path } => self.rename(old_path, new_path, call),
         }
     }
 }
@@ -90,10 +90,20 @@ impl Memory {
         Self { max_bytes, ..self }
     }
 
-    fn delete(&self, path: &Path) -> io::Result<String> {
-        let (dir, _lock) = (&self.files.folder.dir, self.files.folder.lock());
+    /// As [`Editor::remember_in`](crate::Editor::remember_in), with a folder outside the memory.
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be created.
+    pub fn remember_in(self, folder: impl AsRef<Path>) -> io::Result<Self> {
+        Ok(Self { files: self.files.remember_in(folder.as_ref())?, ..self })
+    }
+
+    fn delete(&self, path: &Path, call: &Call) -> io::Result<String> {
+        let (dir, _lock) = (&self.files.folder.dir, self.files.folder.lock(call)?);
         about(path, || {
             let real = self.entry(path)?;
+            self.files.check_unchanged(&real, call)?;
             match dir.symlink_metadata(&real)?.is_dir() {
                 true => dir.remove_dir_all(&real)?,
                 false => dir.remove_file(&real)?,
@@ -102,8 +112,8 @@ impl Memory {
         })
     }
 
-    fn rename(&self, old: &Path, new: &Path) -> io::Result<String> {
-        let (folder, _lock) = (&self.files.folder, self.files.folder.lock());
+    fn rename(&self, old: &Path, new: &Path, call: &Call) -> io::Result<String> {
+        let (folder, _lock) = (&self.files.folder, self.files.folder.lock(call)?);
         let from = about(old, || {
             let from = self.entry(old)?;
             folder.dir.symlink_metadata(&from).map(|_| from)
@@ -144,13 +154,21 @@ impl Memory {
     }
 
     fn check_room(&self, more: usize) -> io::Result<()> {
+        if more == 0 {
+            return Ok(());
+        }
         let (folder, limit) = (&self.files.folder, self.max_bytes);
         let size = |Entry { path, kind }| {
-            let file = folder.dir.symlink_metadata(&path).ok().filter(|_| kind.is_file());
-            file.map_or(0, |it| it.len()) + path.file_name().map_or(0, |name| name.len() as u64)
+            let found = folder.dir.symlink_metadata(&path).map_err(|error| {
+                io::Error::other(format!(
+                    "cannot be written while the memory cannot be measured: {error}"
+                ))
+            })?;
+            let name = path.file_name().map_or(0, |name| name.len() as u64);
+            Ok(name + if kind.is_file() { found.len() } else { 0 })
         };
-        let used: u64 = Walk::all(folder, Path::new(""))?.map(size).sum();
-        if more > 0 && used + more as u64 > limit {
+        let used = Walk::all(folder, Path::new(""))?.map(size).sum::<io::Result<u64>>()?;
+        if used + more as u64 > limit {
             return refuse(format!(
                 "needs {more} more bytes, and the memory holds {used} of at most {limit}; shorten \
                  or delete notes first"

@@ -13,14 +13,20 @@ use crate::files::{Folder, Page, Walk, about, refuse, shortened};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_MATCH_BYTES: usize = 400;
+const IGNORED: &str = "What git ignores is searched only if it is the `path`.";
 const NARROW: &str = "Narrow the pattern or the path.";
+
+struct Names {
+    set: GlobSet,
+    is_negated: bool,
+}
 
 pub fn glob(folder: &Folder, pattern: &str, path: &Path, call: &Call) -> io::Result<String> {
     let names = names(folder, pattern)?;
     let start = about(path, || folder.resolve(path))?;
     let found = about(path, || files(folder, &start, &names, call))?;
     let page: Page = found.map(|file| file.display().to_string()).collect();
-    whole(page.finish("No file matches.", NARROW), call)
+    whole(page.finish(&format!("No file matches. {IGNORED}"), NARROW), call)
 }
 
 pub fn grep(
@@ -60,24 +66,30 @@ pub fn grep(
     let note = skipped.first().map(|first| {
         format!("\n[Files that were not searched: {}. The first is {first}.]", skipped.len())
     });
-    whole(page.finish("No line matches.", NARROW) + &note.unwrap_or_default(), call)
+    whole(
+        page.finish(&format!("No line matches. {IGNORED}"), NARROW) + &note.unwrap_or_default(),
+        call,
+    )
 }
 
 /// The files below `start` whose path, from there or from the root, is one of `names`.
 fn files(
     folder: &Folder,
     start: &Path,
-    names: &GlobSet,
+    Names { set, is_negated }: &Names,
     call: &Call,
 ) -> io::Result<impl Iterator<Item = PathBuf>> {
     let entries = Walk::unignored(folder, start)?.take_while(|_| !call.is_cancelled());
     Ok(entries.filter(|entry| entry.kind.is_file()).map(|entry| entry.path).filter(move |file| {
-        names.is_match(file) || file.strip_prefix(start).is_ok_and(|rest| names.is_match(rest))
+        let is_named =
+            set.is_match(file) || file.strip_prefix(start).is_ok_and(|it| set.is_match(it));
+        is_named != *is_negated
     }))
 }
 
 /// As in `.gitignore`, a pattern without a slash holds at any depth.
-fn names(folder: &Folder, pattern: &str) -> io::Result<GlobSet> {
+fn names(folder: &Folder, pattern: &str) -> io::Result<Names> {
+    let (pattern, is_negated) = pattern.strip_prefix('!').map_or((pattern, false), |it| (it, true));
     let root = format!("{}/", folder.name().display());
     let anchored = match short(pattern)?.strip_prefix(&root).or(pattern.strip_prefix("./")) {
         Some(rest) => rest.to_owned(),
@@ -85,7 +97,8 @@ fn names(folder: &Folder, pattern: &str) -> io::Result<GlobSet> {
         None => format!("**/{pattern}"),
     };
     let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
-    glob.and_then(|glob| GlobSet::new([glob])).map_err(io::Error::other)
+    let set = glob.and_then(|glob| GlobSet::new([glob])).map_err(io::Error::other)?;
+    Ok(Names { set, is_negated })
 }
 
 fn short(pattern: &str) -> io::Result<&str> {

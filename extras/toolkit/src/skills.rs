@@ -98,8 +98,10 @@ impl Skills {
 
     fn add(&mut self, folder: &Folder, path: PathBuf) -> io::Result<()> {
         let Some(text) = folder.enter(&path)?.read_any(Path::new(FILE))? else { return Ok(()) };
-        let header: Header = serde_saphyr::from_str(split(&text.plain())?.0)
-            .map_err(|error| io::Error::other(error.without_snippet().to_string()))?;
+        let header: Header = serde_saphyr::from_str(split(&text.plain())?.0).map_err(|error| {
+            let why = error.without_snippet();
+            io::Error::other(format!("{why} (in YAML, a text that holds `: ` needs quotes)"))
+        })?;
         let name = header.name.unwrap_or_else(|| path.to_string_lossy().into_owned());
         let name = one_line("name", &name, MAX_NAME_CHARS)?;
         let description = one_line("description", &header.description, MAX_DESCRIPTION_CHARS)?;

@@ -3,16 +3,21 @@
 //! `cap-std` resolves each path inside the folder as it opens it. So `..`, absolute paths and links
 //! cannot lead out, not even a link that appears after a check.
 
+use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
 use cap_tempfile::TempFile;
+use indelible::Call;
 
 use super::text::Text;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_PATH_BYTES: usize = 4096;
+/// How long a write waits for the lock.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub struct Folder {
@@ -110,10 +115,6 @@ impl Folder {
 
     /// Fails unless the model may put this into that file.
     pub fn check_write(&self, real: &Path, text: &Text) -> io::Result<()> {
-        // Git runs its hooks and parts of its settings, without anyone's approval.
-        if real.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
-            return refuse("belongs to git, and cannot be changed");
-        }
         if self.dir.metadata(real).is_ok_and(|old| old.permissions().readonly()) {
             return refuse("is read-only");
         }
@@ -143,9 +144,22 @@ impl Folder {
 
     /// While it lives, no other editor or memory changes the folder, in any process. It is `None` where
     /// the system cannot lock a folder.
-    pub fn lock(&self) -> Option<std::fs::File> {
-        let file = self.dir.open(".").ok()?.into_std();
-        file.lock().ok().map(|()| file)
+    pub fn lock(&self, call: &Call) -> io::Result<Option<File>> {
+        let Ok(file) = self.dir.open(".").map(|file| file.into_std()) else { return Ok(None) };
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock)
+                    if call.is_cancelled() || start.elapsed() > PATIENCE =>
+                {
+                    return refuse(
+                        "Nothing was changed, because another program has locked the folder.",
+                    );
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                locked => return Ok(locked.is_ok().then_some(file)),
+            }
+        }
     }
 
     fn admit(&self, bytes: u64) -> io::Result<()> {

@@ -10,7 +10,6 @@ mod workspace;
 
 pub use change::{Change, Edit};
 pub use folder::{Folder, about, refuse};
-pub use reads::Reads;
 pub use view::{Page, shortened};
 pub use walk::{Entry, Walk};
 pub use workspace::Workspace;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use super::folder::refuse;
@@ -51,7 +52,8 @@ impl FromIterator<String> for Page {
     }
 }
 
-pub fn numbered(text: &str, range: Option<[i64; 2]>) -> io::Result<String> {
+/// The page, and the numbers of the lines on it.
+pub fn numbered(text: &str, range: Option<[i64; 2]>) -> io::Result<(String, Range<usize>)> {
     let count = text.lines().count();
     let (first, last) = match range.unwrap_or([1, -1]).map(|it| (it, usize::try_from(it))) {
         [(_, Ok(first @ 1..)), (-1, _)] if first <= count.max(1) => (first, count),
@@ -67,7 +69,7 @@ pub fn numbered(text: &str, range: Option<[i64; 2]>) -> io::Result<String> {
         lines.map(|(line, n)| format!("{n:6}\t{}", shortened(line, MAX_LINE_BYTES))).collect();
     let next = first + page.lines.len();
     let more = format!("The file has {count} lines; a `view_range` can go on from line {next}.");
-    Ok(page.finish("The file is empty.", &more))
+    Ok((page.finish("The file is empty.", &more), first..next))
 }
 
 /// Each entry is shown below `shown`, which is how the model has named the folder.

@@ -32,11 +32,16 @@ impl<'a> Walk<'a> {
         Self::new(folder, start, None)
     }
 
-    /// Leaves out `.git` and what git ignores. `start` itself is entered in any case.
+    /// Leaves out `.git` and what git ignores. Whoever names a folder as `start` wants to see into it,
+    /// so rules that would leave nothing of it do not count.
     pub fn unignored(folder: &'a Folder, start: &Path) -> io::Result<Self> {
         let mut above: Vec<_> = start.ancestors().skip(1).map(|it| rules(folder, it)).collect();
         above.reverse();
-        Self::new(folder, start, Some(above))
+        let walk = Self::new(folder, start, Some(above))?;
+        let shows_any =
+            walk.open.iter().flat_map(|it| it.as_slice()).any(|it| !walk.is_ignored(it));
+        let is_root = start.as_os_str().is_empty();
+        Ok(if shows_any || is_root { walk } else { Self { rules: None, ..walk } })
     }
 
     pub fn levels(self, levels: usize) -> Self {
@@ -93,11 +98,12 @@ impl Iterator for Walk<'_> {
 
 /// As in git, a rule or a file that cannot be read has no effect.
 fn rules(folder: &Folder, path: &Path) -> Gitignore {
-    let bytes = folder.bytes(&path.join(".gitignore")).ok().flatten().unwrap_or_default();
-    let text = Text::new(String::from_utf8_lossy(&bytes).into_owned()).plain();
     let mut builder = GitignoreBuilder::new(path);
-    for line in text.lines() {
-        _ = builder.add_line(None, line);
+    for name in [".git/info/exclude", ".gitignore"] {
+        let bytes = folder.bytes(&path.join(name)).ok().flatten().unwrap_or_default();
+        for line in Text::new(String::from_utf8_lossy(&bytes).into_owned()).plain().lines() {
+            _ = builder.add_line(None, line);
+        }
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

@@ -7,23 +7,28 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use process_wrap::tokio::CommandWrap;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
+
+use super::group::Group;
 
 /// A longer line comes in pieces.
 const MAX_PIECE_BYTES: u64 = 4096;
 /// A process that has left the group can hold the pipe open when the shell is gone.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
-/// Descriptor 99 takes the marks, so that no redirection of a command's diverts them.
-const PROLOGUE: &str = "exec 2>&1 99>&1\n";
+/// Standard error comes as the lifeline, whose end has a job kill the group. Descriptor 99 takes the
+/// marks, so that no redirection of a command's diverts them.
+const PROLOGUE: &str = "( { read -r <&2; kill -9 0; } >/dev/null & ); exec 2>&1 99>&1\n";
 
 pub struct Bash {
     group: Group,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     is_new: bool,
+    /// Nothing is written to it. It closes with this process, also in a crash.
+    _lifeline: io::PipeWriter,
 }
 
 #[derive(Clone, Copy)]
@@ -36,23 +41,20 @@ pub enum Ending {
 
 impl Bash {
     pub fn start(folder: &Path, variables: &BTreeMap<OsString, OsString>) -> io::Result<Self> {
+        let (watched, _lifeline) = io::pipe()?;
         let mut command = CommandWrap::with_new("bash", |bash| {
             bash.args(["--noprofile", "--norc"]).current_dir(folder).env_clear().envs(variables);
-            bash.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+            bash.stdin(Stdio::piped()).stdout(Stdio::piped());
         });
-        // A session has a group of its own and no terminal, so a prompt for a password fails at once.
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessSession);
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        let mut group = Group(command.spawn()?);
-        let pipes = group.0.stdin().take().zip(group.0.stdout().take());
+        command.command_mut().stderr(watched);
+        let mut group = Group::start(command)?;
+        let pipes = group.child.stdin().take().zip(group.child.stdout().take());
         let (input, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { group, input, output: BufReader::new(output), is_new: true })
+        Ok(Self { group, input, output: BufReader::new(output), is_new: true, _lifeline })
     }
 
     pub fn if_alive(mut self) -> Option<Self> {
-        matches!(self.group.0.inner_mut().try_wait(), Ok(None)).then_some(self)
+        matches!(self.group.child.inner_mut().try_wait(), Ok(None)).then_some(self)
     }
 
     /// Hands `show` the output line by line, with one line break too many at its end.
@@ -64,7 +66,7 @@ impl Bash {
         // After an open quote, bash reads `{` as a plain word until it has seen another line break.
         let script = format!(
             "{prologue}builtin eval -- '{word}' </dev/null 99>&-\n\n\
-             {{ builtin printf '\\n{mark}%d\\n' $? >&99; }} 2>/dev/null\n"
+             {{ builtin printf '\\n{mark}%d\\n' $? >&99; builtin set +eu; }} 2>/dev/null\n"
         );
 
         let Self { group, input, output, .. } = self;
@@ -79,7 +81,7 @@ impl Bash {
                     Some(status) => return Ok(Ending::Command(status)),
                     None => is_closed = true,
                 },
-                status = group.0.inner_mut().wait() => break status?,
+                status = group.child.inner_mut().wait() => break status?,
             }
         };
         group.kill();
@@ -107,20 +109,4 @@ async fn until_mark(
         tokio::task::coop::consume_budget().await;
     }
     Ok(None)
-}
-
-/// The shell and all that it has started. To kill only the shell would leave a looping test running.
-struct Group(Box<dyn ChildWrapper>);
-
-impl Group {
-    fn kill(&mut self) {
-        // This fails only if none of them is left.
-        _ = self.0.start_kill();
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
-    }
 }

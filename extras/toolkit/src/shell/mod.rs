@@ -1,6 +1,7 @@
 //! The tool that runs commands.
 
 mod bash;
+mod group;
 mod output;
 
 use std::collections::BTreeMap;
@@ -25,8 +26,8 @@ const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH TMPDIR TZ USER \
 /// approval unless a hook allows it. A call is `serial` and `outbound`, and has a `timeout` of ten
 /// minutes unless the agent lists another.
 ///
-/// The shell starts with the first command. It ends, with all that it has started, when a call is
-/// cancelled or times out, when the model restarts it, and when this value is dropped.
+/// The shell starts with the first command. It ends, with its whole process group, when a call is
+/// cancelled or times out, when the model restarts it, and when this value or this process is gone.
 ///
 /// ```
 /// use indelible::prelude::*;
