@@ -55,6 +55,8 @@ pub struct Coder {
     pub permissions: Permissions,
 }
 
+pub type Chat = Session<Coder>;
+
 impl Coder {
     /// Runs the project's tests. You can read on while they run.
     #[tool]

@@ -16,118 +16,83 @@ mod screen;
 mod script;
 mod terminal;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use clap::Parser;
 use indelible::prelude::*;
-use indelible::{BoxError, Call, FileStore};
+use indelible::{BoxError, Call};
 
-use crate::agent::Coder;
+use crate::agent::{Chat, Coder};
 use crate::options::Options;
 use crate::terminal::Terminal;
 
-fn main() -> Result<(), BoxError> {
+#[tokio::main]
+async fn main() {
     let options = Options::parse();
     let mut terminal = Terminal::new(options.yes || !(options.live || options.interactive));
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = match options.dir.clone() {
-        Some(dir) => runtime.block_on(live(options, &dir, &mut terminal)),
-        None => runtime.block_on(simulated(options, &mut terminal)),
-    };
-    // A read of stdin cannot be cancelled, so only the calls are given time to end.
-    runtime.shutdown_timeout(Duration::from_millis(200));
+    let result = run(options, &mut terminal).await;
     if let Err(error) = &result {
         terminal.screen.say(&format!("error: {error}"));
     }
+    // Returning would wait for a read of stdin that Ctrl-C has left behind.
     std::process::exit(result.is_err().into());
 }
 
-async fn live(options: Options, dir: &Path, terminal: &mut Terminal) -> Result<(), BoxError> {
-    let store = options.store.join("live");
-    std::fs::create_dir_all(&store)?;
-    let is_inside = |store: PathBuf| dir.canonicalize().is_ok_and(|dir| store.starts_with(dir));
-    // A model that could write its own journal could approve its own calls.
-    if options.session.is_some() && is_inside(store.canonicalize()?) {
-        return Err("sessions would be stored inside the project; choose a --store".into());
+async fn run(mut options: Options, terminal: &mut Terminal) -> Result<(), BoxError> {
+    if let Some(dir) = &options.dir {
+        return work(dir, &Client::from_env()?, &options, terminal).await;
     }
-    let chat = open(dir, &Client::from_env()?, &FileStore::new(store), &options).await?;
-    work(chat, terminal, &options, None).await
-}
-
-async fn simulated(options: Options, terminal: &mut Terminal) -> Result<(), BoxError> {
     terminal.screen.say("The model is a script, so nothing is paid. The tools and tests are real.");
-    let options = Options { test: script::TESTS.into(), ..options };
-    let (store, scratch) = (FileStore::new(options.store.join("simulated")), tempfile::tempdir()?);
-    let dir = match &options.session {
-        Some(id) => script::project_beside(&store.path(id)?),
-        None => scratch.path().join("calendar"),
-    };
-    if !dir.exists() {
-        script::copy_project(&dir)?;
-    }
+    options.test = script::TESTS.into();
+    let scratch = tempfile::tempdir()?;
+    let dir = script::project(options.journal()?.as_deref(), scratch.path())?;
+    let sim = script::simulator(options.interactive);
+    work(&dir, &sim.client(), &options, terminal).await?;
 
-    let sim = script::simulator(Duration::from_secs(options.interactive.into()));
-    let chat = open(&dir, &sim.client(), &store, &options).await?;
-    work(chat, terminal, &options, Some(script::TASK)).await?;
-
-    let (mismatches, rejections) = (sim.stats().mismatches(), sim.stats().rejections());
-    terminal
-        .screen
-        .say(&format!("Simulator: {mismatches} prefix mismatches, {rejections} rejections."));
+    let (edits, refused) = (sim.stats().mismatches(), sim.stats().rejections());
+    terminal.screen.say(&format!("Simulator: {edits} prefix mismatches, {refused} rejections."));
     if !options.interactive {
-        let tests = project::coder(&dir, &options, None)?.run_tests(&Call::for_test()).await;
+        let tests = project::coder(&dir, &options)?.run_tests(&Call::for_test()).await;
         tests.map_err(|output| format!("the sample's tests still fail:\n{output}"))?;
     }
     Ok(())
 }
 
-async fn open(
+/// Does what the options ask, and tells what the session has used, even after a failure.
+async fn work(
     dir: &Path,
     client: &Client,
-    store: &FileStore,
     options: &Options,
-) -> Result<Session<Coder>, BoxError> {
-    let journal = options.session.as_deref().map(|id| store.path(id)).transpose()?;
-    let coder = project::coder(dir, options, journal.as_deref())?;
+    terminal: &mut Terminal,
+) -> Result<(), BoxError> {
+    let coder = project::coder(dir, options)?;
+    for fault in coder.skills.skipped() {
+        terminal.screen.say(&format!("A skill is left out: {fault}"));
+    }
     let mut chat = match &options.session {
-        Some(id) => coder.open(client, store, id).await?,
+        Some(id) => coder.open(client, &options.store(), id).await?,
         None => coder.start(client),
     };
     chat.limit_cost(options.limit)?;
-    Ok(chat)
-}
 
-/// Does what the options ask, and tells what the session has used, even after a failure.
-async fn work(
-    mut chat: Session<Coder>,
-    terminal: &mut Terminal,
-    options: &Options,
-    default_task: Option<&str>,
-) -> Result<(), BoxError> {
-    for fault in chat.agent().skills.skipped() {
-        terminal.screen.say(&format!("A skill is left out: {fault}"));
-    }
     let (task, is_new) = (options.task.as_deref(), chat.transcript().is_empty() && chat.is_idle());
-    let result = match task.or(default_task.filter(|_| is_new)) {
+    let result = match task.or((is_new && !options.live).then_some(script::TASK)) {
         _ if options.interactive => prompt::run(&mut chat, terminal, task).await,
         None if is_new => Err("give a task, or --interactive".into()),
         task => plan_and_edit(&mut chat, terminal, task).await,
     };
 
     let usage = chat.usage();
-    let (requests, read, cost) =
-        (usage.requests(), usage.cache_read(), usage.cost().unwrap_or(0.0));
-    let input = read + usage.cache_write() + usage.input();
-    terminal.screen.say(&format!(
-        "\nSession: {requests} requests, {read} of {input} input tokens from the cache, ${cost:.4}."
-    ));
+    let (read, cost) = (usage.cache_read(), usage.cost().unwrap_or(0.0));
+    let (requests, input) = (usage.requests(), read + usage.cache_write() + usage.input());
+    let cached = format!("{read} of {input} input tokens from the cache");
+    terminal.screen.say(&format!("\nSession: {requests} requests, {cached}, ${cost:.4}."));
     result.and(chat.close().await.map_err(Into::into))
 }
 
 /// A stored session goes on from wherever it stopped.
 async fn plan_and_edit(
-    chat: &mut Session<Coder>,
+    chat: &mut Chat,
     terminal: &mut Terminal,
     task: Option<&str>,
 ) -> Result<(), BoxError> {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use indelible::{Error, FileStore};
+
 /// A coding agent that plans, then edits. Without --live, a script stands in for the model and
 /// fixes a sample project.
 #[derive(clap::Parser)]
@@ -48,3 +50,13 @@ pub struct Options {
 }
 
 const STORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/coder");
+
+impl Options {
+    pub fn store(&self) -> FileStore {
+        FileStore::new(self.store.join(if self.live { "live" } else { "simulated" }))
+    }
+
+    pub fn journal(&self) -> Result<Option<PathBuf>, Error> {
+        self.session.as_deref().map(|id| self.store().path(id)).transpose()
+    }
+}

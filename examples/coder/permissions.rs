@@ -6,16 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
 /// With these, a rule covers any arguments. Those of `git clean` or `git push` matter too much.
-const ROUTINE: [&str; 8] = [
-    "cargo build",
-    "cargo check",
-    "cargo clippy",
-    "cargo test",
-    "git diff",
-    "git log",
-    "git status",
-    "npm test",
-];
+const ROUTINE: &str = "cargo build,cargo check,cargo clippy,cargo test,git diff,git log,npm test";
 
 pub struct Permissions {
     rules: Mutex<BTreeSet<String>>,
@@ -51,11 +42,8 @@ pub fn rule(tool: &str, input: &str) -> String {
     // Anything that bash would interpret could hide a second command.
     let is_plain = line.chars().all(|c| c.is_ascii_alphanumeric() || " -_./=:,@+".contains(c));
     let start = Vec::from_iter(line.split_whitespace().take(2)).join(" ");
-    if is_plain && ROUTINE.contains(&&*start) {
-        format!("each `{start}`")
-    } else {
-        format!("`{line}`")
-    }
+    let is_routine = is_plain && ROUTINE.split(',').any(|routine| routine == start);
+    if is_routine { format!("each `{start}`") } else { format!("`{line}`") }
 }
 
 pub fn command(tool: &str, input: &str) -> Option<String> {

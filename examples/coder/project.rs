@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::{env, fs};
 
-use indelible::mcp::Mcp;
+use indelible::mcp::{Http, Mcp, McpBuilder};
 use indelible::{BoxError, Instruction};
 use indelible_toolkit::{Editor, Shell, Skills};
 use serde::Deserialize;
@@ -13,8 +13,6 @@ use serde::Deserialize;
 use crate::agent::Coder;
 use crate::options::Options;
 use crate::permissions::Permissions;
-
-const TOOLCHAIN: [&str; 3] = ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
 
 #[derive(Deserialize)]
 struct Configuration {
@@ -32,17 +30,21 @@ struct Server {
     headers: BTreeMap<String, String>,
 }
 
-/// A stored session keeps its permissions, and the record of what it has read, beside its `journal`.
-pub fn coder(root: &Path, options: &Options, journal: Option<&Path>) -> Result<Coder, BoxError> {
-    let mut editor = Editor::open(root)?;
-    if let Some(journal) = journal {
-        editor = editor.remember_in(journal.with_extension("reads"))?;
+/// A stored session keeps its permissions, and the record of what it has read, beside its journal.
+pub fn coder(root: &Path, options: &Options) -> Result<Coder, BoxError> {
+    let (mut editor, journal) = (Editor::open(root)?, options.journal()?);
+    if let Some(journal) = &journal {
+        let (real, reads) = (root.canonicalize()?, journal.with_extension("reads"));
+        editor = editor.remember_in(&reads)?;
+        // A model that could write its own journal could approve its own calls.
+        if reads.canonicalize()?.starts_with(&real) {
+            return Err("sessions would be stored inside the project; choose a --store".into());
+        }
         // What was allowed for one project must not hold for another.
-        let (file, root) =
-            (journal.with_extension("root"), root.canonicalize()?.display().to_string());
+        let (file, real) = (journal.with_extension("root"), real.display().to_string());
         match fs::read_to_string(&file) {
-            Ok(own) if own != root => return Err(format!("the session belongs to {own}").into()),
-            _ => fs::write(file, root)?,
+            Ok(own) if own != real => return Err(format!("the session belongs to {own}").into()),
+            _ => fs::write(file, real)?,
         }
     }
     // To choose the project is to trust its instructions.
@@ -50,7 +52,8 @@ pub fn coder(root: &Path, options: &Options, journal: Option<&Path>) -> Result<C
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         text => Some(Instruction::trusted(text?)),
     };
-    let toolchain = || TOOLCHAIN.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+    let toolchain = ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+    let toolchain = || toolchain.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
     let configured = |file: &Path| servers(file).map_err(|it| format!("{}: {it}", file.display()));
     Ok(Coder {
         root: root.to_owned(),
@@ -69,13 +72,11 @@ pub fn coder(root: &Path, options: &Options, journal: Option<&Path>) -> Result<C
 fn servers(file: &Path) -> Result<Vec<Mcp>, BoxError> {
     let text = fs::read_to_string(file)?;
     let Configuration { servers } = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let with_header = |it: McpBuilder<Http>, (name, value)| it.header(name, value);
     let build = |(name, Server { command, args, env, url, headers })| {
         let server = match (command, url) {
             (Some(command), None) => Mcp::command(command, args).envs(env).quiet().build()?,
-            (None, Some(url)) => headers
-                .iter()
-                .fold(Mcp::http(url), |it, (key, text)| it.header(key, text))
-                .build()?,
+            (None, Some(url)) => headers.into_iter().fold(Mcp::http(url), with_header).build()?,
             _ => return Err(format!("`{name}` needs either a `command` or a `url`").into()),
         };
         Ok(server.prefix(&format!("{name}_")))

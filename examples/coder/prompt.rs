@@ -1,16 +1,15 @@
 //! `--interactive`: a prompt. Every command here appends to the conversation.
 
 use indelible::BoxError;
-use indelible::prelude::*;
 
-use crate::agent::Coder;
-use crate::terminal::{Terminal, Typed, is_command};
+use crate::agent::{Chat, Coder};
+use crate::terminal::{Terminal, is_command};
 
 const HELP: &str = "Type a request, or /plan, /edit, /model opus|sonnet, /effort low|medium|high|max, \
     /continue, /quit.\nWhile the model works, a line interrupts it with your words, and Ctrl-C stops it.";
 
 pub async fn run(
-    chat: &mut Session<Coder>,
+    chat: &mut Chat,
     terminal: &mut Terminal,
     task: Option<&str>,
 ) -> Result<(), BoxError> {
@@ -21,30 +20,25 @@ pub async fn run(
     if task.is_some() {
         turn(chat, terminal, task).await;
     }
-    loop {
-        let line = match terminal.read(&label(chat)).await? {
-            Typed::Line(line) => line,
-            Typed::CtrlC => continue,
-            Typed::End => return Ok(()),
-        };
+    while let Some(line) = terminal.read(&label(chat)).await? {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
-            ["/quit"] => return Ok(()),
+            ["/quit"] => break,
             ["/plan"] => chat.enter(Coder::MODES.plan),
             ["/edit"] => chat.enter(Coder::MODES.edit),
             ["/model", name] if let Some(model) = Coder::MODELS.get(name) => chat.set_model(model),
             ["/effort", name] if let Some(it) = Coder::EFFORT.get(name) => chat.set_effort(it),
-            ["/continue"] if chat.is_idle() => terminal.screen.say("No turn is unfinished."),
             ["/continue"] => turn(chat, terminal, None).await,
             _ if is_command(&line) => terminal.screen.say(HELP),
             _ => turn(chat, terminal, Some(&line)).await,
         }
         chat.save().await?;
     }
+    Ok(())
 }
 
 /// Such as `[12k of 1000k tokens, $0.08] opus plan/high> `.
-pub fn label(chat: &Session<Coder>) -> String {
+pub fn label(chat: &Chat) -> String {
     let (used, window) = (chat.context_tokens(), chat.context_window().unwrap_or_default());
     let (used, window) = (used.div_ceil(1000), window / 1000);
     let (cost, model) = (chat.usage().cost().unwrap_or_default(), chat.model().name());
@@ -54,7 +48,7 @@ pub fn label(chat: &Session<Coder>) -> String {
 }
 
 /// However a turn ends, the session can go on.
-async fn turn(chat: &mut Session<Coder>, terminal: &mut Terminal, input: Option<&str>) {
+async fn turn(chat: &mut Chat, terminal: &mut Terminal, input: Option<&str>) {
     if let Err(error) = terminal.turn(chat, input).await {
         terminal.screen.say(&format!("  ({error})"));
     }

@@ -14,30 +14,34 @@ const SOURCE: &str = "src/lib.rs";
 const EDITOR: &str = "str_replace_based_edit_tool";
 const BUG: &str = "&& year % 100 != 0";
 const FIX: &str = "&& (year % 100 != 0 || year % 400 == 0)";
+const FILES: [(&str, &str); 5] = [
+    ("Cargo.toml", include_str!("project/manifest.toml")),
+    (SOURCE, include_str!("project/lib.rs")),
+    (".gitignore", "/target\n"),
+    ("AGENTS.md", "The crate has no dependencies. Keep it so.\n"),
+    (".agents/skills/dates/SKILL.md", include_str!("project/skill.md")),
+];
 
-pub fn copy_project(to: &Path) -> io::Result<()> {
-    for (path, text) in [
-        ("Cargo.toml", include_str!("project/manifest.toml")),
-        (SOURCE, include_str!("project/lib.rs")),
-        (".gitignore", "/target\n"),
-        ("AGENTS.md", "The crate has no dependencies. Keep it so.\n"),
-        (".agents/skills/dates/SKILL.md", include_str!("project/skill.md")),
-    ] {
-        let file = to.join(path);
-        file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::write(file, text)?;
+/// A copy of the project: in `scratch`, or beside the journal of a stored session.
+pub fn project(journal: Option<&Path>, scratch: &Path) -> io::Result<PathBuf> {
+    let journal =
+        journal.map_or(scratch.join("calendar"), Path::to_owned).with_extension("project");
+    // The linker takes `%` in a path for a placeholder.
+    let name = journal.file_name().unwrap_or_default().to_string_lossy().replace('%', "+");
+    let root = journal.with_file_name(name);
+    for (file, text) in FILES.map(|(path, text)| (root.join(path), text)) {
+        if !file.exists() {
+            file.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| fs::write(file, text))?;
+        }
     }
-    Ok(())
+    Ok(root)
 }
 
-/// Where a stored session keeps its copy. The linker takes `%` in a path for a placeholder.
-pub fn project_beside(journal: &Path) -> PathBuf {
-    let name = journal.file_stem().unwrap_or_default().to_string_lossy().replace('%', "+");
-    journal.with_file_name(name + ".project")
-}
-
-/// Each reply stops for `pause` after it has begun, which leaves a person time for Ctrl-C.
-pub fn simulator(pause: Duration) -> Simulator {
+/// If it `dawdles`, each reply stops for a second, which leaves a person time to interrupt.
+pub fn simulator(dawdles: bool) -> Simulator {
+    let pause = Duration::from_secs(dawdles.into());
     Simulator::with(move |request| answer(request).fault(Fault::pings_after(1, pause)))
 }
 
@@ -46,7 +50,10 @@ fn answer(request: &Request) -> Answer {
     let offers = |name| request.offered().iter().any(|tool| tool == name);
     let test = || Answer::call("run_tests", "{}");
 
-    let Some(result) = request.tool_results().last().filter(|_| !has_new_input(request)) else {
+    // After a cancellation, the results of the old turn arrive together with new words.
+    let said = request.messages().into_iter().rfind(|it| it["role"] == "user").unwrap_or_default();
+    let is_new = said["content"].as_array().into_iter().flatten().any(|it| it["type"] == "text");
+    let Some(result) = request.tool_results().last().filter(|_| !is_new) else {
         return match (offers("explore"), offers(EDITOR)) {
             (false, _) => Answer::call("grep", json!({"pattern": "% 100"})),
             (_, true) => Answer::call(EDITOR, json!({"command": "view", "path": SOURCE})),
@@ -72,12 +79,4 @@ fn answer(request: &Request) -> Answer {
         }
         _ => test(),
     }
-}
-
-/// After a cancellation, the results of the old turn arrive together with new words.
-fn has_new_input(request: &Request) -> bool {
-    let messages = request.messages();
-    let last = messages.iter().rfind(|message| message["role"] == "user");
-    last.and_then(|message| message["content"].as_array()?.last())
-        .is_some_and(|block| block["type"] == "text")
 }

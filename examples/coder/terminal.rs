@@ -4,12 +4,11 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
 
-use indelible::prelude::*;
 use indelible::{BoxError, Error, ErrorKind, PendingCall};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use tokio::{signal::ctrl_c, time::timeout};
 
-use crate::agent::Coder;
+use crate::agent::Chat;
 use crate::permissions::{command, rule};
 use crate::screen::Screen;
 
@@ -21,12 +20,6 @@ pub struct Terminal {
     approves_all: bool,
 }
 
-pub enum Typed {
-    Line(String),
-    CtrlC,
-    End,
-}
-
 impl Terminal {
     pub fn new(approves_all: bool) -> Self {
         let lines = BufReader::new(tokio::io::stdin()).lines();
@@ -34,11 +27,7 @@ impl Terminal {
     }
 
     /// Asks `input`, or without one carries on, until the model is done.
-    pub async fn turn(
-        &mut self,
-        chat: &mut Session<Coder>,
-        mut input: Option<&str>,
-    ) -> Result<(), BoxError> {
+    pub async fn turn(&mut self, chat: &mut Chat, mut input: Option<&str>) -> Result<(), BoxError> {
         // `ask` refuses to pass over a call that waits, as one may after Ctrl-C or a restart.
         for call in chat.pending().iter().filter(|_| input.is_some()) {
             chat.deny(call.id(), "They asked for something else.").await?;
@@ -49,29 +38,22 @@ impl Terminal {
             match ending {
                 // One at a time, so that each diff is of the file as the last edit has left it.
                 Err(error) if error.kind() == ErrorKind::ApprovalNeeded => {
-                    match &chat.pending()[..] {
-                        [call, ..] => self.decide(chat, call).await?,
-                        [] => return Err("an approved call has yet to run: /continue first".into()),
-                    }
+                    let first = chat.pending().into_iter().next();
+                    self.decide(chat, &first.ok_or("a call has yet to run: /continue")?).await?;
                 }
                 ending => return ending.map_err(|error| in_plain_words(&error).into()),
             }
         }
     }
 
-    async fn stream(
-        &mut self,
-        chat: &mut Session<Coder>,
-        input: Option<&str>,
-    ) -> Result<(), Error> {
+    async fn stream(&mut self, chat: &mut Chat, input: Option<&str>) -> Result<(), Error> {
         let handle = chat.handle();
         let mut events = match input {
             Some(input) => chat.ask(input).stream(),
             None => chat.proceed().stream(),
         };
-        // Lines from a pipe were written ahead, so they wait for the prompt.
-        let (mut stop, mut is_stopped, mut listens) =
-            (pin!(ctrl_c()), false, io::stdin().is_terminal());
+        let (mut stop, mut is_stopped) = (pin!(ctrl_c()), false);
+        let mut listens = io::stdin().is_terminal(); // lines from a pipe wait for the prompt
         loop {
             tokio::select! {
                 Ok(()) = &mut stop, if !is_stopped => {
@@ -92,11 +74,7 @@ impl Terminal {
         }
     }
 
-    async fn decide(
-        &mut self,
-        chat: &mut Session<Coder>,
-        call: &PendingCall,
-    ) -> Result<(), BoxError> {
+    async fn decide(&mut self, chat: &mut Chat, call: &PendingCall) -> Result<(), BoxError> {
         let (coder, tool, input) = (chat.agent(), call.name(), call.input());
         let mut is_allowed = coder.permissions.cover(tool, input);
         let shown = match tool {
@@ -118,36 +96,31 @@ impl Terminal {
         self.screen.say(shown.trim_end());
 
         let rule = rule(tool, input);
-        let typed = match self.approves_all || is_allowed {
-            true => Typed::Line("y".into()),
-            false => self.read(&format!("  Allow? [y]es, [N]o, or [a]lways {rule}: ")).await?,
-        };
-        let answer = match typed {
-            Typed::Line(line) if !is_command(&line) => line,
-            Typed::End => String::new(),
-            _ => return Err("the turn was cancelled".into()),
+        let question = format!("  Allow? [y]es, [N]o, or [a]lways {rule}: ");
+        let answer = match self.approves_all || is_allowed {
+            true => "y".into(),
+            false => self.read(&question).await?.unwrap_or_default(),
         };
         match &*answer.to_lowercase() {
             "a" | "always" => coder.permissions.add(rule)?,
             "y" | "yes" => {}
             "" | "n" | "no" => return Ok(chat.deny(call.id(), "Do without it.").await?),
+            _ if is_command(&answer) => return Err("the turn was cancelled".into()),
             _ => return Ok(chat.deny(call.id(), answer).await?),
         }
         Ok(chat.approve(call.id()).await?)
     }
 
-    pub async fn read(&mut self, prompt: &str) -> io::Result<Typed> {
+    /// `None` at the end of input. Ctrl-C counts as a command.
+    pub async fn read(&mut self, prompt: &str) -> io::Result<Option<String>> {
         self.screen.print(prompt);
-        let typed = tokio::select! {
-            Ok(()) = ctrl_c() => Typed::CtrlC,
-            line = self.lines.next_line() => match line? {
-                Some(line) => Typed::Line(self.with_pasted(line).await),
-                None => Typed::End,
-            },
+        let line = tokio::select! {
+            Ok(()) = ctrl_c() => return Ok(Some("/help".into())),
+            line = self.lines.next_line() => line?,
         };
-        self.screen.in_line = !matches!(typed, Typed::Line(_));
-        self.screen.end_line();
-        Ok(typed)
+        let Some(line) = line else { return Ok(None) };
+        self.screen.in_line = false; // the terminal has echoed the line break
+        Ok(Some(self.with_pasted(line).await))
     }
 
     /// At a terminal, lines that come at once are one text.

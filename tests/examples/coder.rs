@@ -296,7 +296,7 @@ fn the_prompt_changes_mode_model_and_effort_and_shows_the_meter() {
     coder.send("a\r\n\n/edit\nb\n/effort xhigh\n/plan\n/effort max\n/model sonnet\nc\n/continue");
     coder.expect("One.\n\n[5").expect("k of 1000k tokens, $0.2").expect("opus edit/low> Two.");
     coder.expect("/effort low|").expect("sonnet plan/max> Three.");
-    coder.expect("No turn is unfinished.").exits(0);
+    coder.expect("the last turn is over").exits(0);
 
     let requests = desk.api.requests();
     let seen = requests.iter().map(|request| {
