@@ -98,7 +98,7 @@ macro_rules! declare {
     (hooked_toiling $name:ident $($keys:tt)*) => {
         declare! {
             seams with
-            [self.kit.toil(background), self.kit.job(background) as long_job, self.kit.read(background, idempotent) as skim]
+            [self.kit.toil(background), self.kit.job(background) as long_job, self.kit.skim(background, idempotent)]
             [toil, long_job, skim]
             $name $($keys)*
         }

@@ -56,7 +56,7 @@ impl Kit {
             (facts.unoffered.contains(&id), "before the model was offered it"),
             (is_gated && !facts.approved.contains(&id), "without approval"),
             (facts.denied.contains(&id), "against a hook"),
-            (name != "read" && runs > 1, "twice"),
+            (!matches!(name, "read" | "skim") && runs > 1, "twice"),
         ];
         let broken = checks.iter().filter(|(broken, _)| *broken);
         facts.violations.extend(broken.map(|(_, how)| format!("{name} ran {how}, as {id}")));
@@ -66,6 +66,13 @@ impl Kit {
     #[tool]
     pub async fn read(&self, bytes: Option<usize>, call: &Call) -> String {
         self.admit("read", call);
+        "größe ".repeat(bytes.unwrap_or(0) / 8)
+    }
+
+    /// Reads in the background.
+    #[tool]
+    pub async fn skim(&self, bytes: Option<usize>, call: &Call) -> String {
+        self.admit("skim", call);
         "größe ".repeat(bytes.unwrap_or(0) / 8)
     }
 

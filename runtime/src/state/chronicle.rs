@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::event::Event;
-use super::fact::Fact;
+use super::fact::{Fact, Phase};
 use super::reply::Reply;
 use super::session::State;
 use super::story;
@@ -46,6 +46,8 @@ pub(crate) struct Chronicle {
     pub events: Vec<StoredEvent>,
     /// What has been spent since a turn last ended.
     usage: Usage,
+    /// Whether the last reply is an answer that has had no `Done` yet.
+    has_answer: bool,
 }
 
 impl Chronicle {
@@ -63,15 +65,18 @@ impl Chronicle {
         match &fact {
             Fact::Spent { usage, .. } => self.usage.add(usage),
             Fact::NotStarted(id) => self.take_back_start(id),
-            Fact::Sealed(seal) => ends_turn = seal.position.next == Next::Rest && !is_summary,
+            Fact::Sealed(seal) => {
+                self.has_answer = seal.position.next == Next::Rest && !is_summary;
+                ends_turn = true;
+            }
+            Fact::Phase(phase) => ends_turn = *phase == Phase::Finished,
             _ => {}
         }
         state.replay(fact)?;
-        // Input that was steered in makes the turn go on.
-        if let Some(answer) =
-            (ends_turn && state.outbox.inputs.is_empty()).then(|| state.last_answer()).flatten()
-        {
-            events.push(Event::Done(Reply::new(answer, std::mem::take(&mut self.usage))));
+        // Input that was steered in makes the turn go on, unless it is retracted.
+        if ends_turn && state.outbox.inputs.is_empty() && std::mem::take(&mut self.has_answer) {
+            let usage = std::mem::take(&mut self.usage);
+            events.extend(state.last_answer().map(|answer| Event::Done(Reply::new(answer, usage))));
         }
         let numbers = (0..NUMBERS_PER_RECORD)
             .map(|n| record.saturating_mul(NUMBERS_PER_RECORD).saturating_add(n));

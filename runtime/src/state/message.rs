@@ -18,10 +18,11 @@ impl State {
         let first: Vec<&Block> = first.collect();
 
         let (mut late, mut words) = (Vec::new(), Vec::new());
+        let unpaired = self.history.unpaired(ended.iter().map(|call| call.id()).collect());
         for (id, result) in ended.iter().filter_map(|call| Some((call.id(), call.result()?))) {
-            match self.history.expects_late_result(id) {
-                true => late.push(background::late(result)),
-                false => words.extend(background::in_words(result)),
+            match unpaired.contains(id) {
+                true => words.extend(background::in_words(result)),
+                false => late.push(background::late(result)),
             }
         }
         let inputs = self.outbox.inputs.iter().take(part.inputs);

@@ -1,6 +1,6 @@
 //! One epoch of a conversation: its prefix and its sealed messages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -322,22 +322,33 @@ impl History {
         self.announced.tools.get(background::WAIT).is_some_and(Known::is_wait)
     }
 
-    /// Whether the API would take a late result for the call `id`: a message says that it runs, and
-    /// the history ends in a reply. Neighbouring user messages count as one.
-    pub fn expects_late_result(&self, id: &str) -> bool {
-        let running = background::running(id);
+    /// Those of the calls `ids` that the API would take no late result for. It takes one if a message
+    /// says that the call runs, and the history ends in a reply. Neighbouring user messages count as one.
+    pub fn unpaired<'a>(&self, mut ids: HashSet<&'a str>) -> HashSet<&'a str> {
         let mut said = self.entries().iter().rev().filter(|it| it.role != Role::System);
-        said.next().is_some_and(|last| last.role == Role::Assistant)
-            && said.any(|it| it.role == Role::User && self.json(it).contains(running.json()))
+        if said.next().is_some_and(|last| last.role == Role::Assistant) {
+            while !ids.is_empty()
+                && let Some(entry) = said.next()
+            {
+                let running = self.progress(entry).filter(|(_, it)| *it == Progress::Running);
+                running.for_each(|(id, _)| _ = ids.remove(&*id));
+            }
+        }
+        ids
     }
 
     /// The ids of the calls in the background that end in the messages from `start` on.
     pub fn late_results(&self, start: usize) -> impl Iterator<Item = String> {
-        let said = self.entries().iter().skip(start).filter(|entry| entry.role == Role::User);
-        said.flat_map(|entry| blocks(self.json(entry))).filter_map(|block| {
+        let all = self.entries().iter().skip(start).flat_map(|entry| self.progress(entry));
+        all.filter(|(_, progress)| *progress != Progress::Running).map(|(id, _)| id)
+    }
+
+    /// What a message says of calls in the background, by their ids.
+    fn progress(&self, entry: &Entry) -> impl Iterator<Item = (String, Progress)> {
+        let json = Some(self.json(entry)).filter(|_| entry.role == Role::User);
+        json.into_iter().flat_map(blocks).filter_map(|block| {
             let result = block.members();
-            let is_late = Progress::of(&result).is_some_and(|it| it != Progress::Running);
-            result.string("tool_use_id").filter(|_| is_late)
+            result.string("tool_use_id").zip(Progress::of(&result))
         })
     }
 
