@@ -127,11 +127,12 @@ impl Content {
             Part::Search(found) => &mut found.texts,
             Part::Media(_) => &mut [],
         });
-        if cut::middle(texts.collect(), limit) {
-            self.parts.retain(
-                |it| !matches!(it, Part::Search(it) if it.texts.iter().all(String::is_empty)),
-            );
-        }
+        let is_cut = cut::middle(texts.collect(), limit);
+        self.parts.retain(|part| match part {
+            Part::Text(text) => !is_blank(text),
+            Part::Search(found) => !(is_cut && found.texts.iter().all(String::is_empty)),
+            Part::Media(_) => true,
+        });
     }
 }
 

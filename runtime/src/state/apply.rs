@@ -12,7 +12,7 @@ use crate::transcript::{Epoch, Next};
 impl State {
     pub fn apply(&mut self, fact: Fact) {
         if let Some(mut missed) = self.missed.take() {
-            missed.extend(story::news(self, &fact));
+            missed.extend(story::news(self, &fact, None));
             self.missed = Some(missed);
         }
         match fact {

@@ -8,7 +8,7 @@ use super::cost_meter::CostMeter;
 use super::event::Event;
 use super::fact::{Fact, LoopState, TurnedDown};
 use super::session::State;
-use super::story;
+use super::story::{self, Output};
 use crate::content::Content;
 use crate::usage::Usage;
 
@@ -62,8 +62,13 @@ impl Ledger {
     }
 
     pub fn commit(&mut self, fact: Fact) {
+        self.commit_with(fact, None);
+    }
+
+    /// `output` is what a `Finished` was made from, which spares reading that back for its event.
+    pub fn commit_with(&mut self, fact: Fact, output: Option<Output>) {
         match (self.audience, &self.state.missed) {
-            (Audience::NextRun, None) if !story::news(&self.state, &fact).is_empty() => {
+            (Audience::NextRun, None) if !story::news(&self.state, &fact, None).is_empty() => {
                 self.record(Fact::InRun(false));
             }
             (Audience::Watchers | Audience::Nobody, Some(missed)) => {
@@ -73,19 +78,19 @@ impl Ledger {
             _ => {}
         }
         if !matches!(fact, Fact::Started(_)) {
-            self.tell(&fact);
+            self.tell(&fact, output);
         }
         self.record(fact);
     }
 
     /// A start is stored before it is certain, and so is told only now that the call `id` runs.
     pub fn launched(&mut self, id: &str) {
-        self.tell(&Fact::Started(id.to_owned()));
+        self.tell(&Fact::Started(id.to_owned()), None);
     }
 
-    fn tell(&mut self, fact: &Fact) {
+    fn tell(&mut self, fact: &Fact, output: Option<Output>) {
         if self.audience == Audience::Watchers {
-            self.events.extend(story::news(&self.state, fact));
+            self.events.extend(story::news(&self.state, fact, output));
         }
     }
 

@@ -11,14 +11,17 @@ use crate::api::{Block, BlockKind, ToolUse};
 use crate::content::Content;
 use crate::transcript::{Message, Role};
 
+/// What a result holds, and whether it is an error.
+pub(crate) type Output = (Content, bool);
+
 /// All that `fact` tells, given the `state` ahead of it.
 pub(super) fn events(state: &State, fact: &Fact) -> Vec<Event> {
     let said = if let Fact::Sealed(seal) = fact { said(state, seal) } else { Vec::new() };
-    said.into_iter().chain(news(state, fact)).collect()
+    said.into_iter().chain(news(state, fact, None)).collect()
 }
 
 /// The same without what a seal's messages say, which a live turn has shown as it came.
-pub(super) fn news(state: &State, fact: &Fact) -> Vec<Event> {
+pub(super) fn news(state: &State, fact: &Fact, output: Option<Output>) -> Vec<Event> {
     let call = |id: &str| state.calls.get(id);
     let event = match fact {
         Fact::Sealed(seal) => return sealed(seal),
@@ -37,9 +40,9 @@ pub(super) fn news(state: &State, fact: &Fact) -> Vec<Event> {
         }),
         Fact::Awaited { id, awaited } => (call(id).filter(|call| !state.is_wait(call)))
             .map(|call| Event::CallWaiting(PendingCall::result(call, awaited.note.clone()))),
-        Fact::Finished { id, result } => {
-            call(id).map(|call| finished(call.tool_use.name.clone(), result))
-        }
+        Fact::Finished { id, result } => call(id).map(|call| {
+            finished(call.tool_use.name.clone(), id.clone(), output.unwrap_or_else(|| read(result)))
+        }),
         Fact::Epoch(epoch) => epoch.head.as_ref().and_then(|(head, _)| compacted(head)),
         Fact::Spent { usage, context } => {
             (!usage.is_empty()).then(|| Event::Spent { usage: usage.clone(), context: *context })
@@ -93,7 +96,8 @@ fn said(state: &State, seal: &Seal) -> Vec<Event> {
             let members = result.members();
             let id = members.string("tool_use_id")?;
             let name = state.history.tool_called(&id)?;
-            (Progress::of(&members) != Some(Progress::Running)).then(|| finished(name, result))
+            (Progress::of(&members) != Some(Progress::Running))
+                .then(|| finished(name, id, read(result)))
         }));
         events.extend((!blocks.is_empty()).then(|| input(state, &blocks)));
     }
@@ -126,7 +130,7 @@ fn sealed(seal: &Seal) -> Vec<Event> {
     let Some(reply) = seal.messages.last() else { return Vec::new() };
     let calls = (!seal.void.is_empty() && reply.unshown == 0).then(|| reply.calls());
     let void = seal.void.iter().zip(calls.into_iter().flatten());
-    let void = void.map(|((_, result), call)| finished(call.name, result));
+    let void = void.map(|((id, result), call)| finished(call.name, id.clone(), read(result)));
     void.chain(seal.restart.then(|| compacted(reply)).flatten()).collect()
 }
 
@@ -134,15 +138,14 @@ fn input(state: &State, blocks: &[Block]) -> Event {
     Event::Input { content: Content::from_blocks(blocks), turn: state.history.position().turns }
 }
 
-fn finished(name: String, result: &Block) -> Event {
+fn finished(name: String, id: String, (output, is_error): Output) -> Event {
+    Event::ToolFinished { id, name, output, is_error }
+}
+
+fn read(result: &Block) -> Output {
     let result = result.members();
     let content: Vec<Block> = result.array("content").into_iter().map(Block::new).collect();
-    Event::ToolFinished {
-        id: result.string("tool_use_id").unwrap_or_default(),
-        name,
-        output: Content::from_blocks(&content),
-        is_error: background::is_error(&result),
-    }
+    (Content::from_blocks(&content), background::is_error(&result))
 }
 
 fn compacted(message: &Message) -> Option<Event> {

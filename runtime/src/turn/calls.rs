@@ -141,7 +141,7 @@ fn finish(ledger: &mut Ledger, id: &str, result: Result<Content, String>, limit:
     }
     output.fit_as_result(limit.unwrap_or(DEFAULT_MAX_RESULT_BYTES));
     let result = call.tool_use.result(&output.blocks(), is_error);
-    ledger.commit(Fact::Finished { id: id.to_owned(), result });
+    ledger.commit_with(Fact::Finished { id: id.to_owned(), result }, Some((output, is_error)));
 }
 
 /// Gives an error to every call that has no result, but for those in the background that have
