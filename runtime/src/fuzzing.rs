@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use sse_core::{SseDecoder, SseEvent};
 
-use crate::agent::plan::Plan;
 use crate::api::Response;
 use crate::journal::{Cursor, Replay, records_of};
 use crate::model::Service;
