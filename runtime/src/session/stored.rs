@@ -14,6 +14,10 @@ use crate::usage::Usage;
 #[derive(Debug)]
 pub struct StoredSession(Replayed);
 
+// An `Event` can hold a boxed error, which would take these away. A stored one never does.
+impl std::panic::UnwindSafe for StoredSession {}
+impl std::panic::RefUnwindSafe for StoredSession {}
+
 impl StoredSession {
     /// Reads the session `id`, even while it is open elsewhere.
     ///
