@@ -83,9 +83,9 @@ impl Round {
         !self.background.is_empty()
     }
 
-    /// Whether calls are queued behind those of their reply that run in the background.
-    pub fn waits_for_room(&self) -> bool {
-        !self.queued.is_empty() && !self.background.is_disjoint(&self.recorded)
+    /// Whether it [is running](Self::is_running), or has calls queued behind its own in the background.
+    pub fn is_under_way(&self) -> bool {
+        self.is_running() || !self.queued.is_empty() && !self.background.is_disjoint(&self.recorded)
     }
 
     pub fn runs(&self, id: &str) -> bool {

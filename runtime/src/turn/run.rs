@@ -141,7 +141,7 @@ impl Run {
             };
         }
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
-        if self.round.is_running() || self.round.waits_for_room() {
+        if self.round.is_under_way() {
             let withdrawn = self.round.withdrawn(ledger.state(), catalog);
             if !withdrawn.is_empty() {
                 return Ok(Some(Step::Recall(withdrawn)));
@@ -149,7 +149,7 @@ impl Run {
             let calls = self.round.dequeue(ledger, plan, catalog);
             if !calls.is_empty() {
                 return Ok(Some(Step::Run(calls)));
-            } else if self.round.is_running() || self.round.waits_for_room() {
+            } else if self.round.is_under_way() {
                 return Ok(Some(Step::Wait));
             }
         }

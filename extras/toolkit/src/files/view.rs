@@ -16,28 +16,27 @@ const LISTED_LEVELS: usize = 2;
 #[derive(Default)]
 pub struct Page {
     lines: Vec<String>,
+    /// Of all that were pushed, also those without room.
     bytes: usize,
-    is_full: bool,
 }
 
 impl Page {
     /// Whether there was room for the line.
     pub fn push(&mut self, line: String) -> bool {
         self.bytes += line.len() + 1;
-        self.is_full = self.bytes > MAX_PAGE_BYTES;
-        if !self.is_full {
+        if !self.is_full() {
             self.lines.push(line);
         }
-        !self.is_full
+        !self.is_full()
     }
 
     pub fn is_full(&self) -> bool {
-        self.is_full
+        self.bytes > MAX_PAGE_BYTES
     }
 
     /// `more` says how to see what had no room.
     pub fn finish(mut self, empty: &str, more: &str) -> String {
-        if self.is_full {
+        if self.is_full() {
             self.lines.push(format!("[There is more. {more}]"));
         }
         if self.lines.is_empty() { empty.to_owned() } else { self.lines.join("\n") }
