@@ -1,4 +1,5 @@
-//! A chat endpoint with server-sent events, durable sessions, and approvals that outlast a restart.
+//! A chat endpoint with server-sent events, for any number of processes on one store. Each takes up
+//! the turns that another has left.
 //!
 //! ```text
 //! cargo run --example server                               # demonstrates itself, on files
@@ -12,18 +13,24 @@
 //! Anyone who can reach the port can read any session and approve any call, so it listens only on
 //! loopback. Put your own authentication in front of the routes.
 
+mod app;
 mod demo;
+mod operator;
 mod routes;
 mod support;
+mod turns;
 
 use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Parser;
 use indelible::sim::Simulator;
 use indelible::{BoxError, Client, FileStore, PostgresStore, Store};
 use tokio::net::TcpListener;
+
+use crate::app::App;
 
 /// A chat endpoint with durable sessions. Without `--serve` it demonstrates itself and exits.
 #[derive(Parser)]
@@ -52,7 +59,7 @@ async fn main() -> ExitCode {
 
 async fn serve(store: &str, port: u16, live: bool) -> Result<(), BoxError> {
     let store: Arc<dyn Store> = if store.contains("://") {
-        Arc::new(PostgresStore::connect(store).await?)
+        Arc::new(PostgresStore::connect(store).await?.lease_time(Duration::from_secs(5)))
     } else {
         Arc::new(FileStore::new(store))
     };
@@ -63,5 +70,7 @@ async fn serve(store: &str, port: u16, live: bool) -> Result<(), BoxError> {
     };
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     println!("Serving with {model} at http://{}", listener.local_addr()?);
-    Ok(axum::serve(listener, routes::router(client, store)).await?)
+    let app = App { client, store };
+    tokio::spawn(turns::recover(app.clone()));
+    Ok(axum::serve(listener, routes::router().merge(operator::router()).with_state(app)).await?)
 }

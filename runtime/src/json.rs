@@ -61,9 +61,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn array(&self, key: &str) -> Vec<&'a str> {
-        let items =
-            self.raw(key).and_then(|json| serde_json::from_str::<Vec<&RawValue>>(json).ok());
-        items.unwrap_or_default().into_iter().map(RawValue::get).collect()
+        self.raw(key).map(items).unwrap_or_default()
     }
 
     pub fn objects(&self, key: &str) -> impl Iterator<Item = Self> + use<'a> {
@@ -113,6 +111,33 @@ impl<'de> Deserialize<'de> for Object<'de> {
 pub(crate) fn kind(json: &str) -> &str {
     let first = json.strip_prefix(r#"{"type":""#).and_then(|rest| rest.split_once('"'));
     first.map_or_else(|| Object::of(json).kind(), |(kind, _)| kind)
+}
+
+/// The items of an array, or none of anything else.
+pub(crate) fn items(json: &str) -> Vec<&str> {
+    let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+    items.into_iter().map(RawValue::get).collect()
+}
+
+/// Cuts valid JSON into its strings, its numbers and words, and each other character.
+pub(crate) fn tokens(mut json: &str) -> impl Iterator<Item = &str> {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '+' | '.');
+    std::iter::from_fn(move || {
+        let mut is_escaped = true;
+        let ends_string = |byte: u8| {
+            let is_end = byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+            is_end
+        };
+        let length = match json.chars().next()? {
+            '"' => json.bytes().position(ends_string).map(|at| at + 1),
+            first if is_word(first) => json.find(|c| !is_word(c)),
+            other => Some(other.len_utf8()),
+        };
+        let token;
+        (token, json) = json.split_at(length.unwrap_or(json.len()));
+        Some(token)
+    })
 }
 
 /// Writes the members of an object, one at a time.

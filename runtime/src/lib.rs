@@ -57,6 +57,7 @@
 //! | `sim` | The Messages API on loopback, for tests |
 //! | `mcp` | Tools from MCP servers |
 //! | `postgres` | Sessions in PostgreSQL |
+//! | `contract` | The checks for a store of your own |
 //! | `bedrock`, `vertex` | Amazon Bedrock and Google Vertex AI |
 //! | `cli` | The `indelible` command |
 
@@ -67,6 +68,9 @@ mod agent;
 mod api;
 mod client;
 mod content;
+#[cfg(feature = "contract")]
+pub mod contract;
+mod eraser;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -124,7 +128,8 @@ pub use error::{BoxError, Error, ErrorKind};
 /// | Steering | `effort(…)`, `modes(…)`, `remind`, `thinking(…)` |
 /// | Limits | `max_tokens`, `max_rounds`, `max_result_bytes`, `max_parallel_calls`, `task_budget` |
 /// | Context | `compact(…)`, `clear_tool_uses(…)`, `clear_thinking(…)`, `cache` |
-/// | Recovery | `on_mismatch`, `on_drift`, `fallback` |
+/// | Storage | `name`, `on_drift` |
+/// | Recovery | `on_mismatch`, `fallback` |
 /// | Requests | `fast`, `threads`, `betas(…)`, `extra` |
 ///
 /// `docs/declaration.md` in the repository describes each of them.
@@ -197,12 +202,12 @@ pub use indelible_macros::tool;
 pub use indelible_macros::toolset;
 #[cfg(feature = "postgres")]
 pub use journal::PostgresStore;
-pub use journal::{FileStore, Lease, Repair, Store, Visit};
+pub use journal::{FileStore, Lease, Letters, Query, Repair, Store, Summary, Visit};
 pub use media::{Document, Image};
 pub use model::Model;
 pub use session::{
-    Agent, Call, Events, Handle, Hooks, OwnedEvents, OwnedTurn, Session, StoredSession, ToolCall,
-    ToolResult, ToolSource, Turn, ValidatedTurn,
+    Agent, Call, Events, Follow, Handle, Hooks, OwnedEvents, OwnedTurn, Rehearsal, Remote, Session,
+    StoredSession, ToolCall, ToolResult, ToolSource, Turn, ValidatedTurn,
 };
 pub use state::{Citation, Drift, Event, Need, PendingCall, Reply, StoredEvent};
 pub use transcript::{Block, MessageRef, Role, Transcript};

@@ -4,8 +4,8 @@ use indelible::ErrorKind;
 use indelible::prelude::*;
 use indelible::sim::{Answer, Fault, Simulator};
 
-use crate::contract::kind;
 use crate::harness::{Clerk, Disk, last, messages, obliging};
+use crate::support::kind;
 
 /// Persists `chat`, and checks that a resumed copy of its journal sends the same next request.
 async fn persist_and_compare<A: Agent>(sim: &Simulator, mut chat: Session<A>, agent: A) {

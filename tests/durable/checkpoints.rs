@@ -8,8 +8,8 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{ErrorKind, FileStore, Instruction, Store, StoredSession};
 
-use crate::contract::{kind, records, records_from_mark, turn_down};
 use crate::harness::{Clerk, Disk, last, obliging};
+use crate::support::{kind, records, records_from_mark, turn_down};
 
 async fn open(sim: &Simulator, disk: &Disk) -> Session<Clerk> {
     Clerk::default().open(&sim.client(), &**disk, "a").await.unwrap()

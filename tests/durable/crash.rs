@@ -7,8 +7,8 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
 use indelible::{Call, ErrorKind, FileStore};
 
-use crate::contract::kind;
 use crate::harness::{Clerk, Disk, call, last};
+use crate::support::kind;
 use crate::workload::{self, Audit, Process, Till, parents_client, signal};
 
 /// Runs `test` again as a child that works on the session `id`.

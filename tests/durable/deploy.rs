@@ -4,8 +4,8 @@ use indelible::prelude::*;
 use indelible::sim::{Request, Simulator};
 use indelible::{Drift, ErrorKind};
 
-use crate::contract::kind;
 use crate::harness::{Disk, last, obliging};
+use crate::support::kind;
 
 /// Tells where an order is.
 #[tool]

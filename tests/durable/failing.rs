@@ -9,8 +9,8 @@ use indelible::sim::Simulator;
 use indelible::{BoxFuture, Error, ErrorKind, FileStore, Lease, Store, StoredSession, Visit};
 use tokio::time::sleep;
 
-use crate::contract::kind;
 use crate::harness::{Clerk, Disk, last, messages, obliging};
+use crate::support::kind;
 
 /// Files that take only so many appends.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::fs;
 use indelible::prelude::*;
 use indelible::{ErrorKind, FileStore, Store, StoredSession};
 
-use crate::contract::{kind, numbered, records, write};
 use crate::harness::{Clerk, Disk, last, messages, obliging, sample};
+use crate::support::{kind, numbered, records, write};
 
 #[tokio::test]
 async fn a_journal_cut_at_any_byte_loses_only_the_torn_record() {

@@ -97,7 +97,7 @@ async fn a_journal_of_format_1_gets_the_new_header_with_its_next_write() {
 
     // The header's checksum covers the records ahead of it.
     disk.put("v1", journal.replacen("Why so late?", "Why so soon?", 1));
-    let error = resume().await.unwrap_err();
+    let error = StoredSession::read(&*disk, "v1").await.unwrap_err();
     let place = format!("line {}: ", JOURNAL.lines().count() + 1);
     assert!(error.kind() == ErrorKind::Journal && error.message().contains(&place), "{error}");
 }

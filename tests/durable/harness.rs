@@ -124,7 +124,13 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
 }
 
 /// The types of record that format 1 lacks.
-pub const SINCE_FORMAT_2: [&str; 17] = [
+pub const SINCE_FORMAT_2: [&str; 23] = [
+    "counts",
+    "inherited",
+    "missed",
+    "profile",
+    "received",
+    "rewound",
     "asked",
     "awaited",
     "checkpoint",

@@ -14,6 +14,5 @@ mod format;
 mod harness;
 mod replaced;
 mod resume;
+mod support;
 mod workload;
-
-contract::suite!(harness::Disk::new());

@@ -5,8 +5,8 @@ use std::fs;
 use indelible::prelude::*;
 use indelible::{ErrorKind, Store, StoredSession};
 
-use crate::contract::{kind, numbered, records};
 use crate::harness::{Clerk, Disk, obliging};
+use crate::support::{kind, numbered, records};
 
 /// Copies `backup` into the journal, as `cp -p` does if its time is that of the journal.
 fn copy_over(disk: &Disk, backup: &str) {

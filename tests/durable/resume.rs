@@ -4,8 +4,8 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{ErrorKind, StoredSession};
 
-use crate::contract::kind;
 use crate::harness::{Clerk, Disk, call, last, messages, obliging};
+use crate::support::kind;
 
 #[tokio::test]
 async fn a_session_reopened_at_every_step_sends_what_one_in_memory_sends() {

@@ -15,6 +15,7 @@ use source::Crate;
 const LAYERS: &[&str] = &[
     "json",
     "api",
+    "eraser",
     "content",
     "error",
     "media",
@@ -31,6 +32,7 @@ const LAYERS: &[&str] = &[
     "mcp",
     "sim",
     // These may import anything. `__private` is `macro_support.rs`.
+    "contract",
     "prelude",
     "__private",
     "fuzzing",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 use std::{env, fs};
 
-use indelible::PostgresStore;
+use indelible::{PostgresStore, agent, tool};
 use tokio_postgres::NoTls;
 
 fn variable(name: &str) -> String {
@@ -103,4 +103,18 @@ impl Schema {
     pub async fn expire_leases(&self) {
         self.run("UPDATE indelible_sessions SET expires = clock_timestamp()").await;
     }
+}
+
+#[agent(
+    model = "claude-opus-5-5",
+    system = "You look after orders.",
+    tools(refund(approve)),
+    effort(high, allow(low))
+)]
+pub struct Cashier;
+
+/// Pays an order back.
+#[tool]
+async fn refund() -> String {
+    "refunded".into()
 }

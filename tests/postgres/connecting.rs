@@ -8,8 +8,9 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
 use indelible::{Error, ErrorKind, PostgresStore, Store};
 
+use crate::cluster::Cashier;
 use crate::cluster::{Schema, folder, password, port};
-use crate::contract::{Cashier, numbered, records, write};
+use crate::support::{numbered, records, write};
 
 /// All that a log could show of an error.
 fn shown(error: &Error) -> String {

@@ -9,7 +9,7 @@ use indelible::sim::{Answer, Simulator};
 use indelible::{ErrorKind, Store};
 
 use crate::cluster::Schema;
-use crate::contract::{kind, numbered, records, write};
+use crate::support::{kind, numbered, records, write};
 
 #[tokio::test]
 async fn a_lease_is_renewed_while_nothing_is_written() {

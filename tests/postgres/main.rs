@@ -2,15 +2,14 @@
 
 mod cluster;
 mod connecting;
-#[path = "../durable/contract.rs"]
 mod contract;
 mod leases;
 mod marks;
 mod outage;
 #[cfg(unix)]
 mod race;
+#[path = "../durable/support.rs"]
+mod support;
 #[cfg(unix)]
 #[path = "../durable/workload.rs"]
 mod workload;
-
-contract::suite!(Box::new(cluster::Schema::new().await.store().await));

@@ -4,8 +4,9 @@ use indelible::prelude::*;
 use indelible::sim::{Answer, Simulator};
 use indelible::{ErrorKind, PostgresStore, Store};
 
+use crate::cluster::Cashier;
 use crate::cluster::Schema;
-use crate::contract::{Cashier, kind, numbered, records, records_from_mark, turn_down};
+use crate::support::{kind, numbered, records, records_from_mark, turn_down};
 
 #[tokio::test]
 async fn tables_without_marks_work_and_get_them_once_their_owner_connects() {

@@ -10,8 +10,9 @@ use indelible::sim::{Answer, Simulator};
 use indelible::{ErrorKind, Store, StoredSession};
 use tokio::sync::{Barrier, Semaphore};
 
+use crate::cluster::Cashier;
 use crate::cluster::{Schema, pg_ctl};
-use crate::contract::{Cashier, kind, numbered, records, write};
+use crate::support::{kind, numbered, records, write};
 
 const HELD: &str = "indelible_sessions WHERE fence IS NOT NULL";
 

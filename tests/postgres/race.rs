@@ -13,7 +13,7 @@ use indelible::{Error, ErrorKind, PostgresStore, Store, StoredSession};
 use tempfile::TempDir;
 
 use crate::cluster::Schema;
-use crate::contract::records;
+use crate::support::records;
 use crate::workload::{self, Audit, Process, Till, parents_client, signal};
 
 const SESSIONS: usize = 50;

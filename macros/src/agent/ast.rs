@@ -10,6 +10,7 @@ use crate::syntax::plain;
 pub struct Agent {
     pub krate: Option<Path>,
     pub fields: Vec<Field>,
+    pub name: Option<Expr>,
     /// The one of `model = …`.
     pub model: Option<Expr>,
     /// Those of `model(…)`, the first one first.

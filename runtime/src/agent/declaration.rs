@@ -14,6 +14,8 @@ use crate::model::{Level, Model, StrictLimits};
 pub struct Declaration {
     /// The struct's name, or `session`.
     pub name: &'static str,
+    /// That of `name = …`, which its sessions are stored with.
+    pub stored_name: Option<&'static str>,
     /// The one that a session starts on.
     pub model: Model,
     /// The entries of `model(…)`, which begin with that one. `model = …` has none.

@@ -7,6 +7,7 @@ use super::declaration::{Declaration, Fallback, Kind, Thinking, ToolDecl, tidy};
 use super::roster::{self, Signatures};
 use super::tool::ToolSpec;
 use crate::api::background;
+use crate::eraser::Eraser;
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object, Writer};
 use crate::model::{Feature, Features, Level, Model, Service};
@@ -88,6 +89,7 @@ impl Plan {
         }
         Prefix {
             system: Arc::clone(&self.system),
+            blocks: None,
             context: Vec::new(),
             tools: entries.collect(),
             effort: first.and_then(|mode| mode.effort).or(declaration.effort),
@@ -110,6 +112,14 @@ impl Plan {
     /// The model with this id, or the first if that is not among them.
     pub fn choice(&self, id: Option<&str>) -> Model {
         *self.models().find(|model| Some(model.id()) == id).unwrap_or(&self.model)
+    }
+
+    /// Whether a request may get the text of `eraser` from the declaration.
+    pub fn holds(&self, eraser: &Eraser<'_>) -> bool {
+        let modes = self.declaration.modes.iter().flat_map(|mode| [mode.instruct, mode.remind]);
+        let mut texts = modes.chain([self.declaration.remind, Some(&*self.system)]).flatten();
+        texts.any(|text| eraser.finds(text))
+            || self.tools.iter().any(|tool| eraser.definition(&tool.definition) != *tool.definition)
     }
 
     pub fn check(&self) -> Result<(), Error> {

@@ -27,6 +27,10 @@ impl Client {
         })
     }
 
+    pub(crate) fn admit_size(&self, what: &str, bytes: usize) -> Result<(), Error> {
+        self.0.platform.spec().admit_size(what, bytes).map_err(|error| error.with_way_on(None))
+    }
+
     /// Whether the platform takes the images and documents in `content`.
     pub(crate) fn admit(&self, content: &Content) -> Result<(), Error> {
         let spec = self.0.platform.spec();

@@ -2,8 +2,9 @@
 
 use super::record::{Cursor, Entry, damaged};
 use super::store::{Store, check_id};
+use super::summary::Summary;
 use crate::error::{Error, ErrorKind};
-use crate::state::{Chronicle, Fact, Seal, State};
+use crate::state::{Chronicle, Fact, Seal, State, StoredEvent};
 use crate::transcript::History;
 
 #[derive(Debug, Default)]
@@ -46,6 +47,13 @@ impl JournalEnd {
     }
 }
 
+impl Replayed {
+    /// `None` if the journal is empty.
+    pub(super) fn summary(&self, id: &str) -> Option<Summary> {
+        (!self.end.is_empty()).then(|| Summary::of(id, &self.state, &self.end.cursor))
+    }
+}
+
 impl Replay {
     /// Also keeps the [`Past`].
     pub fn with_past() -> Self {
@@ -53,7 +61,7 @@ impl Replay {
     }
 
     /// Reads no more than the present state needs.
-    pub async fn latest(store: &dyn Store, id: &str) -> Result<Replayed, Error> {
+    pub async fn latest(store: &(impl Store + ?Sized), id: &str) -> Result<Replayed, Error> {
         check_id(id)?;
         let mut replay = Self { from_mark: true, ..Self::default() };
         match store.read_from_mark(id, &mut |record| replay.take(record)).await {
@@ -68,10 +76,22 @@ impl Replay {
     }
 
     /// Reads and verifies every record.
-    pub async fn read(mut self, store: &dyn Store, id: &str) -> Result<Replayed, Error> {
+    pub async fn read(
+        mut self,
+        store: &(impl Store + ?Sized),
+        id: &str,
+    ) -> Result<Replayed, Error> {
         check_id(id)?;
         let torn = store.read(id, &mut |record| self.take(record)).await?;
         Ok(self.finish(torn))
+    }
+
+    /// Takes out the events so far, and forgets the epochs that have ended.
+    pub fn take_events(&mut self) -> impl Iterator<Item = StoredEvent> {
+        self.past.iter_mut().flat_map(|past| {
+            past.epochs.clear();
+            past.chronicle.events.drain(..)
+        })
     }
 
     pub fn finish(self, torn: u64) -> Replayed {
@@ -95,13 +115,19 @@ impl Replay {
         applied.map_err(|why| damaged(self.end.cursor.records(), why))
     }
 
-    fn apply(&mut self, fact: Fact) -> Result<(), &'static str> {
+    fn apply(&mut self, mut fact: Fact) -> Result<(), &'static str> {
+        fact.take_effects().into_iter().try_for_each(|effect| self.apply(effect))?;
         let Some(Past { epochs, chronicle }) = &mut self.past else {
             return self.state.replay(fact);
         };
         match &fact {
             // An epoch that keeps every message is the same conversation, to a reader.
             Fact::Epoch(epoch) if epoch.keep != (0..self.state.history.len()) => {
+                epochs.push(self.state.history.clone());
+            }
+            Fact::Rewound(turns)
+                if self.state.end_of_turn(*turns) < Some(self.state.history.len()) =>
+            {
                 epochs.push(self.state.history.clone());
             }
             Fact::Sealed(seal) if seal.restart => {

@@ -33,7 +33,8 @@ pub trait Agent: Declared {
     ///
     /// [`Busy`](crate::ErrorKind::Busy) while it is open elsewhere,
     /// [`Journal`](crate::ErrorKind::Journal) if it is damaged or of a newer format,
-    /// [`Drift`](crate::ErrorKind::Drift) under `on_drift = error`, and the store's errors.
+    /// [`Drift`](crate::ErrorKind::Drift) under `on_drift = error` or if an agent of another `name`
+    /// has stored it, and the store's errors.
     fn open<'a>(
         self,
         client: &Client,

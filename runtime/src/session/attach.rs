@@ -1,11 +1,15 @@
 //! Binding a session to a journal: a stored one, or a new one.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::core::Core;
-use super::{closing, lingering};
+use super::{closing, guard, lingering};
 use crate::agent::declaration::OnDrift;
 use crate::error::{Error, ErrorKind};
-use crate::journal::{Journal, JournalEnd, Lease, Replay, Store};
-use crate::state::Build;
+use crate::journal::{Journal, JournalEnd, Lease, Letter, Replay, Store, not_found};
+use crate::state::{Build, Drift, Phase, State};
+use crate::turn::{Change, Input};
 
 impl Core {
     /// Takes over the stored session `id` in place of this new one.
@@ -16,31 +20,59 @@ impl Core {
         self.torn = stored.torn;
         if stored.end.is_empty() {
             return match create {
-                true => self.store_in(Journal::new(lease, stored.end), id).await,
+                true => self.store_in(Journal::new(id, lease, stored.end), id).await,
                 false => Err(not_found(id)),
             };
         }
 
-        let running = Build::of(self.machine.plan());
-        self.drift = stored.state.build.iter().flat_map(|build| build.drift_to(&running)).collect();
-        if self.machine.plan().declaration.on_drift == OnDrift::Error && !self.drift.is_empty() {
-            let drift: Vec<String> = self.drift.iter().map(ToString::to_string).collect();
-            let message = format!(
-                "since the session {id:?} last ran, {}; open it with that declaration, or declare \
-                 `on_drift = append`",
-                drift.join(", ")
-            );
-            return Err(Error::new(ErrorKind::Drift, message));
-        }
+        self.drift = self.drift_from(&stored.state);
+        self.check_opens(id, &stored.state)?;
         let stragglers = lingering::CALLS.find(&lingering::key(id, &stored.state));
         self.calls = stragglers.into_iter().next_back().unwrap_or_default();
         self.machine = self.machine.branch(stored.state, None);
-        self.keep(Journal::new(lease, stored.end), id);
+        self.keep(Journal::new(id, lease, stored.end), id).await;
+        self.collect_letters().await;
         // Whether a call waits for approval is for its tool to say, and format 1 stores no listing.
         if self.machine.has_unlisted_calls() {
             self.list_all().await;
         }
+        self.report_holds();
         Ok(())
+    }
+
+    pub fn drift_from(&self, stored: &State) -> Vec<Drift> {
+        let running = Build::of(self.machine.plan());
+        stored.build.iter().flat_map(|build| build.drift_to(&running)).collect()
+    }
+
+    /// Fails if the running build is not to have the `stored` session, from which it has drifted.
+    pub fn check_opens(&self, id: &str, stored: &State) -> Result<(), Error> {
+        let declaration = self.machine.plan().declaration;
+        let message = match stored.profile.agent.as_deref().zip(declaration.stored_name) {
+            Some((theirs, ours)) if theirs != ours => {
+                format!("the session {id:?} belongs to the agent `{theirs}`, and this is `{ours}`")
+            }
+            _ if declaration.on_drift == OnDrift::Error && !self.drift.is_empty() => {
+                let drift: Vec<String> = self.drift.iter().map(ToString::to_string).collect();
+                format!(
+                    "since the session {id:?} last ran, {}; open it with that declaration, or declare \
+                     `on_drift = append`",
+                    drift.join(", ")
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Drift, message))
+    }
+
+    /// A turn that died just ahead of asking for an approval would keep its call from every query.
+    fn report_holds(&mut self) {
+        let state = self.machine.state();
+        if state.phase == Phase::Running {
+            let recorded: HashSet<String> = state.pending().map(|it| it.id().to_owned()).collect();
+            let unreported = guard::pending(&self.machine).filter(|it| !recorded.contains(it.id()));
+            self.machine.handle(Input::Unreported(unreported.collect()));
+        }
     }
 
     pub async fn persist(&mut self, store: &dyn Store, id: &str) -> Result<(), Error> {
@@ -52,25 +84,32 @@ impl Core {
         let lease = lease(store, id).await?;
         let taken = format!("the id {id:?} is taken; choose another, or delete that session");
         store.read(id, &mut |_| Err(Error::new(ErrorKind::Busy, &taken))).await?;
-        self.store_in(Journal::new(lease, JournalEnd::default()), id).await
+        self.store_in(Journal::new(id, lease, JournalEnd::default()), id).await
     }
 
     /// Writes the whole state to a new journal.
     async fn store_in(&mut self, mut journal: Journal, id: &str) -> Result<(), Error> {
-        let facts = self.screen_inbox().await.state().facts();
-        journal.write(facts).await?;
-        self.keep(journal, id);
+        let state = self.screen_inbox().await.state();
+        journal.write(state.facts(), state).await?;
+        self.machine.note_snapshot();
+        self.keep(journal, id).await;
         Ok(())
     }
 
-    fn keep(&mut self, journal: Journal, id: &str) {
+    async fn keep(&mut self, mut journal: Journal, id: &str) {
+        let inbox = Arc::clone(&self.inbox);
+        let deliver = move |it: Letter| inbox.push(Change::Letter(it.id, Box::new(it.change)));
+        journal.listen(self.machine.state(), Box::new(deliver)).await;
         (self.journal, self.id) = (Some(journal), Some(id.to_owned()));
         self.machine.make_durable();
     }
-}
 
-pub(super) fn not_found(id: &str) -> Error {
-    Error::new(ErrorKind::NotFound, format!("the store has no session {id:?}; `open` creates one"))
+    /// Queues what any `Remote` has sent up to now.
+    pub async fn collect_letters(&self) {
+        if let Some(journal) = &self.journal {
+            journal.collect().await;
+        }
+    }
 }
 
 /// A session that this process is still closing is not busy, only late.

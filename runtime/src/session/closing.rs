@@ -110,7 +110,7 @@ impl Closing {
 /// Stores the facts of a machine that is between runs.
 pub(super) async fn save(machine: &mut Machine, journal: &mut Journal) -> Result<(), Error> {
     let Some(Output::Store(facts)) = machine.poll() else { return Ok(()) };
-    let stored = journal.write(facts).await;
+    let stored = journal.write(facts, machine.state()).await;
     machine.handle(Input::Stored(stored.clone()));
     stored
 }

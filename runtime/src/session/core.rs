@@ -105,7 +105,7 @@ impl Core {
     }
 
     pub fn is_tainted(&self) -> bool {
-        self.machine.state().tainted
+        self.machine.state().is_tainted()
             || self.caller.iter().map(|it| &it.taint).chain([&self.taint]).any(Taint::is_set)
     }
 
@@ -190,17 +190,20 @@ impl Core {
 
     /// Looks at the machine as it will be once it has what handles have queued, if no hook objects.
     pub fn preview<T>(&self, look: impl FnOnce(&Machine) -> T) -> T {
-        let queued = self.queued().into_iter().map(|change| intake::admit(&self.client, change));
-        let inputs: Vec<Input> = queued.chain(self.overdue().map(Input::Clock)).collect();
-        if inputs.is_empty() {
+        let (queued, overdue) = (self.queued(), self.overdue());
+        if queued.is_empty() && overdue.is_none() {
             return look(&self.machine);
         }
         let mut copy = self.machine.branch(self.machine.state().clone(), None);
-        inputs.into_iter().for_each(|input| copy.handle(input));
+        queued
+            .into_iter()
+            .for_each(|change| copy.handle(intake::admit(&copy, &self.client, change)));
+        overdue.into_iter().for_each(|now| copy.handle(Input::Clock(now)));
         look(&copy)
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
+        self.collect_letters().await;
         self.screen_inbox().await;
         self.store().await
     }

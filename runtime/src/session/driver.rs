@@ -98,7 +98,7 @@ impl Driver<'_, '_> {
             match machine.poll() {
                 Some(Output::Store(facts)) => {
                     if let Some(journal) = journal {
-                        let written = journal.write(facts).await;
+                        let written = journal.write(facts, machine.state()).await;
                         self.next_write =
                             written.is_err().then(|| after(WRITE_AGAIN, Input::WriteAgain));
                         machine.handle(Input::Stored(written));
@@ -253,7 +253,10 @@ impl Driver<'_, '_> {
     }
 
     fn setting(&self) -> Setting {
-        Setting { session_id: self.core.id.clone(), is_tainted: self.core.machine.state().tainted }
+        Setting {
+            session_id: self.core.id.clone(),
+            is_tainted: self.core.machine.state().is_tainted(),
+        }
     }
 
     fn consult(&self, calls: Vec<Launch>) -> BoxFuture<'static, Input> {

@@ -5,6 +5,7 @@ use super::typed::Session;
 use crate::error::{Error, ErrorKind};
 use crate::journal::Store;
 use crate::state::Drift;
+use crate::turn::Change;
 
 /// Storage.
 impl<A: Agent> Session<A> {
@@ -49,6 +50,19 @@ impl<A: Agent> Session<A> {
             closing.await.map_err(stopped)??;
         }
         refusal.map_or(Ok(()), Err)
+    }
+
+    /// Gives the session a label that a [`Query`](crate::Query) finds it by, in place of any with that
+    /// `key`. An empty `value` removes it. It is stored like any queued change, and forks inherit it.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`] for more than 16 labels, a key that is empty, has a `=` or exceeds 64
+    /// bytes, a value of more than 256, or a control character.
+    pub fn label(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        let profile = self.core.drain_inbox().state().profile.labelled(key, value)?;
+        self.core.change(Change::Profile(profile.into()));
+        Ok(())
     }
 
     /// The id that the session is stored under.

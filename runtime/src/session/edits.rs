@@ -53,7 +53,7 @@ pub trait AddMessage {}
 
 #[diagnostic::on_unimplemented(
     message = "the history of a session cannot be cut",
-    label = "use `compact()`, go back with `fork_at(turn)`, or start a new session"
+    label = "use `compact()`, go back with `rewind(turn)`, or start a new session"
 )]
 pub trait Shorten {}
 

@@ -9,6 +9,8 @@ use std::task::Poll;
 use crate::agent::arguments::Arguments;
 use crate::agent::tool::{Executor, ToolSpec};
 use crate::json::Object;
+use crate::state::PendingCall;
+use crate::turn::Machine;
 
 pub(super) type Panic = Box<dyn Any + Send>;
 
@@ -38,4 +40,25 @@ pub(super) fn panicked(payload: &Panic) -> String {
         Some(message) => format!("The tool panicked: {message}"),
         None => "The tool panicked.".into(),
     }
+}
+
+/// The calls that wait. A turn answers a call with unreadable arguments itself, but may have been interrupted before
+/// that, and a deploy may have changed the tool.
+pub(super) fn pending(machine: &Machine) -> impl Iterator<Item = PendingCall> {
+    let readable = machine
+        .pending()
+        .filter(|(call, tool)| tool.is_none_or(|tool| check(tool, call.input()).is_ok()));
+    readable.map(|(call, _)| call)
+}
+
+/// Why the call `id` cannot run with the arguments that a person has given.
+pub(super) fn check_approved(machine: &Machine, id: &str, input: &str) -> Result<(), String> {
+    let tool = machine.tool_of(id).ok_or_else(|| "Its tool cannot be listed.".to_owned());
+    let checked = tool.and_then(|tool| check(tool, input));
+    checked.map_err(|why| format!("the call cannot run with that. {why}"))
+}
+
+/// Arguments as a form or a file gives them.
+pub(super) fn trimmed(input: &str) -> String {
+    input.trim_start_matches('\u{feff}').trim().to_owned()
 }

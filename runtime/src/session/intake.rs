@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use super::declared::Dispatch;
 use super::tool_call::ToolCall;
-use super::{chain, runner};
+use super::{chain, guard, runner};
 use crate::BoxFuture;
 use crate::client::Client;
 use crate::content::Content;
+use crate::error::Error;
+use crate::state::Need;
 use crate::turn::{Change, Input, Machine};
 
 pub(super) struct Intake {
@@ -27,7 +29,7 @@ impl Intake {
 
     /// Other changes do not wait behind a hook: a withdrawal has to bind at once.
     pub fn receive(&mut self, machine: &mut Machine, change: Change) {
-        let has_content = match &change {
+        let has_content = match change.opened() {
             Change::Steer(input) | Change::Interrupt(input) => !input.is_blank(),
             change => is_result(change),
         };
@@ -38,7 +40,7 @@ impl Intake {
                 if is_about_tools(&change) && self.has_result() {
                     self.unscreened.push_back(change.clone());
                 }
-                machine.handle(admit(&self.client, change));
+                machine.handle(admit(machine, &self.client, change));
             }
         }
     }
@@ -61,32 +63,16 @@ impl Intake {
         machine: &Machine,
         session_id: Option<&str>,
     ) -> Option<BoxFuture<'static, Input>> {
-        let change = self.unscreened.front()?.clone();
+        let queued = self.unscreened.front()?;
+        let (letter, change) = (queued.letter(), queued.opened().clone());
         let call = match &change {
             Change::Supply { id, .. } => call_under_way(machine, session_id, id),
             _ => None,
         };
         let (agent, client) = (Arc::clone(&self.agent), self.client.clone());
         Some(Box::pin(async move {
-            let screened = match (change, call) {
-                (Change::Steer(input), _) => {
-                    chain::before_input(&*agent, input).await.map(Change::Steer)
-                }
-                (Change::Interrupt(input), _) => {
-                    chain::before_input(&*agent, input).await.map(Change::Interrupt)
-                }
-                (Change::Supply { id, result, at }, Some(call)) => {
-                    let result = chain::after_call(&*agent, &call, result).await;
-                    Ok(Change::Supply { id, result, at })
-                }
-                // Should the call start meanwhile, it gets nothing that the hooks have not seen.
-                (Change::Supply { id, .. }, None) => return Input::Stray(id),
-                (change, _) => Ok(change),
-            };
-            match screened {
-                Ok(change) => admit(&client, change),
-                Err(refusal) => Input::Blocked(refusal.message().to_owned()),
-            }
+            let screened = screen(&*agent, change, call).await;
+            from_sender(letter, screened.map_or_else(|refusal| refusal, |it| sendable(&client, it)))
         }))
     }
 
@@ -112,9 +98,18 @@ impl Intake {
         }
     }
 
-    /// Gives up all that the hooks have not seen, and returns the input among it.
+    /// Gives up the input among them, but for that of letters.
+    pub fn retract_input(&mut self) {
+        self.unscreened.retain(|change| !matches!(change, Change::Steer(_) | Change::Interrupt(_)));
+    }
+
+    /// Gives up all that the hooks have not seen, and returns the input among it. A letter is not this
+    /// process's to give up.
     pub fn retract(&mut self) -> Option<Content> {
-        let inputs = self.unscreened.drain(..).filter_map(|change| match change {
+        let (letters, own): (VecDeque<_>, _) =
+            self.unscreened.drain(..).partition(|it| it.letter().is_some());
+        self.unscreened = letters;
+        let inputs = own.into_iter().filter_map(|change| match change {
             Change::Steer(input) | Change::Interrupt(input) => Some(input),
             _ => None,
         });
@@ -123,15 +118,66 @@ impl Intake {
 }
 
 fn is_result(change: &Change) -> bool {
-    matches!(change, Change::Supply { .. })
+    matches!(change.opened(), Change::Supply { .. })
 }
 
 fn is_about_tools(change: &Change) -> bool {
     matches!(change, Change::Tool(..) | Change::Enter(_))
 }
 
+/// What the hooks make of `change`. `call` is the one that it has a result for.
+async fn screen(
+    agent: &dyn Dispatch,
+    change: Change,
+    call: Option<ToolCall>,
+) -> Result<Change, Input> {
+    let blocked = |refusal: Error| Input::Blocked(refusal.message().to_owned());
+    match (change, call) {
+        (Change::Steer(input), _) => {
+            chain::before_input(agent, input).await.map(Change::Steer).map_err(blocked)
+        }
+        (Change::Interrupt(input), _) => {
+            chain::before_input(agent, input).await.map(Change::Interrupt).map_err(blocked)
+        }
+        (Change::Supply { id, result, at }, Some(call)) => {
+            Ok(Change::Supply { id, result: chain::after_call(agent, &call, result).await, at })
+        }
+        // Should the call start meanwhile, it gets nothing that the hooks have not seen.
+        (Change::Supply { id, .. }, None) => Err(Input::Stray(id)),
+        (change, _) => Ok(change),
+    }
+}
+
+/// What the machine gets for a change that no hook has to see.
+pub(super) fn admit(machine: &Machine, client: &Client, change: Change) -> Input {
+    let Change::Letter(letter, change) = change else { return sendable(client, change) };
+    // A `Remote` does not know the tool.
+    if let Change::Approve { id, input: Some(input) } = &*change
+        && machine.need(id) == Some(Need::Approval)
+        && guard::check_approved(machine, id, input).is_err()
+    {
+        return Input::Letter(
+            letter,
+            Err(format!("the call {id:?} cannot run with the approved arguments")),
+        );
+    }
+    from_sender(Some(letter), sendable(client, *change))
+}
+
+/// What becomes of a letter is stored, so it has none of a hook's words, which may quote the input.
+fn from_sender(letter: Option<u64>, input: Input) -> Input {
+    let Some(letter) = letter else { return input };
+    let change = match input {
+        Input::Change(change) => Ok(change),
+        Input::Unsendable(error) => Err(error.message().to_owned()),
+        Input::Stray(id) => Err(format!("the call {id:?} does not wait for its result")),
+        _ => Err("a hook has refused the input".into()),
+    };
+    Input::Letter(letter, change)
+}
+
 /// What the platform could never take does not get into the journal.
-pub(super) fn admit(client: &Client, change: Change) -> Input {
+fn sendable(client: &Client, change: Change) -> Input {
     match change {
         Change::Steer(ref input) | Change::Interrupt(ref input) => {
             match client.admit_input(input) {
@@ -159,7 +205,7 @@ pub(super) fn call_under_way(
         tool: machine.tool_of(id).cloned(),
         input: call.input().to_owned(),
         session_id: session_id.map(str::to_owned),
-        is_tainted: machine.state().tainted,
+        is_tainted: machine.state().is_tainted(),
         is_approved: call.is_approved() || call.terms.gate.is_held(),
     })
 }

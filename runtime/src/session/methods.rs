@@ -153,42 +153,6 @@ impl<A: Agent> Session<A> {
     }
 }
 
-/// Branches.
-impl<A: Agent> Session<A> {
-    /// A copy in memory that shares the agent, and goes its own way from here. Its thinking stays
-    /// valid, and it reads the same cache. Approvals do not carry over.
-    #[must_use]
-    pub fn fork(&self) -> Self {
-        let fork = self.branch(self.state().fork());
-        self.core.queued().into_iter().for_each(|change| fork.core.inbox.push(change));
-        fork
-    }
-
-    /// Like [`fork`](Self::fork), from the end of the first `turn` turns, with the mode, tools,
-    /// effort and instructions of that moment. See [`Transcript::turns`].
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::NotFound`] if that turn has not finished, or a summary has replaced it.
-    pub fn fork_at(&self, turn: usize) -> Result<Self, Error> {
-        let state =
-            self.core.preview(|machine| machine.state().fork_at(turn)).ok_or_else(|| {
-                let turns = self.transcript().turns();
-                let why =
-                    if turn > turns { "it has not finished" } else { "a summary has replaced it" };
-                Error::new(
-                    ErrorKind::NotFound,
-                    format!("cannot fork at turn {turn} of {turns}: {why}"),
-                )
-            })?;
-        Ok(self.branch(state))
-    }
-
-    fn branch(&self, state: State) -> Self {
-        Self { core: Box::new(self.core.branch(state)), agent: Arc::clone(&self.agent) }
-    }
-}
-
 /// Read-outs. They show queued changes as made.
 impl<A: Agent> Session<A> {
     /// The messages that the model has answered.

@@ -4,20 +4,25 @@
 mod agent;
 mod call;
 mod events;
+mod follow;
 mod handle;
 mod hooks;
+mod rehearsal;
+mod remote;
 mod source;
 mod stored;
 mod tool_call;
 mod typed;
 
 // The methods of a session.
+mod branches;
 mod durable;
 mod edits;
 mod methods;
 mod owned_turn;
 mod pin;
 mod subagent;
+mod transfer;
 mod turn;
 mod waiting;
 
@@ -48,9 +53,12 @@ pub use call::Call;
 pub(crate) use declared::plan;
 pub use declared::{Bound, Declared, Dispatch, ToolFuture};
 pub use events::{Events, OwnedEvents};
+pub use follow::Follow;
 pub use handle::Handle;
 pub use hooks::{AnyHooks, Hooks};
 pub use owned_turn::OwnedTurn;
+pub use rehearsal::Rehearsal;
+pub use remote::Remote;
 pub use source::{Sources, ToolSource};
 pub use stored::StoredSession;
 pub use tool_call::{ToolCall, ToolResult};

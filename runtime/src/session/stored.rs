@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::attach::not_found;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::journal::{Replay, Replayed, Store, salvage};
-use crate::state::StoredEvent;
+use crate::journal::{Replay, Replayed, Store, not_found, salvage};
+use crate::state::{PendingCall, StoredEvent};
 use crate::transcript::Transcript;
 use crate::usage::Usage;
+use crate::wire;
 
 /// A stored session as it was at one moment. Reading it takes no lease, no agent and no client.
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl StoredSession {
         Transcript(&self.0.state.history)
     }
 
-    /// The transcript as it was ahead of each compaction, oldest first, and then as it is.
+    /// The transcript as it was ahead of each compaction or rewind, oldest first, and then as it is.
     pub fn epochs(&self) -> impl Iterator<Item = Transcript<'_>> {
         self.0.past.epochs.iter().map(Transcript).chain([self.transcript()])
     }
@@ -72,6 +72,20 @@ impl StoredSession {
         self.0.state.waiting_input()
     }
 
+    /// The calls that its last turn has left waiting for a person, or for their results. An answer from
+    /// a [`Remote`](crate::Remote) shows once a holder has stored it. A journal of format 1 does not
+    /// say which calls wait.
+    #[must_use]
+    pub fn pending(&self) -> Vec<PendingCall> {
+        self.0.state.pending().collect()
+    }
+
+    /// See [`Session::export`](crate::Session::export).
+    #[must_use]
+    pub fn export(&self) -> String {
+        wire::export(&self.0.state, self.model().unwrap_or_default())
+    }
+
     /// See [`Session::is_idle`](crate::Session::is_idle).
     #[must_use]
     pub fn is_idle(&self) -> bool {
@@ -82,6 +96,12 @@ impl StoredSession {
     #[must_use]
     pub fn usage(&self) -> &Usage {
         &self.0.state.usage
+    }
+
+    /// The part of that which it has inherited as a fork, and which the original counts too.
+    #[must_use]
+    pub fn inherited_usage(&self) -> &Usage {
+        &self.0.state.inherited
     }
 
     /// The id of the model that is chosen, or else of the one that its declaration starts on.

@@ -63,7 +63,7 @@ impl Subagents {
 
 /// If the machine or any of these has the mark, all get it.
 pub(super) fn spread<'a>(machine: &mut Machine, marks: impl Iterator<Item = &'a Taint> + Clone) {
-    if machine.state().tainted || marks.clone().any(Taint::is_set) {
+    if machine.state().is_tainted() || marks.clone().any(Taint::is_set) {
         marks.for_each(Taint::set);
         machine.handle(Input::Tainted);
     }

@@ -62,6 +62,10 @@ impl TurnSpec {
     ) -> Result<Outcome, Error> {
         let span = trace::turn(&core.machine, &core.client, core.id.as_deref());
         let content = core.client.traces_content();
+        // It may be for an answer that was just sent. `ask` takes its input before it waits for anything.
+        if let Goal::Proceed = self.goal {
+            core.collect_letters().await;
+        }
         let admitted =
             self.screen(core).instrument(span.clone()).await.and_then(|()| self.admit(core));
         let outcome = match (admitted, self.goal) {

@@ -15,21 +15,14 @@ impl<A: Agent> Session<A> {
     #[must_use]
     pub fn status(&self) -> Status {
         self.core.preview(|machine| {
-            let (pending, status): (Vec<_>, _) = (pending(machine).collect(), machine.status());
-            // A result for a call in the background holds nothing up.
-            let is_awaited = |call: &PendingCall| !call.is_detached || status == Status::Idle;
-            match pending.iter().any(|call| call.needs() == Need::Approval) {
-                true => Status::AwaitingApproval,
-                false if pending.iter().any(is_awaited) => Status::AwaitingResult,
-                false => status,
-            }
+            Status::of(machine.state(), &guard::pending(machine).collect::<Vec<_>>())
         })
     }
 
     /// The calls that wait for a person, or for their results.
     #[must_use]
     pub fn pending(&self) -> Vec<PendingCall> {
-        self.core.preview(|machine| pending(machine).collect())
+        self.core.preview(|machine| guard::pending(machine).collect())
     }
 
     /// Lets a pending call run at the next [`proceed`](Self::proceed).
@@ -53,13 +46,11 @@ impl<A: Agent> Session<A> {
     ///
     /// Also [`ErrorKind::InvalidInput`] if the tool cannot read them; nothing has changed then.
     pub async fn approve_with(&mut self, id: &str, input: impl Into<String>) -> Result<(), Error> {
-        let input = input.into().trim_start_matches('\u{feff}').trim().to_owned();
+        let input = guard::trimmed(&input.into());
         let machine = self.core.screen_results().await;
         expect(machine, id, Need::Approval)?;
-        let tool = machine.tool_of(id).ok_or_else(|| "Its tool cannot be listed.".to_owned());
-        tool.and_then(|tool| guard::check(tool, &input)).map_err(|why| {
-            Error::new(ErrorKind::InvalidInput, format!("the call cannot run with that. {why}"))
-        })?;
+        guard::check_approved(machine, id, &input)
+            .map_err(|why| Error::new(ErrorKind::InvalidInput, why))?;
         self.answer(Change::Approve { id: id.to_owned(), input: Some(input) }).await
     }
 
@@ -114,7 +105,11 @@ impl<A: Agent> Session<A> {
 
 /// Fails unless the call `id` waits for just that.
 fn expect(machine: &Machine, id: &str, wanted: Need) -> Result<(), Error> {
-    let message = match (machine.need(id), wanted) {
+    expect_need(machine.need(id), id, wanted)
+}
+
+pub(super) fn expect_need(need: Option<Need>, id: &str, wanted: Need) -> Result<(), Error> {
+    let message = match (need, wanted) {
         (Some(need), _) if need == wanted => return Ok(()),
         (Some(Need::Approval), _) => format!("the call {id:?} has not run; `approve` or `deny` it"),
         (Some(Need::Result), _) => {
@@ -128,13 +123,4 @@ fn expect(machine: &Machine, id: &str, wanted: Need) -> Result<(), Error> {
         }
     };
     Err(Error::new(ErrorKind::NotFound, message))
-}
-
-/// A turn answers a call with unreadable arguments itself, but may have been interrupted before
-/// that, and a deploy may have changed the tool.
-fn pending(machine: &Machine) -> impl Iterator<Item = PendingCall> {
-    let readable = machine
-        .pending()
-        .filter(|(call, tool)| tool.is_none_or(|tool| guard::check(tool, call.input()).is_ok()));
-    readable.map(|(call, _)| call)
 }

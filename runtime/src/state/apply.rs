@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use super::calls::OpenCall;
-use super::fact::{ContextSize, Fact, Phase, Seal, SentBack, TurnOptions};
+use super::fact::{ContextSize, Fact, Phase, Receipt, Seal, SentBack, TurnOptions};
 use super::reply::SealedAnswer;
 use super::session::State;
-use super::story;
+use super::{profile, story};
 use crate::transcript::{Epoch, Next};
 
+/// How many letters a session remembers. It is more than a holder takes out of an inbox at once.
+pub(crate) const REMEMBERED_LETTERS: usize = 256;
+
 impl State {
-    pub fn apply(&mut self, fact: Fact) {
+    pub fn apply(&mut self, mut fact: Fact) {
+        fact.take_effects().into_iter().for_each(|effect| self.apply(effect));
         if let Some(mut missed) = self.missed.take() {
             missed.extend(story::news(self, &fact, None));
             self.missed = Some(missed);
@@ -31,7 +35,10 @@ impl State {
                     lasting.map(|text| text.len()).chain(reminders).sum::<usize>();
                 self.turn_settings.values_mut().for_each(|(_, count)| *count = kept.min(*count));
             }
-            Fact::Input(blocks) => self.outbox.inputs.extend(blocks),
+            Fact::Input(blocks) => {
+                self.entitle(|| profile::title_of(&blocks));
+                self.outbox.inputs.extend(blocks);
+            }
             Fact::InputDropped(blocks) => {
                 let dropped = self.outbox.inputs.iter().take(blocks);
                 self.dropped_bytes += dropped.map(|block| block.json().len()).sum::<usize>();
@@ -39,9 +46,12 @@ impl State {
                 if self.is_idle() {
                     self.options = TurnOptions::default();
                 }
+                self.forget_title_if_empty();
             }
             Fact::Options(options) => self.options = options,
             Fact::Phase(phase) => {
+                self.counts.starts = (self.counts.starts)
+                    .wrapping_add((phase == Phase::Running && !self.phase.is_under_way()).into());
                 self.phase = phase;
                 if phase == Phase::Finished {
                     (self.options, self.undelivered) = (TurnOptions::default(), None);
@@ -49,11 +59,11 @@ impl State {
             }
             Fact::Terms { id, terms } => self.calls.set_terms(&id, terms),
             Fact::Awaited { id, awaited } => self.calls.await_result(&id, awaited),
-            Fact::Tainted => self.tainted = true,
+            Fact::Tainted(since) => self.taint = Some(since),
             Fact::LastAnswer(answer) => {
                 self.last_answer = Some(Arc::new(SealedAnswer::of(&answer)))
             }
-            Fact::Asked { .. } => {}
+            Fact::Asked { id, reason } => self.calls.ask(&id, reason),
             Fact::Detached(call) => self.calls.detach(call),
             Fact::Approved(id) => self.calls.approve(&id),
             Fact::Started(id) => self.calls.set_started(&id, true),
@@ -69,9 +79,23 @@ impl State {
             Fact::Summarized(summary) => self.summary = summary,
             Fact::Thread(thread) => self.thread = thread,
             Fact::ThinkingDropped(paths) => self.dropped_thinking.extend(paths),
-            Fact::Spent { usage, .. } => self.usage.add(&usage),
+            Fact::Spent { usage, .. } => {
+                [&mut self.usage, &mut self.own_usage].into_iter().for_each(|sum| sum.add(&usage))
+            }
+            Fact::Inherited(usage) => {
+                [&mut self.usage, &mut self.inherited].into_iter().for_each(|sum| sum.add(&usage))
+            }
+            Fact::Profile(profile) => self.profile = profile,
+            Fact::Rewound(turns) => self.rewind(turns),
+            Fact::Received(Receipt { letter, .. }) => {
+                let letters = &mut self.counts.letters;
+                letters.push(letter);
+                drop_first(letters, letters.len().saturating_sub(REMEMBERED_LETTERS));
+            }
+            Fact::Counts(counts) => self.counts = counts,
+            Fact::Missed(events) => self.missed = Some(events),
             Fact::InRun(in_run) => self.missed = (!in_run).then(Vec::new),
-            Fact::Checkpoint(_) => self.dropped_bytes = 0,
+            Fact::Checkpoint(_) => (self.dropped_bytes, self.is_newly_compacted) = (0, false),
         }
         if !self.has_begun() {
             self.note_settings(0);
@@ -82,7 +106,21 @@ impl State {
         self.turn_settings.insert(turns, (Arc::clone(&self.controls), self.instructions.len()));
     }
 
+    fn entitle(&mut self, title: impl FnOnce() -> Option<String>) {
+        if let Some(title) = self.profile.title.is_none().then(title).flatten() {
+            Arc::make_mut(&mut self.profile).title = Some(title);
+        }
+    }
+
+    /// A title goes with the input that it was made from.
+    pub(super) fn forget_title_if_empty(&mut self) {
+        if self.history.len() == 0 {
+            Arc::make_mut(&mut self.profile).title = profile::title_of(&self.outbox.inputs);
+        }
+    }
+
     fn seal(&mut self, seal: Seal) {
+        self.entitle(|| profile::title_in(&seal.messages));
         let user = seal.user.as_ref().map(|it| self.user_message(it, true));
         let (inputs, late) = seal.user.as_ref().map_or((0, 0), |user| (user.inputs, user.late));
         if seal.user.as_ref().is_some_and(|user| !user.extra.is_empty()) {
@@ -108,7 +146,14 @@ impl State {
         if seal.restart {
             let keep = self.history.len().saturating_sub(1)..self.history.len();
             self.begin(self.history.keeping(keep));
+            self.note_summary();
         }
+    }
+
+    /// A summary may draw on every message that there is, also on those that are kept behind it.
+    fn note_summary(&mut self) {
+        (self.counts.summarized, self.is_newly_compacted) = (self.history.len(), true);
+        self.taint = self.taint.and(Some(0));
     }
 
     fn begin(&mut self, epoch: Epoch) {
@@ -116,7 +161,12 @@ impl State {
             self.rewrites += 1;
             self.summary = None;
         }
+        let has_summary = epoch.head.is_some();
         self.history = self.history.succeed(epoch);
+        self.counts.summarized = self.counts.summarized.min(self.history.len());
+        if has_summary {
+            self.note_summary();
+        }
         let detached = self.calls.detached().iter().map(|call| call.id().to_owned());
         self.call_ids = self.history.calls().map(|call| call.id).chain(detached).collect();
         if self.history.position().next != Next::Calls {

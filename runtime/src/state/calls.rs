@@ -20,6 +20,8 @@ pub(crate) struct OpenCall {
     pub terms: Terms,
     /// Whether it goes on in the background.
     pub is_detached: bool,
+    /// Whether it has been reported as needing approval since it last started, and for what reason.
+    pub asked: Option<Option<String>>,
 }
 
 /// What hooks and people have settled about a call, short of approving it.
@@ -159,6 +161,12 @@ impl Calls {
         self.find(id).into_iter().for_each(|call| call.set_approved(true));
     }
 
+    pub(super) fn ask(&mut self, id: &str, reason: Option<String>) {
+        if let Some(call) = self.find(id) {
+            call.asked = Some(reason);
+        }
+    }
+
     /// An approval was for the old terms.
     pub(super) fn set_terms(&mut self, id: &str, terms: Terms) {
         if let Some(call) = self.find(id) {
@@ -185,6 +193,7 @@ impl Calls {
     pub(super) fn set_started(&mut self, id: &str, started: bool) {
         if let Some(call) = self.find(id).filter(|call| call.result().is_none()) {
             let approved = call.is_approved();
+            call.asked.take_if(|_| started);
             call.state = match started {
                 true => CallState::Started { approved },
                 false => CallState::Requested { approved },
@@ -194,7 +203,7 @@ impl Calls {
 
     pub(super) fn finish(&mut self, id: &str, result: Block) {
         if let Some(call) = self.find(id) {
-            call.state = CallState::Done { result, ran: call.has_started() };
+            (call.state, call.asked) = (CallState::Done { result, ran: call.has_started() }, None);
         }
         if let Some(index) = self.detached.iter().position(|call| call.id() == id) {
             self.detached[index..].rotate_left(1);
@@ -210,7 +219,7 @@ impl Calls {
 impl OpenCall {
     fn new(tool_use: ToolUse) -> Self {
         let state = CallState::Requested { approved: false };
-        Self { tool_use, state, terms: Terms::default(), is_detached: false }
+        Self { tool_use, state, terms: Terms::default(), is_detached: false, asked: None }
     }
 
     pub fn id(&self) -> &str {
@@ -231,6 +240,15 @@ impl OpenCall {
 
     pub fn deadline(&self) -> Option<u64> {
         self.awaited()?.deadline
+    }
+
+    /// Whether it is recorded as needing approval, and for what reason.
+    pub fn hold(&self) -> Option<Option<&String>> {
+        match (&self.asked, &self.terms.gate) {
+            (Some(reason), _) => Some(reason.as_ref()),
+            (None, Gate::Held(reason)) if !self.has_started() => Some(reason.as_ref()),
+            (None, _) => None,
+        }
     }
 
     /// Whether it has started, and has no result yet.

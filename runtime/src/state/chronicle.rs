@@ -48,6 +48,8 @@ pub(crate) struct Chronicle {
     usage: Usage,
     /// Whether the last reply is an answer that has had no `Done` yet.
     has_answer: bool,
+    /// The number of the next event. A record can hold several facts.
+    next: u64,
 }
 
 impl Chronicle {
@@ -69,7 +71,12 @@ impl Chronicle {
                 self.has_answer = seal.position.next == Next::Rest && !is_summary;
                 ends_turn = true;
             }
-            Fact::Phase(phase) => ends_turn = *phase == Phase::Finished,
+            Fact::Phase(phase) => {
+                ends_turn = *phase == Phase::Finished;
+                let by = phase.stopped_by().filter(|_| state.phase.stopped_by().is_none());
+                events.extend(by.map(|by| Event::Stopped { by }));
+            }
+            Fact::Rewound(_) => self.has_answer = false,
             _ => {}
         }
         state.replay(fact)?;
@@ -78,13 +85,12 @@ impl Chronicle {
             let usage = std::mem::take(&mut self.usage);
             events.extend(state.last_answer().map(|answer| Event::Done(Reply::new(answer, usage))));
         }
-        let numbers = (0..NUMBERS_PER_RECORD)
-            .map(|n| record.saturating_mul(NUMBERS_PER_RECORD).saturating_add(n));
-        self.events.extend(numbers.zip(events).map(|(number, event)| StoredEvent {
-            number,
-            time,
-            event,
-        }));
+        let first = record.saturating_mul(NUMBERS_PER_RECORD);
+        let numbers = self.next.max(first)..first.saturating_add(NUMBERS_PER_RECORD);
+        for (number, event) in numbers.zip(events) {
+            self.next = number + 1;
+            self.events.push(StoredEvent { number, time, event });
+        }
         Ok(())
     }
 

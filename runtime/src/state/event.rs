@@ -6,7 +6,7 @@ use super::pending::PendingCall;
 use super::reply::{Citation, Reply};
 use crate::api::Refusal;
 use crate::content::Content;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::usage::Usage;
 
 /// Something that happened in a session. A turn [streams](crate::Turn::stream) these, beginning with
@@ -29,7 +29,7 @@ pub enum Event {
         /// The input.
         content: Content,
         /// How many turns were finished before it, which is what
-        /// [`fork_at`](crate::Session::fork_at) takes to go back to there.
+        /// [`rewind`](crate::Session::rewind) and [`fork_at`](crate::Session::fork_at) take to go back to there.
         turn: usize,
     },
     /// The oldest input that has no answer is given up: it was turned down, or retracted.
@@ -37,6 +37,13 @@ pub enum Event {
     InputDropped {
         /// The input.
         content: Content,
+    },
+    /// The session has [gone back](crate::Session::rewind). Take back each `Input` whose `turn` is at
+    /// least this one, with all that has come of it but its cost.
+    #[non_exhaustive]
+    Rewound {
+        /// How many turns are left.
+        turn: usize,
     },
     /// What the model writes from here on belongs to another reply than any before.
     ReplyStarted,
@@ -142,6 +149,12 @@ pub enum Event {
         /// The id that it was given for.
         id: String,
     },
+    /// A message from a [`Remote`](crate::Remote) has had no effect.
+    #[non_exhaustive]
+    RemoteIgnored {
+        /// Why.
+        reason: String,
+    },
     /// The request failed and will be sent again.
     #[non_exhaustive]
     Retrying {
@@ -227,6 +240,15 @@ pub enum Event {
         usage: Usage,
         /// The tokens in the context, if this is for a reply in a turn.
         context: Option<u64>,
+        /// Whether it was spent by the session that this one is a fork of, and so is counted there.
+        inherited: bool,
+    },
+    /// The turn has failed, or was cancelled. Only a stored session tells this, since a live turn ends
+    /// with the error itself.
+    #[non_exhaustive]
+    Stopped {
+        /// The kind of that error.
+        by: ErrorKind,
     },
     /// The model has finished. This is the last event of a turn.
     Done(Reply),

@@ -27,6 +27,7 @@ fn parts(event: &Event) -> (&'static str, Value) {
         Input { content, turn } => ("input", json!({ "content": content, "turn": turn })),
         InputDropped { content } => ("input_dropped", json!({ "content": content })),
         InputBlocked { reason } => ("input_blocked", json!({ "reason": reason })),
+        Rewound { turn } => ("rewound", json!({ "turn": turn })),
         ReplyStarted => ("reply_started", json!({})),
         Text(text) => ("text", json!({ "text": text })),
         Thinking(text) => ("thinking", json!({ "text": text })),
@@ -73,6 +74,7 @@ fn parts(event: &Event) -> (&'static str, Value) {
             ("tool_unavailable", json!({ "name": name, "reason": reason }))
         }
         SupplyIgnored { id } => ("supply_ignored", json!({ "id": id })),
+        RemoteIgnored { reason } => ("remote_ignored", json!({ "reason": reason })),
         Retrying { attempt, delay, cause } => {
             let delay = u64::try_from(delay.as_millis()).unwrap_or(u64::MAX);
             ("retrying", json!({ "attempt": attempt, "delay_ms": delay, "cause": cause.message() }))
@@ -103,9 +105,10 @@ fn parts(event: &Event) -> (&'static str, Value) {
         CacheMiss { reason, tokens } => {
             ("cache_miss", json!({ "reason": reason, "tokens": tokens }))
         }
-        Spent { usage, context } => {
-            ("spent", json!({ "usage": totals(usage), "context": context }))
+        Spent { usage, context, inherited } => {
+            ("spent", json!({ "usage": totals(usage), "context": context, "inherited": inherited }))
         }
+        Stopped { by } => ("stopped", json!({ "by": by })),
         Done(reply) => (
             "done",
             json!({ "text": reply.text(), "model": reply.model(), "usage": totals(reply.usage()) }),

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use super::build::Build;
 use super::calls::{Awaited, Terms};
 use super::controls::Controls;
+use super::event::Event;
+use super::profile::Profile;
 use super::reply::{Answer, Origin};
 use super::summary::WaitingSummary;
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
 use crate::api::{Block, ToolUse};
+use crate::error::ErrorKind;
 use crate::transcript::{Epoch, Message, Position, PrefixTool, UserPart};
 use crate::usage::Usage;
 
@@ -41,7 +44,7 @@ pub(crate) enum Fact {
         id: String,
         terms: Terms,
     },
-    /// A call is reported as one that needs approval. It changes nothing.
+    /// A call is reported as one that needs approval.
     Asked {
         id: String,
         reason: Option<String>,
@@ -56,8 +59,8 @@ pub(crate) enum Fact {
         id: String,
         awaited: Awaited,
     },
-    /// The session has read untrusted content.
-    Tainted,
+    /// The session has read untrusted content, which is in none of its first so many turns.
+    Tainted(usize),
     /// A call's result. Until it is sealed, a later one may take its place.
     Finished {
         id: String,
@@ -78,10 +81,50 @@ pub(crate) enum Fact {
         /// The size of the context, if a reply in a turn has measured it.
         context: Option<u64>,
     },
+    /// What the session that this one is a fork of had spent.
+    Inherited(Usage),
+    Profile(Arc<Profile>),
+    /// The session is again as it was after so many turns.
+    Rewound(usize),
+    Received(Receipt),
+    Counts(Counts),
+    /// In a checkpoint, the events that wait for the next run.
+    Missed(Vec<Event>),
     /// Whether what follows happens in a run. What does not is reported by the next one.
     InRun(bool),
     /// The facts that lead from nothing to the present state, so that a reader can start here.
     Checkpoint(Vec<Fact>),
+}
+
+impl Fact {
+    /// Leaves a receipt without its effects, which come ahead of it.
+    pub fn take_effects(&mut self) -> Vec<Self> {
+        match self {
+            Self::Received(receipt) => std::mem::take(&mut receipt.effects),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A letter from a `Remote` has been dealt with. It is one record with its effects, so that no crash
+/// parts them.
+#[derive(Clone, Debug)]
+pub(crate) struct Receipt {
+    pub letter: u64,
+    pub effects: Vec<Fact>,
+    /// Why it has none.
+    pub ignored: Option<String>,
+}
+
+/// What follows from earlier facts, and so has to be said only where those are left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Counts {
+    /// How often a turn has been begun, or taken up again after it had stopped.
+    pub starts: u64,
+    /// The ids of the latest letters that have been dealt with, oldest first.
+    pub letters: Vec<u64>,
+    /// How many of the messages were there when a summary took effect, itself included.
+    pub summarized: usize,
 }
 
 /// A request's new messages and the reply to them, entering the transcript together.
@@ -113,6 +156,8 @@ pub(crate) struct ContextSize {
     pub context: u64,
     /// Tokens that the current turn has added to it.
     pub task: u64,
+    /// A checksum of the settings that the cache holds it under, or 0 if it is not cached.
+    pub cache_key: Option<u32>,
 }
 
 /// What the loop has settled on for the rest of the session.
@@ -169,7 +214,7 @@ pub(crate) struct TurnOptions {
 /// How the latest turn stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
-    /// No turn has said so, as in a journal of format 1.
+    /// No turn has said so, as in a journal of format 1, or new input is about to take its place.
     #[default]
     Unknown,
     /// It is running, or was when it was dropped or its process died.
@@ -177,10 +222,26 @@ pub(crate) enum Phase {
     /// A call waits for an approval or for its result.
     Waiting,
     Finished,
-    Failed,
+    Failed(ErrorKind),
     Cancelled,
-    /// It was cancelled between an approval and `proceed`, which has yet to report that.
+    /// It was cancelled while it waited for a `proceed`, which has yet to report that.
     CancelledWhileWaiting,
+}
+
+impl Phase {
+    /// Whether the turn has begun and has not ended.
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+
+    /// What has ended the turn short of an answer.
+    pub fn stopped_by(self) -> Option<ErrorKind> {
+        match self {
+            Self::Failed(kind) => Some(kind),
+            Self::Cancelled | Self::CancelledWhileWaiting => Some(ErrorKind::Cancelled),
+            Self::Unknown | Self::Running | Self::Waiting | Self::Finished => None,
+        }
+    }
 }
 
 /// How the API turned down the last request, until it answers one.

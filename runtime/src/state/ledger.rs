@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::controls::Controls;
 use super::cost_meter::CostMeter;
 use super::event::Event;
-use super::fact::{Fact, LoopState, TurnedDown};
+use super::fact::{Fact, LoopState, Receipt, TurnedDown};
 use super::session::State;
 use super::story::{self, Output};
 use crate::content::Content;
@@ -18,6 +18,8 @@ pub(crate) struct Ledger {
     meter: Arc<CostMeter>,
     /// Facts that the journal has yet to get; `None` for a session in memory.
     unsaved: Option<Vec<Fact>>,
+    /// Where among them the effects of a letter begin, while one is being dealt with.
+    effects_from: Option<usize>,
     /// Whether the journal has facts that it has not confirmed.
     unconfirmed: bool,
     events: VecDeque<Event>,
@@ -45,6 +47,7 @@ impl Ledger {
             state,
             meter,
             unsaved: None,
+            effects_from: None,
             unconfirmed: false,
             events,
             withheld,
@@ -100,10 +103,31 @@ impl Ledger {
         }
         let (given_up, tells) = (self.state.dropped_bytes, matches!(fact, Fact::InRun(true)));
         self.state.apply(fact);
-        // A checkpoint cannot hold events, so it waits until those have been told.
-        let is_due = (tells || self.state.dropped_bytes > given_up) && self.state.missed.is_none();
-        if is_due && self.unsaved.is_some() && self.state.wants_checkpoint() {
-            self.record(Fact::Checkpoint(self.state.facts()));
+        let may_be_due =
+            tells || self.state.is_newly_compacted || self.state.dropped_bytes > given_up;
+        // A checkpoint has to be a record of its own.
+        if may_be_due
+            && self.unsaved.is_some()
+            && self.effects_from.is_none()
+            && let Some(checkpoint) = self.state.checkpoint()
+        {
+            self.record(checkpoint);
+        }
+    }
+
+    /// What is committed from here up to [`receipt`](Self::receipt) is the effect of a letter.
+    pub fn open_letter(&mut self) {
+        self.effects_from = Some(self.unsaved.as_ref().map_or(0, Vec::len));
+    }
+
+    /// Records that the `letter` has been dealt with, as one fact with its effects.
+    pub fn receipt(&mut self, letter: u64, ignored: Option<String>) {
+        self.commit(Fact::Received(Receipt { letter, effects: Vec::new(), ignored }));
+        if let Some((from, unsaved)) = self.effects_from.take().zip(self.unsaved.as_mut())
+            && let Some(Fact::Received(receipt)) = unsaved.pop()
+        {
+            let effects = unsaved.split_off(from.min(unsaved.len()));
+            unsaved.push(Fact::Received(Receipt { effects, ..receipt }));
         }
     }
 

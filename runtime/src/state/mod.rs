@@ -4,17 +4,20 @@
 //! later decision is in here, so that reopening a session changes nothing.
 
 mod apply;
+mod branch;
 mod build;
 mod calls;
 mod chronicle;
 mod controls;
 mod cost_meter;
+mod erasure;
 mod event;
 mod event_json;
 mod fact;
 mod ledger;
 mod message;
 mod pending;
+mod profile;
 mod replay;
 mod reply;
 mod session;
@@ -22,6 +25,7 @@ mod snapshot;
 pub(crate) mod story;
 mod summary;
 
+pub(crate) use apply::REMEMBERED_LETTERS;
 pub(crate) use build::Build;
 pub use build::Drift;
 pub(crate) use calls::{Awaited, Gate, OpenCall, Terms};
@@ -31,10 +35,12 @@ pub(crate) use controls::Controls;
 pub(crate) use cost_meter::{CostMeter, check_priced};
 pub use event::Event;
 pub(crate) use fact::{
-    ContextSize, Fact, LoopState, Phase, Seal, SentBack, Thread, TurnOptions, TurnedDown,
+    ContextSize, Counts, Fact, LoopState, Phase, Receipt, Seal, SentBack, Thread, TurnOptions,
+    TurnedDown,
 };
 pub(crate) use ledger::{Audience, Ledger};
 pub use pending::{Need, PendingCall};
+pub(crate) use profile::{Profile, check_label};
 pub(crate) use reply::{Answer, Origin};
 pub use reply::{Citation, Reply};
 pub(crate) use session::State;

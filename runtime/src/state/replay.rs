@@ -22,6 +22,9 @@ impl State {
             Fact::Detached(call) if self.calls.get(&call.id).is_some_and(|it| it.is_detached) => {
                 return Err("its call is in the background already");
             }
+            Fact::Rewound(turns) if self.end_of_turn(*turns).is_none() => {
+                return Err("it goes back to a turn that the history does not hold");
+            }
             Fact::Epoch(epoch) if epoch.keep.end > self.history.len() => {
                 return Err("it keeps messages that do not exist");
             }

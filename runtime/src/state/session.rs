@@ -7,7 +7,9 @@ use super::build::Build;
 use super::calls::Calls;
 use super::controls::Controls;
 use super::event::Event;
-use super::fact::{ContextSize, LoopState, Phase, Thread, TurnOptions, TurnedDown};
+use super::fact::{ContextSize, Counts, LoopState, Phase, Thread, TurnOptions, TurnedDown};
+use super::pending::PendingCall;
+use super::profile::Profile;
 use super::reply::{Answer, Origin, SealedAnswer};
 use super::summary::WaitingSummary;
 use crate::agent::plan::Plan;
@@ -40,18 +42,25 @@ pub(crate) struct State {
     pub turned_down: Option<TurnedDown>,
     pub undelivered: Option<Arc<Answer>>,
     pub(super) last_answer: Option<Arc<SealedAnswer>>,
-    /// Whether it has read untrusted content.
-    pub tainted: bool,
+    /// Once it has read untrusted content, how many turns at its start are free of that.
+    pub taint: Option<usize>,
+    pub profile: Arc<Profile>,
+    pub counts: Counts,
     pub summary: Option<Arc<WaitingSummary>>,
     pub thread: Thread,
     pub size: ContextSize,
     pub usage: Usage,
+    /// The two parts of that: from before it was forked, and since.
+    pub inherited: Usage,
+    pub own_usage: Usage,
     /// What has happened since the last run, if anything has.
     pub(super) missed: Option<Vec<Event>>,
     /// The paths of the dropped thinking that has been reported in this epoch.
     pub dropped_thinking: BTreeSet<String>,
-    /// The size of the input, results and instructions given up since the last checkpoint.
+    /// The size of the input, results, instructions and messages given up since the last checkpoint.
     pub(super) dropped_bytes: usize,
+    /// Whether a summary has taken effect since then.
+    pub(super) is_newly_compacted: bool,
     /// The controls and the number of instructions after each number of turns, for forks.
     pub(super) turn_settings: BTreeMap<usize, (Arc<Controls>, usize)>,
 }
@@ -60,6 +69,19 @@ impl State {
     /// Whether nothing is due: the last turn is over and nothing waits to be sent.
     pub fn is_idle(&self) -> bool {
         self.history.position().next == Next::Rest && !self.has_news()
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.taint.is_some()
+    }
+
+    /// The calls that are recorded as waiting. A build with other flags may see that otherwise.
+    pub fn pending(&self) -> impl Iterator<Item = PendingCall> {
+        let open = self.calls.open().filter(|call| !call.is_approved() && !self.is_wait(call));
+        open.filter_map(|call| match call.awaited() {
+            Some(awaited) => Some(PendingCall::result(call, awaited.note.clone())),
+            None => call.hold().map(|reason| PendingCall::approval(call, reason.cloned())),
+        })
     }
 
     /// The input that has not been answered.

@@ -1,85 +1,32 @@
-//! Copies of a state: as a fork in memory, or as the facts that rebuild it in a store.
+//! A state as the facts that rebuild it: for a new journal, or as a checkpoint in its own.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::calls::{Awaited, Terms};
+use super::calls::Terms;
 use super::controls::Controls;
-use super::fact::{Fact, LoopState, Phase, Seal, Thread, TurnOptions};
+use super::event::Event;
+use super::fact::{Counts, Fact, Phase, Seal, Thread, TurnOptions};
+use super::profile::Profile;
 use super::session::State;
 use crate::api::Block;
-use crate::transcript::{Epoch, History, Next, Outbox};
+use crate::transcript::{Epoch, Next};
 
 impl State {
-    /// A branch. What can be used only once stays with the original: an approval, an answer that
-    /// was not received, the server's thread. So does a summary from the background, since whether
-    /// that has arrived yet is a matter of time.
-    pub fn fork(&self) -> Self {
-        let mut fork = Self { undelivered: None, summary: None, missed: None, ..self.clone() };
-        fork.calls.revoke_approvals();
-        fork.thread = fork.thread.ended();
-        fork
-    }
-
-    /// A branch as it was after `turns` turns, unless a summary has swallowed that point.
-    pub fn fork_at(&self, turns: usize) -> Option<Self> {
-        let mut positions = self.history.entries().iter().map(|entry| entry.position.as_ref());
-        let messages = match turns {
-            0 => 0,
-            _ => {
-                1 + positions.position(|it| {
-                    it.is_some_and(|it| it.next == Next::Rest && it.turns == turns)
-                })?
-            }
+    /// A checkpoint, if one is due: behind a summary, and when opening would read more that was given
+    /// up than one would hold. Of the events that wait for the next run, it can hold only those of a
+    /// compaction or a rewind, and otherwise has to wait for that run.
+    pub(super) fn checkpoint(&self) -> Option<Fact> {
+        let can_hold = |it: &Event| {
+            use Event::{Compacted, Rewound, Spent};
+            matches!(it, Compacted { .. } | Rewound { .. } | Spent { .. })
         };
-        let (controls, instructions) = self.turn_settings.get(&turns)?.clone();
-        let mut fork =
-            Self { outbox: Outbox::default(), controls, turned_down: None, ..self.fork() };
-        fork.instructions.truncate(instructions);
-        fork.turn_settings.retain(|turn, _| *turn <= turns);
-        let LoopState { drop_block, chosen, model, container, cost_cap, user_id, .. } =
-            fork.loop_state;
-        let switches = self.loop_state.switches || fork.controls.model != chosen;
-        fork.loop_state = LoopState {
-            drop_block,
-            chosen,
-            switches,
-            model,
-            container,
-            cost_cap,
-            user_id,
-            ..LoopState::default()
-        };
-        fork.apply(Fact::Phase(Phase::Finished));
-        fork.apply(Fact::Epoch(self.history.keeping(0..messages)));
-        if messages < self.history.len() {
-            fork.take_back_calls(&self.history);
-        }
-        match turns {
-            0 => fork.last_answer = None,
-            _ if turns < self.history.position().turns => fork.note_answer(None),
-            _ => {}
-        }
-        Some(fork)
+        let is_due = self.missed.iter().flatten().all(can_hold)
+            && (self.is_newly_compacted || self.is_mostly_given_up());
+        let missed = || self.missed.clone().map(Fact::Missed);
+        is_due.then(|| Fact::Checkpoint(self.facts().into_iter().chain(missed()).collect()))
     }
 
-    /// Leaves those calls in the background that were open where this history, the start of `whole`,
-    /// ends. At the end of a turn, each of them was waiting for its result.
-    fn take_back_calls(&mut self, whole: &History) {
-        let mut kept: HashMap<_, _> = self.history.calls().map(|it| (it.id.clone(), it)).collect();
-        let later = whole.calls().map(|call| call.id).filter(|id| !kept.contains_key(id));
-        let later: HashSet<String> = later.collect();
-        self.calls.retain_detached(|id| !later.contains(id));
-        for (id, call) in
-            whole.late_results(self.history.len()).filter_map(|id| kept.remove_entry(&id))
-        {
-            self.apply(Fact::Detached(call));
-            self.apply(Fact::Awaited { id, awaited: Awaited { note: None, deadline: None } });
-        }
-    }
-
-    /// Whether opening would read more that was given up than a checkpoint would hold.
-    pub(super) fn wants_checkpoint(&self) -> bool {
+    fn is_mostly_given_up(&self) -> bool {
         let prefix = self.history.prefix();
         let tools = prefix.tools.iter().map(|tool| &*tool.definition);
         let waiting = self.unsealed().map(Block::json);
@@ -106,7 +53,13 @@ impl State {
             dropped_bytes: _,
             last_answer: _,
             missed,
-            tainted,
+            is_newly_compacted: _,
+            usage: _,
+            taint,
+            profile,
+            counts,
+            inherited,
+            own_usage,
             build,
             calls,
             outbox,
@@ -118,12 +71,12 @@ impl State {
             undelivered,
             summary,
             thread,
-            usage,
             dropped_thinking,
         } = self;
         let mut facts = Vec::from_iter(build.clone().map(Fact::Build));
         // Ahead of the messages, so that no torn write has those without it.
-        facts.extend(tainted.then_some(Fact::Tainted));
+        facts.extend(taint.map(Fact::Tainted));
+        facts.extend((**profile != Profile::default()).then(|| Fact::Profile(Arc::clone(profile))));
         self.history_facts(&mut facts);
         facts.extend(self.last_answer().map(Fact::LastAnswer));
         facts.extend(calls.detached().iter().map(|call| Fact::Detached(call.tool_use.clone())));
@@ -133,6 +86,7 @@ impl State {
             facts.extend(terms.map(|terms| Fact::Terms { id: id(), terms }));
             facts.extend(call.is_approved().then(|| Fact::Approved(id())));
             facts.extend(call.has_started().then(|| Fact::Started(id())));
+            facts.extend(call.asked.clone().map(|reason| Fact::Asked { id: id(), reason }));
             let awaited = call.awaited().cloned();
             facts.extend(awaited.map(|awaited| Fact::Awaited { id: id(), awaited }));
             facts.extend(call.result().cloned().map(|result| Fact::Finished { id: id(), result }));
@@ -150,9 +104,12 @@ impl State {
             undelivered.is_some().then(|| Fact::Undelivered(undelivered.clone())),
             summary.is_some().then(|| Fact::Summarized(summary.clone())),
             (*thread != Thread::None).then_some(Fact::Thread(*thread)),
+            (self.has_begun() || *counts != Counts::default())
+                .then(|| Fact::Counts(counts.clone())),
+            (!inherited.is_empty()).then(|| Fact::Inherited(inherited.clone())),
         ];
         facts.extend(unless_default.into_iter().flatten());
-        let spent = Fact::Spent { usage: usage.clone(), context: None };
+        let spent = Fact::Spent { usage: own_usage.clone(), context: None };
         facts.extend([Fact::LoopState(loop_state.clone()), spent]);
         facts.extend(missed.is_some().then_some(Fact::InRun(false)));
         facts

@@ -10,6 +10,7 @@ use crate::api::background::{self, Progress};
 use crate::api::{Block, BlockKind, ToolUse};
 use crate::content::Content;
 use crate::transcript::{Message, Role};
+use crate::usage::Usage;
 
 /// What a result holds, and whether it is an error.
 pub(crate) type Output = (Content, bool);
@@ -44,8 +45,11 @@ pub(super) fn news(state: &State, fact: &Fact, output: Option<Output>) -> Vec<Ev
             finished(call.tool_use.name.clone(), id.clone(), output.unwrap_or_else(|| read(result)))
         }),
         Fact::Epoch(epoch) => epoch.head.as_ref().and_then(|(head, _)| compacted(head)),
-        Fact::Spent { usage, context } => {
-            (!usage.is_empty()).then(|| Event::Spent { usage: usage.clone(), context: *context })
+        Fact::Spent { usage, context } => spent(usage, *context, false),
+        Fact::Inherited(usage) => spent(usage, None, true),
+        Fact::Rewound(turn) => Some(Event::Rewound { turn: *turn }),
+        Fact::Received(receipt) => {
+            receipt.ignored.clone().map(|reason| Event::RemoteIgnored { reason })
         }
         _ => None,
     };
@@ -58,6 +62,7 @@ pub(super) fn is_news(event: &Event) -> bool {
 
     matches!(event, Input { .. } | InputDropped { .. } | Compacted { .. } | Spent { .. })
         || matches!(event, CallWaiting(_) | ToolStarted { .. } | ToolFinished { .. })
+        || matches!(event, Event::Rewound { .. } | Event::RemoteIgnored { .. })
 }
 
 /// What a whole block of a reply tells beyond its own text, which ends at the byte `end` of the
@@ -136,6 +141,10 @@ fn sealed(seal: &Seal) -> Vec<Event> {
 
 fn input(state: &State, blocks: &[Block]) -> Event {
     Event::Input { content: Content::from_blocks(blocks), turn: state.history.position().turns }
+}
+
+fn spent(usage: &Usage, context: Option<u64>, inherited: bool) -> Option<Event> {
+    (!usage.is_empty()).then(|| Event::Spent { usage: usage.clone(), context, inherited })
 }
 
 fn finished(name: String, id: String, (output, is_error): Output) -> Event {

@@ -70,6 +70,20 @@ pub(crate) enum Notice {
 }
 
 impl Notice {
+    /// The words that it keeps of what it tells.
+    pub(super) fn text(&self) -> Option<&str> {
+        match self {
+            Self::System(text) | Self::Text(SlotText { text, .. }) => Some(text),
+            Self::Define { definition, .. } => Some(definition),
+            Self::Mode(mode) => Some(&mode.as_ref()?.instruct),
+            Self::Add(_)
+            | Self::Remove(_)
+            | Self::Effort(_)
+            | Self::TextEnded(_)
+            | Self::Instructed { .. } => None,
+        }
+    }
+
     pub fn is_tool_change(&self) -> bool {
         matches!(self, Self::Add(_) | Self::Define { .. } | Self::Remove(_))
     }

@@ -98,26 +98,34 @@ impl History {
 
     /// The epoch that follows this one.
     pub fn succeed(&self, epoch: Epoch) -> Self {
-        let mut next = Self::new(epoch.prefix.unwrap_or_else(|| Arc::clone(&self.prefix)));
-        next.betas.extend(epoch.betas);
-        let mut kept: Vec<_> =
-            epoch.head.into_iter().map(|(head, position)| (head, Some(position))).collect();
-        for entry in self.entries().get(epoch.keep).unwrap_or_default() {
+        let head = epoch.head.map(|(head, position)| (Some(head), Some(position)));
+        let kept = self.entries().get(epoch.keep).unwrap_or_default().iter().map(|entry| {
             let message = self.message(entry);
             let message = if epoch.strip { strip(entry.role, message) } else { Some(message) };
-            match (message, kept.last_mut()) {
-                (Some(message), _) => kept.push((message, entry.position.clone())),
-                (None, Some((_, position))) if entry.position.is_some() => {
-                    position.clone_from(&entry.position)
+            (message, entry.position.clone())
+        });
+        let prefix = epoch.prefix.unwrap_or_else(|| Arc::clone(&self.prefix));
+        Self::of(prefix, epoch.betas, head.into_iter().chain(kept).chain([(None, epoch.position)]))
+    }
+
+    /// A history of these messages. Where one is left out, its position goes to the one before.
+    pub(super) fn of(
+        prefix: Arc<Prefix>,
+        betas: Vec<String>,
+        messages: impl Iterator<Item = (Option<Message>, Option<Position>)>,
+    ) -> Self {
+        let mut history = Self::new(prefix);
+        history.betas.extend(betas);
+        for (message, position) in messages {
+            match (message, position) {
+                (Some(message), position) => history.push(message, position),
+                (None, Some(position)) if history.len() > 0 => {
+                    history.append(Vec::new(), Vec::new(), position)
                 }
                 (None, _) => {}
             }
         }
-        if let Some(((_, last), position)) = kept.last_mut().zip(epoch.position) {
-            *last = Some(position);
-        }
-        kept.into_iter().for_each(|(message, position)| next.push(message, position));
-        next
+        history
     }
 
     /// An epoch that keeps these messages as they are.
@@ -367,6 +375,9 @@ impl History {
     /// Adds the `tools` and `system` members of a request to `pieces`.
     pub fn write_prefix(&self, marker: &str, pieces: &mut Vec<Bytes>) {
         pieces.push(self.opening.clone());
+        if self.prefix.system_blocks().is_empty() {
+            return;
+        }
         if !self.context.is_empty() {
             // A marker each, since more sessions share the constant than the context.
             pieces.extend([format!("{marker}}}").into(), self.context.clone()]);

@@ -2,6 +2,7 @@
 
 mod announced;
 mod cut;
+mod erasure;
 mod history;
 mod log;
 mod message;
@@ -14,6 +15,7 @@ mod view;
 
 pub(crate) use announced::{Availability, Desired, DesiredTool, ModeText, Notice, ToolStatus};
 pub(crate) use cut::Cut;
+pub(crate) use erasure::without_citations;
 pub(crate) use history::{Epoch, History};
 pub(crate) use message::{Message, Next, Position, estimate_tokens};
 pub(crate) use outbox::{Outbox, UserPart};

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use crate::api::background;
 use crate::json;
 use crate::model::Level;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Prefix {
     pub system: Arc<str>,
+    /// The texts that stand in its place, where a conversation has come with none or with several.
+    pub blocks: Option<Vec<Arc<str>>>,
     /// The values of the `context` slots, which stand behind it.
     pub context: Vec<SlotText>,
     pub tools: Vec<PrefixTool>,
@@ -47,16 +50,26 @@ impl Prefix {
         self.context.iter().map(open).collect::<Vec<_>>().join("}")
     }
 
-    /// The `tools` member and the `system` member up to its block's closing brace.
+    /// The `tools` member and the `system` member up to its last block's closing brace.
     pub(super) fn opening(&self) -> String {
         let tools = json::array(self.tools.iter().map(PrefixTool::json));
         let tools = json::Writer::default().maybe("tools", (tools != "[]").then_some(tools));
-        let system = json::quote(&self.system);
-        format!(r#"{},"system":[{{"type":"text","text":{system}"#, tools.members())
+        let open = |text: &Arc<str>| format!(r#"{{"type":"text","text":{}"#, json::quote(text));
+        let blocks: Vec<String> = self.system_blocks().iter().map(open).collect();
+        let system = if blocks.is_empty() { "" } else { r#","system":["# };
+        [&tools.members(), system, &blocks.join("},")].concat()
+    }
+
+    pub(super) fn system_blocks(&self) -> &[Arc<str>] {
+        self.blocks.as_deref().unwrap_or(std::slice::from_ref(&self.system))
     }
 }
 
 impl PrefixTool {
+    pub fn is_wait(&self) -> bool {
+        *self.definition == *background::WAIT_DEFINITION
+    }
+
     pub fn json(&self) -> String {
         match self.deferred {
             true => json::extend(&self.definition, "defer_loading", "true"),

@@ -9,8 +9,9 @@ use crate::agent::plan::Plan;
 use crate::agent::tool::Key;
 use crate::api::is_blank;
 use crate::content::Content;
+use crate::eraser::Eraser;
 use crate::model::Level;
-use crate::state::{Fact, Gate, Ledger, Need, OpenCall, Phase, State, Terms};
+use crate::state::{Fact, Gate, Ledger, Need, OpenCall, Phase, Profile, State, Terms};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
@@ -44,6 +45,13 @@ pub(crate) enum Change {
         why: String,
     },
     Cancel,
+    /// Likewise, but only for the turn that was under way after so many starts.
+    CancelStart(u64),
+    /// One from a `Remote`, with the id of its letter.
+    Letter(u64, Box<Change>),
+    Profile(Arc<Profile>),
+    /// Goes back to the end of so many turns.
+    Rewind(usize),
     /// Gives up the input and the results that are unanswered.
     Retract,
     /// Gives up the system text that the next request would carry.
@@ -51,6 +59,30 @@ pub(crate) enum Change {
 }
 
 impl Change {
+    /// What it comes to, whoever has sent it.
+    pub fn opened(&self) -> &Self {
+        if let Self::Letter(_, change) = self { change } else { self }
+    }
+
+    pub fn letter(&self) -> Option<u64> {
+        if let Self::Letter(letter, _) = self { Some(*letter) } else { None }
+    }
+
+    /// The same without the text of `eraser`, if it is one that a handle can queue.
+    pub fn without(mut self, eraser: &Eraser<'_>) -> Self {
+        match &mut self {
+            Self::Instruct(text) | Self::Remind(text) => *text = eraser.text(text).into(),
+            Self::Steer(content)
+            | Self::Interrupt(content)
+            | Self::Supply { result: Ok(content), .. } => {
+                content.map_text(|text| eraser.text(text))
+            }
+            Self::Supply { result: Err(why), .. } => *why = eraser.text(why),
+            _ => {}
+        }
+        self
+    }
+
     pub(super) fn commit(self, ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) {
         match self {
             Self::Instruct(text) | Self::Remind(text) if is_blank(&tidy(&text)) => {}
@@ -95,7 +127,16 @@ impl Change {
                 };
                 calls::deny(ledger, plan, &id, &why, tried);
             }
-            Self::Cancel => cancel_between_runs(ledger, plan),
+            Self::Cancel => cancel_between_runs(ledger, plan, |phase| phase),
+            // Whoever takes the session over does not know of it, and has to be told by `proceed`.
+            Self::CancelStart(_) => {
+                cancel_between_runs(ledger, plan, |_| Phase::CancelledWhileWaiting)
+            }
+            // It has to come as `Input::Letter`, to be recorded with its effects.
+            Self::Letter(..) => {}
+            Self::Profile(profile) if profile == ledger.state().profile => {}
+            Self::Profile(profile) => ledger.commit(Fact::Profile(profile)),
+            Self::Rewind(turns) => ledger.commit(Fact::Rewound(turns)),
             Self::Retract => retract(ledger, plan, catalog),
             Self::RetractInstructions => {
                 let state = ledger.state();
@@ -123,11 +164,16 @@ fn approve(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog, id: String, inpu
 
 /// A turn is not over while it waits for a person or has been left in the middle, so a
 /// cancellation still reaches it. One that has ended is left alone.
-fn cancel_between_runs(ledger: &mut Ledger, plan: &Plan) {
+fn cancel_between_runs(ledger: &mut Ledger, plan: &Plan, recorded: fn(Phase) -> Phase) {
     if let Some(phase) = phase_after_cancel(ledger.state()) {
-        ledger.commit(Fact::Phase(phase));
+        ledger.commit(Fact::Phase(recorded(phase)));
         calls::abandon(ledger, plan, "the turn was cancelled");
     }
+}
+
+/// Whether a cancellation would reach a turn.
+pub(crate) fn can_cancel(state: &State) -> bool {
+    phase_after_cancel(state).is_some()
 }
 
 fn phase_after_cancel(state: &State) -> Option<Phase> {
@@ -137,7 +183,9 @@ fn phase_after_cancel(state: &State) -> Option<Phase> {
         _ if has_approval => Some(Phase::CancelledWhileWaiting),
         Phase::Waiting => Some(Phase::CancelledWhileWaiting),
         Phase::Running | Phase::Unknown => Some(Phase::Cancelled),
-        Phase::Finished | Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => None,
+        Phase::Finished | Phase::Failed(_) | Phase::Cancelled | Phase::CancelledWhileWaiting => {
+            None
+        }
     }
 }
 

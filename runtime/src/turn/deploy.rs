@@ -7,7 +7,7 @@ use crate::api::beta;
 use crate::error::{Error, ErrorKind};
 use crate::json;
 use crate::model::{Feature, Model};
-use crate::state::{Build, Fact, Ledger, State};
+use crate::state::{Build, Fact, Ledger, Profile, State};
 use crate::transcript::{Availability, History, Role, Tail};
 
 /// Notes the running declaration, and moves the session to its model, mode and prefix where needed.
@@ -16,6 +16,11 @@ pub(super) fn record_build(ledger: &mut Ledger, plan: &Plan, catalog: &Catalog) 
     if ledger.state().build.as_ref() != Some(&build) {
         taint::note_deploy(ledger, plan);
         ledger.commit(Fact::Build(build));
+    }
+    let profile = &ledger.state().profile;
+    if let Some(name) = plan.declaration.stored_name.filter(|_| profile.agent.is_none()) {
+        let named = Profile { agent: Some(name.to_owned()), ..Profile::clone(profile) };
+        ledger.commit(Fact::Profile(named.into()));
     }
     let is_gone = |id: &mut String| plan.models().all(|model| model.id() != id);
     ledger.edit_loop_state(|it| _ = it.chosen.take_if(is_gone));

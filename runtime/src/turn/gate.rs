@@ -14,7 +14,7 @@ const AFTER_UNTRUSTED: &str =
 pub(super) fn in_force(state: &State, tool: &ToolSpec, given: &Gate) -> Gate {
     match given {
         Gate::Held(Some(_)) => given.clone(),
-        _ if state.tainted && tool.policy.outbound => Gate::Held(Some(AFTER_UNTRUSTED.into())),
+        _ if state.is_tainted() && tool.policy.outbound => Gate::Held(Some(AFTER_UNTRUSTED.into())),
         Gate::AsDeclared if tool.policy.approve => Gate::Held(None),
         Gate::Allowed if !tool.policy.approve => Gate::AsDeclared,
         _ => given.clone(),
@@ -72,6 +72,12 @@ pub(super) fn pending<'a>(
             };
         Some((pending, tool.map(|tool| &**tool)))
     })
+}
+
+/// Records that `call` needs approval.
+pub(super) fn report(ledger: &mut Ledger, call: &PendingCall) {
+    ledger
+        .commit(Fact::Asked { id: call.id().to_owned(), reason: call.reason().map(str::to_owned) });
 }
 
 /// New input would pass over a decision that a person is making or has made, or over a result.

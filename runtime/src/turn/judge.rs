@@ -242,7 +242,12 @@ impl Reply<'_> {
             _ if self.state.fresh => last.task.saturating_add(output),
             _ => last.task.saturating_add(context.saturating_sub(last.context)),
         };
-        ContextSize { message_id: self.got.id.clone(), context, task }
+        ContextSize {
+            message_id: self.got.id.clone(),
+            context,
+            task,
+            cache_key: Some(self.sent.cache_key()),
+        }
     }
 
     fn message(&self) -> Message {

@@ -7,16 +7,18 @@ use super::catalog::Catalog;
 use super::change::Change;
 use super::compactor::Compactor;
 use super::course::Writes;
+use super::letters::Letters;
 use super::protocol::{Attendance, Goal, Input, Lane, Output};
 use super::run::{Parts, Run};
-use super::status::Status;
 use super::{deploy, gate, prefix, request, taint, trigger};
 use crate::agent::plan::Plan;
 use crate::agent::tool::ToolSpec;
+use crate::api::Block;
 use crate::error::Error;
 use crate::state::{
-    Controls, CostMeter, Event, Ledger, Need, PendingCall, State, Thread, TurnOptions,
+    Controls, CostMeter, Event, Fact, Ledger, Need, PendingCall, State, Thread, TurnOptions,
 };
+use crate::transcript::Tail;
 use crate::wire::{self, Purpose, Request, Retries};
 
 /// The driver calls [`begin`](Self::begin). It then carries out what [`poll`](Self::poll) returns,
@@ -29,14 +31,14 @@ pub(crate) struct Machine {
     parts: Parts,
     retries: Retries,
     run: Option<Run>,
+    letters: Letters,
 }
 
 impl Machine {
     /// A new session in memory.
     pub fn new(plan: Arc<Plan>, retries: Retries) -> Self {
         let mut machine = Self::with(plan, retries, State::default(), None);
-        let Parts { plan, ledger, catalog, .. } = &mut machine.parts;
-        deploy::record_build(ledger, plan, catalog);
+        machine.take_over();
         machine
     }
 
@@ -57,12 +59,24 @@ impl Machine {
             parts: Parts { plan, ledger, catalog, compactor, unsendable: None },
             retries,
             run: None,
+            letters: Letters::default(),
         }
     }
 
     /// From here on it asks for its facts to be stored, in a journal that has all earlier ones.
     pub fn make_durable(&mut self) {
         self.parts.ledger.make_durable();
+    }
+
+    /// Its journal is new, and so holds nothing that a checkpoint would save reading.
+    pub fn note_snapshot(&mut self) {
+        self.parts.ledger.commit(Fact::Checkpoint(Vec::new()));
+    }
+
+    /// Has the running build take the session over now, as the next run would.
+    pub fn take_over(&mut self) {
+        let Parts { plan, ledger, catalog, .. } = &mut self.parts;
+        deploy::record_build(ledger, plan, catalog);
     }
 
     pub fn begin(&mut self, goal: Goal, options: TurnOptions, attendance: Attendance) {
@@ -90,6 +104,12 @@ impl Machine {
                 run.round.supplied(ledger, plan, catalog, id, result);
             }
             (Input::Change(change), _) => change.commit(ledger, plan, catalog),
+            (Input::Letter(letter, change), run) => {
+                self.letters.receive(&mut self.parts, run.as_mut(), letter, change)
+            }
+            (Input::Unreported(calls), _) => {
+                calls.iter().for_each(|call| gate::report(ledger, call))
+            }
             (Input::Unsendable(mut error), _) => {
                 *unsendable = Some(match unsendable.take() {
                     Some(first) => first.with_input(error.0.input.take().unwrap_or_default()),
@@ -148,6 +168,7 @@ impl Machine {
                 run.round.ended(ledger, plan, catalog, &id, result);
                 // The call may have changed what its source has.
                 catalog.expire();
+                self.letters.try_again(&mut self.parts, Some(run));
             }
         }
     }
@@ -187,6 +208,7 @@ impl Machine {
         if let Some(run) = self.run.take() {
             run.end(&mut self.parts);
             self.parts.ledger.end_run();
+            self.letters.try_again(&mut self.parts, None);
         }
     }
 
@@ -241,9 +263,24 @@ impl Machine {
         state.calls.open().map(permit).any(|it| matches!(it, Permit::Unlisted(_)))
     }
 
-    /// The status, unless a call is pending.
-    pub fn status(&self) -> Status {
-        Status::of(self.state())
+    /// Why no turn can start under the running build.
+    pub fn check_fit(&self) -> Result<(), Error> {
+        deploy::check_fit(self.plan(), self.state(), &self.parts.catalog)
+    }
+
+    /// How many cached tokens a request with new input would not find.
+    pub fn cache_lost(&self) -> u64 {
+        let (before, mut next) = (self.state(), self.branch(self.state().clone(), None));
+        next.take_over();
+        let Parts { plan, ledger, .. } = &mut next.parts;
+        ledger.commit(Fact::Input(vec![Block::from_text("?")]));
+        request::switch_model(ledger);
+        let spec = request::with_tail(plan, ledger.state(), Purpose::Turn, Tail::default());
+        let is_lost = match before.size.cache_key {
+            Some(key) => key != 0 && key != spec.cache_key(),
+            None => before.build.as_ref().is_some_and(|build| build.model != spec.model.id()),
+        };
+        if is_lost { before.size.context } else { 0 }
     }
 
     /// Whether requests are made in fast mode.
@@ -256,7 +293,7 @@ impl Machine {
     pub fn next_request(&self) -> Result<Request, Error> {
         let Parts { plan, catalog, .. } = &self.parts;
         plan.check()?;
-        deploy::check_fit(plan, self.state(), catalog)?;
+        self.check_fit()?;
         let mut copy = Ledger::new(self.state().clone(), None);
         prefix::prepare(&mut copy, plan, catalog);
         calls::abandon(&mut copy, plan, "it is pending");

@@ -8,6 +8,7 @@ mod change;
 mod course;
 mod decision;
 mod interruption;
+mod letters;
 mod machine;
 mod opening;
 mod prefix;
@@ -49,8 +50,9 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use change::Change;
+pub(crate) use change::{Change, can_cancel};
 pub use decision::{Decision, Review};
+pub(crate) use letters::takes_result;
 pub(crate) use machine::Machine;
 pub(crate) use opening::cancelled;
 pub(crate) use protocol::{

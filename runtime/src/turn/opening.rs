@@ -56,6 +56,10 @@ fn ask(
         ledger.commit(Fact::Undelivered(None));
     }
     ledger.edit_loop_state(|it| (it.budget_used, it.sent_back) = (None, SentBack::default()));
+    if ledger.state().phase.is_under_way() {
+        // A cancellation that is on its way to that turn must not hit this one.
+        ledger.commit(Fact::Phase(Phase::Unknown));
+    }
     // The input comes last, so that no crash leaves it without its options.
     set_running(ledger, options);
     ledger.commit(Fact::Input(blocks));

@@ -8,7 +8,7 @@ use crate::agent::tool::{Key, Listing, ToolSpec};
 use crate::api::Response;
 use crate::content::Content;
 use crate::error::Error;
-use crate::state::{Event, Fact, Reply};
+use crate::state::{Event, Fact, PendingCall, Reply};
 use crate::transcript::SlotText;
 use crate::usage::Usage;
 use crate::wire::{Delta, Failure, Request};
@@ -37,6 +37,10 @@ pub(crate) struct Attendance {
 pub(crate) enum Input {
     /// A call on the session or its handle.
     Change(Change),
+    /// The id of a letter, and its change or why that cannot be made.
+    Letter(u64, Result<Change, String>),
+    /// These calls wait for approval, which a crash has kept from being recorded.
+    Unreported(Vec<PendingCall>),
     /// Input that was steered in, and that the platform cannot take. The error holds it.
     Unsendable(Error),
     /// Why a hook has refused input that was steered in.

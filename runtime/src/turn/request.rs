@@ -2,7 +2,7 @@
 
 use super::catalog::{Catalog, Obstacle};
 use super::trigger;
-use crate::agent::declaration::{OnMismatch, Speed, tidy};
+use crate::agent::declaration::{Cache, Declaration, OnMismatch, Speed, Thinking, tidy};
 use crate::agent::plan::Plan;
 use crate::model::{Feature, Model};
 use crate::state::{Ledger, State};
@@ -56,12 +56,24 @@ pub(super) fn with_tail(plan: &Plan, state: &State, purpose: Purpose, tail: Tail
         no_tools: in_turn && state.options.no_tools,
         format: state.options.format.clone().filter(|_| in_turn),
         fast: is_fast(plan, &model),
+        cached_as: cached_as(plan),
         threshold: trigger::for_server(plan, state, in_turn),
         focused: None,
         is_fallback: false,
         credit: None,
         continued: Vec::new(),
     }
+}
+
+fn cached_as(plan: &Plan) -> Option<u32> {
+    let Declaration { thinking, task_budget, cache, .. } = *plan.declaration;
+    let thinking = match thinking {
+        Thinking::Default => 0,
+        Thinking::Off => 1,
+        Thinking::Budget(tokens) => tokens,
+    };
+    let settings = [thinking, task_budget.unwrap_or(0)].map(u32::to_le_bytes);
+    (cache != Cache::Off).then(|| crc32fast::hash(settings.as_flattened()))
 }
 
 /// Moves to the model that has been chosen, if the next request carries input. That also ends a

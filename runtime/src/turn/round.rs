@@ -92,6 +92,10 @@ impl Round {
         self.running.contains(id) || self.background.contains(id)
     }
 
+    pub fn is_starting_or_runs(&self, id: &str) -> bool {
+        self.runs(id) || self.untried.contains(id)
+    }
+
     /// The calls to see to: those of the reply, behind any that a crash has left in the background.
     pub fn due<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a OpenCall> {
         let lost = state.calls.unfinished().filter(|call| !self.background.contains(call.id()));
@@ -312,9 +316,8 @@ impl Round {
         let pending = gate::pending(plan, ledger.state(), catalog).map(|(call, _)| call);
         let pending: Vec<_> = pending.filter(|call| call.needs() == Need::Approval).collect();
         for call in pending {
-            let (id, reason) = (call.id().to_owned(), call.reason().map(str::to_owned));
-            if !self.runs(&id) && self.asked.insert(id.clone()) {
-                ledger.commit(Fact::Asked { id, reason });
+            if !self.runs(call.id()) && self.asked.insert(call.id().to_owned()) {
+                gate::report(ledger, &call);
             }
         }
     }

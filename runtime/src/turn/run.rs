@@ -449,7 +449,7 @@ impl Run {
             Ok(_) => Phase::Finished,
             Err(kind) if kind.is_waiting() => Phase::Waiting,
             Err(ErrorKind::Cancelled) => Phase::Cancelled,
-            Err(_) => Phase::Failed,
+            Err(kind) => Phase::Failed(kind),
         };
         if !self.compact_only {
             ledger.commit(Fact::Phase(phase));

@@ -1,10 +1,14 @@
 //! What a session is waiting for.
 
-use super::wait;
-use crate::state::{Phase, State};
+use serde::{Deserialize, Serialize};
 
-/// What a session needs next: see [`Session::status`](crate::Session::status).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use super::wait;
+use crate::state::{Need, PendingCall, Phase, State};
+
+/// What a session needs next: see [`Session::status`](crate::Session::status) and
+/// [`Query`](crate::Query). It serializes as its name in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// The last turn is over, and nothing is due.
@@ -18,17 +22,29 @@ pub enum Status {
     /// Work is due, and `proceed()` does it: after a crash, a dropped turn, an answer to a call,
     /// or input or a result that has come after a finished turn. It may only have an answer to hand over.
     Interrupted,
+    /// Work is due, and somebody holds the session. Only a query gives this.
+    Running,
 }
 
 impl Status {
-    /// The status of a session that no pending call holds up.
-    pub(super) fn of(state: &State) -> Self {
+    pub(crate) fn of(state: &State, pending: &[PendingCall]) -> Self {
+        let status = Self::unless_pending(state);
+        // A result for a call in the background holds nothing up.
+        let is_awaited = |call: &PendingCall| !call.is_detached || status == Self::Idle;
+        match pending.iter().any(|call| call.needs() == Need::Approval) {
+            true => Self::AwaitingApproval,
+            false if pending.iter().any(is_awaited) => Self::AwaitingResult,
+            false => status,
+        }
+    }
+
+    pub(super) fn unless_pending(state: &State) -> Self {
         match state.phase {
             Phase::Finished if state.undelivered.is_some() => Self::Interrupted,
             _ if state.is_idle() && state.undelivered.is_none() => Self::Idle,
             Phase::Finished if !state.has_news() => Self::Idle,
             Phase::Waiting if wait::is_held(state) => Self::AwaitingResult,
-            Phase::Failed | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
+            Phase::Failed(_) | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
             Phase::Unknown | Phase::Running | Phase::Waiting | Phase::Finished => Self::Interrupted,
         }
     }

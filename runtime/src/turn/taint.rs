@@ -8,8 +8,8 @@ use crate::api::{BlockKind, Response};
 use crate::state::{Build, Fact, Ledger};
 
 pub(super) fn mark(ledger: &mut Ledger) {
-    if !ledger.state().tainted {
-        ledger.commit(Fact::Tainted);
+    if !ledger.state().is_tainted() {
+        ledger.commit(Fact::Tainted(ledger.state().history.position().turns));
     }
 }
 
@@ -37,11 +37,12 @@ pub(super) fn note_deploy(ledger: &mut Ledger, plan: &Plan) {
     let Some(Build { tools, untrusted, .. }) = &state.build else { return };
     let was_there = |name| tools.contains_key(name) || plan.slots().any(|slot| slot.key == name);
     let was_used = |suspect| {
-        state.usage.compactions() > 0 && was_there(suspect)
+        (state.usage.compactions() > 0 || state.counts.summarized > 0) && was_there(suspect)
             || state.history.called_tools().any(|name| may_belong_to(plan, &name, suspect))
     };
-    if plan.untrusted().filter(|name| untrusted.iter().all(|old| old != name)).any(was_used) {
-        mark(ledger);
+    let mut flagged = plan.untrusted().filter(|name| untrusted.iter().all(|old| old != name));
+    if state.taint != Some(0) && flagged.any(was_used) {
+        ledger.commit(Fact::Tainted(0));
     }
 }
 

@@ -58,6 +58,11 @@ impl Vetting {
         Some(unruled.collect()).filter(|it: &Vec<Launch>| !it.is_empty()).map(Vet::Consult)
     }
 
+    /// The call `id` is approved in the middle of a run, so the hooks get their last word.
+    pub fn rule_again(&mut self, id: &str) {
+        self.ruled.remove(id);
+    }
+
     pub fn checked(
         &mut self,
         ledger: &mut Ledger,

@@ -1,8 +1,10 @@
-//! The Messages API as bytes: requests out, streams and errors in.
+//! The Messages API as bytes: requests out, streams, errors and conversations of other harnesses in.
 
 mod delta;
 mod error;
+mod export;
 mod fold;
+mod import;
 mod partial;
 mod request;
 mod response;
@@ -15,7 +17,9 @@ pub(crate) use delta::Delta;
 #[cfg(fuzzing)]
 pub(crate) use delta::ThinkingDisplay;
 pub(crate) use error::{api_error, excerpt};
+pub(crate) use export::export;
 pub(crate) use fold::{Failure, Flow, Fold};
+pub(crate) use import::import;
 pub(crate) use request::{Request, encode};
 pub(crate) use retry::Retries;
 pub(crate) use spec::{Purpose, RequestSpec};

@@ -29,6 +29,8 @@ pub(crate) struct RequestSpec {
     pub no_tools: bool,
     pub format: Option<Arc<AnswerFormat>>,
     pub fast: bool,
+    /// A checksum of the declared settings that the cache depends on; `None` if that is off.
+    pub cached_as: Option<u32>,
     /// The context size at which the server is to compact.
     pub threshold: Option<u64>,
     /// The instructions for this one summary, in place of the declared ones.
@@ -53,6 +55,17 @@ pub(crate) enum Purpose {
 impl RequestSpec {
     pub fn prefill(&self) -> Option<Message> {
         (!self.continued.is_empty()).then(|| Message::new(Role::Assistant, &self.continued))
+    }
+
+    /// A checksum of the lasting settings that its messages are cached under, or 0 if they are not.
+    pub fn cache_key(&self) -> u32 {
+        self.cached_as.map_or(0, |declared| {
+            let mut key = crc32fast::Hasher::new_with_initial(declared);
+            key.update(self.model.id().as_bytes());
+            key.update(self.effort.map_or("", Level::name).as_bytes());
+            key.update(&[self.fast.into()]);
+            key.finalize()
+        })
     }
 
     /// Whether the API may have to hold the reply to a schema.

@@ -28,6 +28,7 @@ impl Expansion<'_> {
             .and_then(|clear| clear.at.as_ref().or(clear.after.as_ref().map(|after| &after.value)));
         let mut rules = vec![
             (agent.first_model(), quote!(Model)),
+            (agent.name.as_ref(), quote!(Name)),
             (agent.system.as_ref(), quote!(System)),
             (agent.remind.as_ref(), quote!(Remind)),
             (agent.max_rounds.as_ref(), quote!(MaxRounds)),

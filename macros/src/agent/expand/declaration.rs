@@ -48,6 +48,7 @@ impl Expansion<'_> {
         };
         let display = option(agent.thinking.display.as_ref().map(plain));
         let [
+            stored_name,
             remind,
             max_tokens,
             max_rounds,
@@ -56,6 +57,7 @@ impl Expansion<'_> {
             task_budget,
             extra,
         ] = [
+            &agent.name,
             &agent.remind,
             &agent.max_tokens,
             &agent.max_rounds,
@@ -99,6 +101,7 @@ impl Expansion<'_> {
             const __INDELIBLE_MODELS: &[#private::NamedModel] = &[#(#models),*];
             const #constant: &#private::Declaration = &#private::Declaration {
                 name: #name,
+                stored_name: #stored_name,
                 model: #model,
                 models: __INDELIBLE_MODELS,
                 system: #system,

@@ -19,6 +19,7 @@ use crate::syntax::{self, Words, bare, equals, list, list_of, names, non_empty, 
 use values::text;
 
 const KEYS: &[&str] = &[
+    "name",
     "model",
     "system",
     "context",
@@ -141,6 +142,7 @@ fn entry(agent: &mut Agent, key: Ident, input: ParseStream, errors: &mut Errors)
     match key.to_string().as_str() {
         "model" if input.peek(token::Paren) => agent.models = models::choices(&key, input, errors)?,
         "model" => agent.model = Some(values::constant(&key, value(&key, input)?)?),
+        "name" => agent.name = Some(text(&key, input)?),
         "system" => agent.system = Some(text(&key, input)?),
         "context" => agent.context = non_empty(&key, input, errors, seams::slot)?,
         "situation" => agent.situation = non_empty(&key, input, errors, seams::slot)?,

@@ -22,6 +22,7 @@ pub use needs::Need;
 pub use objection::Objection;
 use objection::Verdict;
 pub use values::is_blank;
+pub(crate) use values::is_word;
 
 use super::declaration::{ClearThinking, Compact, Declaration};
 
@@ -29,6 +30,7 @@ use super::declaration::{ClearThinking, Compact, Declaration};
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Rule {
+    Name,
     Model,
     System,
     Remind,
@@ -58,6 +60,7 @@ pub enum Rule {
 pub const fn check(declaration: &Declaration, rule: Rule) -> Verdict {
     let d = declaration;
     match rule {
+        Rule::Name => values::name(d.stored_name),
         Rule::Model => models::exists(&d.model),
         Rule::System => values::text("system", Some(d.system)),
         Rule::Remind => values::text("remind", d.remind),

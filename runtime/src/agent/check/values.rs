@@ -85,15 +85,30 @@ pub(super) const fn summary_prompt(form: Form, prompt: &str) -> Verdict {
 }
 
 pub(super) const fn beta(name: &str) -> Verdict {
+    ensure!(
+        is_word(name),
+        "a beta's name has only letters, digits, `-`, `_` and `.`; give each its own string"
+    );
+    Ok(())
+}
+
+pub(super) const fn name(name: Option<&str>) -> Verdict {
+    if let Some(name) = name {
+        ensure!(
+            is_word(name) && name.len() <= 64,
+            "`name` has 1 to 64 letters, digits, `-`, `_` and `.`, such as `\"support\"`"
+        );
+    }
+    Ok(())
+}
+
+/// Whether it is ASCII letters, digits, `-`, `_` and `.`.
+pub(crate) const fn is_word(name: &str) -> bool {
     let mut is_legal = !name.is_empty();
     each!(byte in name.as_bytes() => {
         is_legal &= byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
     });
-    ensure!(
-        is_legal,
-        "a beta's name has only letters, digits, `-`, `_` and `.`; give each its own string"
-    );
-    Ok(())
+    is_legal
 }
 
 pub(super) const fn extra(extra: Option<&str>) -> Verdict {

@@ -1,8 +1,10 @@
 //! The `indelible` command.
 
 mod check;
+mod export;
 mod fallible;
 mod journal_path;
+mod list;
 mod repair;
 mod show;
 mod sim;
@@ -24,10 +26,14 @@ enum Command {
     ///
     /// Exits with 0 if there is no edit, 1 if there is one, and 2 if the input cannot be read.
     Check(check::Options),
+    /// List the sessions of a store, the one that was last written to first
+    List(list::Options),
     /// Print a stored session as a conversation, with its usage and cost
     ///
     /// Of a damaged journal it prints the intact part, names the damage and exits with 2.
     Show(JournalPath),
+    /// Print a stored session as the JSON body of a request
+    Export(JournalPath),
     /// Keep a copy of a damaged journal, and cut it ahead of the damage
     ///
     /// Calls that were recorded in the cut part may have run.
@@ -42,6 +48,8 @@ fn main() -> ExitCode {
     let outcome = match Command::try_parse() {
         Ok(Command::Check(options)) => check::run(&options),
         Ok(Command::Show(journal)) => block_on(show::run(&journal)),
+        Ok(Command::List(options)) => block_on(list::run(&options)),
+        Ok(Command::Export(journal)) => block_on(export::run(&journal)),
         Ok(Command::Repair(journal)) => block_on(repair::run(&journal)),
         Ok(Command::Sim(options)) => block_on(sim::run(&options)),
         Err(help) if !help.use_stderr() => {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write as _;
 
-use indelible::{ErrorKind, Event, MessageRef, Role, StoredSession, Usage};
+use indelible::{Event, MessageRef, Role, StoredSession, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -13,10 +13,7 @@ use crate::journal_path::JournalPath;
 use crate::terminal::{self, counted, escape};
 
 pub(super) async fn run(journal: &JournalPath) -> Fallible<()> {
-    let (session, damage) = match StoredSession::salvage(journal.file().await?).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(journal.missing().await?),
-        read => read.map_err(|error| error.to_string())?,
-    };
+    let (session, damage) = journal.read().await?;
     print(&session)?;
     damage.map_or(Ok(()), |damage| Err(damage.to_string()))
 }

@@ -3,12 +3,15 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::disk::{if_found, private, sync_folder};
-use super::lines::{Lines, Position, is_line};
+use super::handover::Findings;
+use super::lines::is_line;
 use super::lock::Lock;
-use super::mark;
 use super::stamp::Stamp;
+use super::tail::Tail;
+use super::{inbox, mark};
 
 #[derive(Debug)]
 pub(super) struct Appender {
@@ -18,6 +21,7 @@ pub(super) struct Appender {
     stamp: Option<Stamp>,
     /// What the file holds; `None` before the first write.
     tail: Option<Tail>,
+    pub findings: Arc<Findings>,
 }
 
 /// Why nothing was written.
@@ -28,27 +32,13 @@ pub(super) enum Failure {
     Io(io::Error),
 }
 
-/// The records from the mark on, as far as a writer needs to know them.
-#[derive(Clone, Copy, Debug)]
-struct Tail {
-    /// The number of the first.
-    first: u64,
-    /// The CRC-32 of them all.
-    checksum: u32,
-    /// Where the last write began, which is where a record to be marked is looked for.
-    recent: Position,
-    end: Position,
-    /// Whether the last line lacks its line break.
-    unterminated: bool,
-}
-
 impl Appender {
     /// `None` if the session is leased already. The holder reads the journal after this, so the
     /// stamp vouches for what it has read.
     pub fn take(path: &Path) -> io::Result<Option<Self>> {
         let Some(lock) = Lock::take(path)? else { return Ok(None) };
         let stamp = if_found(File::open(path))?.as_ref().map(Stamp::of).transpose()?;
-        Ok(Some(Self { path: path.to_owned(), lock, stamp, tail: None }))
+        Ok(Some(Self { path: path.to_owned(), lock, stamp, tail: None, findings: Arc::default() }))
     }
 
     pub fn append(&mut self, at: u64, records: &[Vec<u8>]) -> Result<(), Failure> {
@@ -101,6 +91,8 @@ impl Appender {
             Some(file) => file,
             None if self.stamp.is_some() => return Err(Failure::JournalChanged),
             None => {
+                // A crash may have left letters to an earlier session of this name.
+                inbox::clear(&self.path)?;
                 let file = private().create(true).open(&self.path)?;
                 self.stamp = Some(Stamp::of(&file)?).filter(|stamp| stamp.length == 0);
                 file
@@ -109,52 +101,16 @@ impl Appender {
         let stamp = Stamp::of(&file)?;
         let tail = match (self.tail, self.stamp.as_ref() == Some(&stamp)) {
             (Some(tail), true) => return Ok((file, tail)),
-            (None, true) => Tail::read(mark::lines(&self.path, &file)?)?,
+            (None, true) => match self.findings.get().filter(|(read, _)| *read == stamp) {
+                Some((_, tail)) => *tail,
+                None => Tail::read(mark::lines(&self.path, &file)?)?,
+            },
             (Some(known), false) => known.find_in(&file)?.ok_or(Failure::JournalChanged)?,
             (None, false) => return Err(Failure::JournalChanged),
         };
         sync_folder(&self.path)?;
         (self.stamp, self.tail) = (Some(stamp), Some(tail));
         Ok((file, tail))
-    }
-}
-
-impl Tail {
-    /// Takes in the records that `lines` has left.
-    fn read(mut lines: Lines<&File>) -> io::Result<Self> {
-        let (mut checksum, mut count) = (crc32fast::Hasher::new(), 0);
-        while let Some(record) = lines.record()? {
-            checksum.update(record);
-            count += 1;
-        }
-        let ((end, unterminated), checksum) = (lines.end(), checksum.finalize());
-        Ok(Self { first: end.records - count, checksum, recent: lines.start(), end, unterminated })
-    }
-
-    /// The same records and no others in a file that was touched, as by an editor or `chmod`.
-    fn find_in(self, file: &File) -> io::Result<Option<Self>> {
-        let mut lines = Lines::at(file, Position::default())?;
-        while lines.end().0.records < self.first && lines.record()?.is_some() {}
-        let found = Self::read(lines)?;
-        let content = |tail: &Self| (tail.first, tail.end.records, tail.checksum);
-        Ok((content(&found) == content(&self)).then_some(found))
-    }
-
-    /// The bytes that add `records`, and the tail once they are written.
-    fn extended(mut self, records: &[Vec<u8>]) -> (Vec<u8>, Self) {
-        let mut bytes = Vec::from_iter(std::mem::take(&mut self.unterminated).then_some(b'\n'));
-        self.recent = Position { bytes: self.end.bytes + bytes.len() as u64, ..self.end };
-        let mut checksum = crc32fast::Hasher::new_with_initial(self.checksum);
-        for record in records {
-            checksum.update(record);
-            bytes.extend_from_slice(record);
-            bytes.push(b'\n');
-        }
-        self.checksum = checksum.finalize();
-        self.end.bytes += bytes.len() as u64;
-        self.end.lines += records.len() as u64;
-        self.end.records += records.len() as u64;
-        (bytes, self)
     }
 }
 

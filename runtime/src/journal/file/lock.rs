@@ -35,6 +35,18 @@ impl Lock {
         }
     }
 
+    /// Whether anybody has the session. It leaves no file behind.
+    pub fn is_taken(journal: &Path) -> io::Result<bool> {
+        let Some(file) = if_found(File::open(name::beside(journal, "lock")))? else {
+            return Ok(false);
+        };
+        match file.try_lock_shared() {
+            Ok(()) => file.unlock().map(|()| false),
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
     /// Whether the locked file still has its name, without which it keeps nobody out.
     pub fn is_held(&self) -> io::Result<bool> {
         let Some(named) = if_found(fs::metadata(&self.path))? else { return Ok(false) };

@@ -2,6 +2,9 @@
 
 mod appender;
 mod disk;
+mod handover;
+mod inbox;
+mod index;
 mod lease;
 mod lines;
 mod lock;
@@ -11,6 +14,7 @@ mod read;
 mod repair;
 mod stamp;
 mod store;
+mod tail;
 
 #[cfg(fuzzing)]
 pub(crate) use lines::records_of;

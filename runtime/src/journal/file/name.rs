@@ -45,3 +45,8 @@ pub(super) fn beside(journal: &Path, extension: &str) -> PathBuf {
         false => journal.with_added_extension(extension),
     }
 }
+
+/// The paths that a repair can give its copy of `journal`.
+pub(super) fn copies(journal: &Path) -> impl Iterator<Item = PathBuf> {
+    (1..100).map(|number| beside(journal, &format!("bak{number}")))
+}

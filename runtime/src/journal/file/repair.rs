@@ -135,12 +135,11 @@ fn cut(path: &Path, mut file: &File, at: Position, damage: Error) -> io::Result<
 
 /// A new file beside the journal. The copy from an earlier repair stays.
 fn create_copy(journal: &Path) -> io::Result<(PathBuf, File)> {
-    let mut number = 1_u64;
-    loop {
-        let path = name::beside(journal, &format!("bak{number}"));
+    for path in name::copies(journal) {
         match private().create_new(true).open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             file => return Ok((path, file?)),
         }
     }
+    Err(io::Error::other("it has 99 copies from earlier repairs; remove one"))
 }

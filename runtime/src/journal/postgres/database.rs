@@ -4,6 +4,7 @@ use std::error::Error as StdError;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, Object, Pool};
@@ -18,14 +19,8 @@ use crate::error::Error;
 /// The longest wait for a connection or for a row.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-const TABLES_EXIST: &str = "SELECT 1 WHERE to_regclass('indelible_records') IS NOT NULL";
-const MARKS_EXIST: &str = "
-    SELECT 1 FROM pg_attribute
-    WHERE attrelid = to_regclass('indelible_sessions') AND attname = 'mark'";
-/// All other workers queue behind this while it waits for its lock, so it does not wait long.
-const ADD_MARKS: &str = "
-    SET LOCAL lock_timeout = '500ms';
-    ALTER TABLE indelible_sessions ADD COLUMN IF NOT EXISTS mark bigint";
+/// With fewer connections, none is spared for listening.
+const MIN_TO_LISTEN: usize = 4;
 
 /// Parameters go with their types, so a statement is one round trip and leaves nothing behind on
 /// its connection.
@@ -34,17 +29,27 @@ pub(super) type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
 #[derive(Clone)]
 pub(super) struct Database {
     pool: Pool,
-    target: Arc<Target>,
-    /// Whether the table of sessions has its column for marks.
-    pub has_marks: bool,
+    pub target: Arc<Target>,
+    pub usable: Arc<Usable>,
+    /// Whether one of its connections is kept out of the pool, to listen on.
+    pub can_listen: bool,
+}
+
+/// What this role can use beyond the tables of the first release.
+#[derive(Default)]
+pub(super) struct Usable {
+    pub marks: AtomicBool,
+    /// The index and the inbox.
+    pub fleet: AtomicBool,
 }
 
 impl Database {
     /// Connections are made when they are needed.
     pub fn new(target: Arc<Target>, connections: usize) -> Result<Self, Error> {
         let manager = Manager::new(target.config.clone(), target.tls.clone());
-        let pool = Pool::builder(manager).max_size(connections).build().map_err(failed)?;
-        Ok(Self { pool, target, has_marks: false })
+        let can_listen = connections >= MIN_TO_LISTEN;
+        let pool = Pool::builder(manager).max_size(connections - usize::from(can_listen));
+        Ok(Self { pool: pool.build().map_err(failed)?, target, usable: Arc::default(), can_listen })
     }
 
     /// The same database behind a new pool. `Pool::resize` would not do: it takes back only the
@@ -52,31 +57,21 @@ impl Database {
     pub fn with_connections(self, connections: usize) -> Self {
         // Building fails only for timeouts that lack a runtime, and this pool has none.
         match Self::new(Arc::clone(&self.target), connections) {
-            Ok(Self { pool, .. }) => Self { pool, ..self },
+            Ok(new) => Self { usable: self.usable, ..new },
             Err(_) => self,
         }
     }
 
-    /// Creates what is missing. It looks first, so that a role without that right can go on.
-    pub async fn set_up(&mut self) -> Result<(), Error> {
-        if self.first(TABLES_EXIST, &[]).await?.is_none() {
-            self.transaction(include_str!("schema.sql")).await?;
-        }
-        self.has_marks = self.first(MARKS_EXIST, &[]).await?.is_some();
-        if !self.has_marks {
-            match self.transaction(ADD_MARKS).await {
-                Ok(()) => self.has_marks = true,
-                Err(error) => tracing::warn!(
-                    %error,
-                    "indelible_sessions lacks the column `mark`, so opening reads whole journals"
-                ),
-            }
-        }
-        Ok(())
+    pub fn has_marks(&self) -> bool {
+        self.usable.marks.load(Relaxed)
+    }
+
+    pub fn has_fleet(&self) -> bool {
+        self.usable.fleet.load(Relaxed)
     }
 
     /// Statements that are sent together are one transaction.
-    async fn transaction(&self, sql: &str) -> Result<(), Error> {
+    pub async fn transaction(&self, sql: &str) -> Result<(), Error> {
         let connection = patiently(self.pool.get()).await?;
         patiently(connection.batch_execute(sql)).await
     }
@@ -93,12 +88,16 @@ impl Database {
 
     /// Runs a statement until it has committed, and returns its first row.
     pub async fn first(&self, sql: &str, with: Parameters<'_>) -> Result<Option<Row>, Error> {
-        let mut rows = self.stream(sql, with).await?;
-        let mut first = None;
+        Ok(self.all(sql, with).await?.into_iter().next())
+    }
+
+    /// Runs a statement, and returns all its rows.
+    pub async fn all(&self, sql: &str, with: Parameters<'_>) -> Result<Vec<Row>, Error> {
+        let (mut rows, mut all) = (self.stream(sql, with).await?, Vec::new());
         while let Some(row) = rows.next().await? {
-            first.get_or_insert(row);
+            all.push(row);
         }
-        Ok(first)
+        Ok(all)
     }
 
     /// Runs a statement whose rows are received no faster than they are taken.
@@ -145,4 +144,9 @@ where
     E: StdError + Send + Sync + 'static,
 {
     tokio::time::timeout(PATIENCE, work).await.map_err(|_| silent(PATIENCE))?.map_err(failed)
+}
+
+/// A number that is too large stays beyond any count, but with room for a statement's sums.
+pub(super) fn bigint(number: u64) -> i64 {
+    number.min(1 << 62).cast_signed()
 }

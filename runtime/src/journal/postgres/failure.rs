@@ -14,7 +14,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// What a server answers while it stops, starts or is crowded.
-const TRANSIENT: [SqlState; 10] = [
+const TRANSIENT: [SqlState; 11] = [
+    SqlState::LOCK_NOT_AVAILABLE,
     SqlState::ADMIN_SHUTDOWN,
     SqlState::CRASH_SHUTDOWN,
     SqlState::CANNOT_CONNECT_NOW,

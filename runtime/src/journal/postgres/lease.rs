@@ -1,6 +1,6 @@
 //! A lease that runs out unless it is renewed, and whose fence every write checks.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinHandle;
@@ -9,11 +9,14 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::database::{Database, Parameters, column};
+use super::bells::{self, Bell, Bells};
+use super::database::{Database, Parameters, bigint, column};
 use super::failure::{failed, retrying, silent};
+use super::index::{Entry, entering};
 use crate::BoxFuture;
 use crate::error::{Error, ErrorKind};
-use crate::journal::store::Lease;
+use crate::journal::store::{Lease, Letters};
+use crate::journal::summary::Summary;
 
 /// The fence is drawn ahead of the lease, so that an opener whose answer got lost knows its own.
 const NEW_FENCE: &str = "SELECT nextval('indelible_fences')";
@@ -33,24 +36,40 @@ const RENEW: &str = "
     WHERE id = $1 AND fence = $2
     RETURNING 1";
 
+static APPEND: LazyLock<String> = LazyLock::new(|| appending("", ""));
+
+/// A write that is repeated behind a later one leaves the summary of that.
+static APPEND_SUMMARIZED: LazyLock<String> = LazyLock::new(|| {
+    let is_last = "records BETWEEN $4 AND $4 + cardinality($5)";
+    let summary = format!(
+        ", summary = CASE WHEN {is_last} THEN $6 ELSE summary END,
+           summarized = CASE WHEN {is_last} THEN $4 + cardinality($5) ELSE summarized END"
+    );
+    appending(&summary, &format!(", {}", entering(6)))
+});
+
 /// The update locks the session's row, so a takeover comes wholly before or wholly after it. It
 /// returns no row without the fence, and a count below `$4` at a gap.
-const APPEND: &str = "
-    WITH held AS (
-        UPDATE indelible_sessions
-        SET expires = clock_timestamp() + make_interval(secs => $3),
-            records = CASE WHEN records < $4 THEN records
-                           ELSE greatest(records, $4 + cardinality($5)) END
-        WHERE id = $1 AND fence = $2
-        RETURNING records
-    ), stored AS (
-        INSERT INTO indelible_records (session, number, record)
-        SELECT $1, $4 + place - 1, record
-        FROM held, unnest($5) WITH ORDINALITY AS batch (record, place)
-        WHERE held.records >= $4
-        ON CONFLICT DO NOTHING
+fn appending(more_columns: &str, more_parts: &str) -> String {
+    format!(
+        "WITH held AS (
+            UPDATE indelible_sessions
+            SET expires = clock_timestamp() + make_interval(secs => $3),
+                records = CASE WHEN records < $4 THEN records
+                               ELSE greatest(records, $4 + cardinality($5)) END
+                {more_columns}
+            WHERE id = $1 AND fence = $2
+            RETURNING records, records = $4 + cardinality($5) AS is_current
+        ), stored AS (
+            INSERT INTO indelible_records (session, number, record)
+            SELECT $1, $4 + place - 1, record
+            FROM held, unnest($5) WITH ORDINALITY AS batch (record, place)
+            WHERE held.records >= $4
+            ON CONFLICT DO NOTHING
+        ) {more_parts}
+        SELECT records FROM held"
     )
-    SELECT records FROM held";
+}
 
 const MARK: &str = "
     UPDATE indelible_sessions SET mark = CASE WHEN $4 < records THEN $4 ELSE mark END
@@ -68,6 +87,9 @@ pub(super) struct PostgresLease {
     /// Dropping this has the keeper release the lease.
     held: DropGuard,
     keeper: JoinHandle<Result<(), Error>>,
+    bell: Arc<Bell>,
+    /// Keeps that ringing, also once the store is dropped.
+    _bells: Arc<Bells>,
 }
 
 /// What the database has granted.
@@ -84,7 +106,34 @@ impl Lease for PostgresLease {
         at: u64,
         records: &'a [Vec<u8>],
     ) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(self.grant.append(at, records))
+        Box::pin(self.grant.append(at, records, None))
+    }
+
+    fn append_summarized<'a>(
+        &'a mut self,
+        at: u64,
+        records: &'a [Vec<u8>],
+        summary: &'a Summary,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(self.grant.append(at, records, self.grant.database.has_fleet().then_some(summary)))
+    }
+
+    /// It is not tried again here: after a failure, the bell rings for what was missed.
+    fn collect<'a>(&'a mut self, done: &'a [u64]) -> BoxFuture<'a, Result<Letters, Error>> {
+        Box::pin(async move {
+            let Grant { database, id, .. } = &*self.grant;
+            if !database.has_fleet() {
+                return Ok(Vec::new());
+            }
+            let collected = timeout(bells::PATIENCE, database.collect(id, done)).await;
+            let letters = collected.map_err(|_| silent(bells::PATIENCE))??;
+            self.bell.note_collected(letters.iter().map(|(number, _)| *number).collect());
+            Ok(letters)
+        })
+    }
+
+    fn bell(&self) -> BoxFuture<'static, ()> {
+        Box::pin(Arc::clone(&self.bell).rung())
     }
 
     fn mark(&mut self, number: u64) -> BoxFuture<'_, Result<(), Error>> {
@@ -102,6 +151,7 @@ impl Grant {
     /// `None` if the session is leased already.
     pub async fn take(
         database: Database,
+        bells: Arc<Bells>,
         id: String,
         time: Duration,
     ) -> Result<Option<PostgresLease>, Error> {
@@ -116,15 +166,25 @@ impl Grant {
             }
             let ended = CancellationToken::new();
             let keeper = tokio::spawn(Arc::clone(&grant).keep(ended.clone()));
-            Ok(Some(PostgresLease { grant, held: ended.drop_guard(), keeper }))
+            let bell = bells.hang(&grant.database, &grant.id);
+            Ok(Some(PostgresLease { grant, held: ended.drop_guard(), keeper, bell, _bells: bells }))
         });
         taking.await.map_err(failed)?
     }
 
-    async fn append(&self, at: u64, records: &[Vec<u8>]) -> Result<(), Error> {
-        let first = bigint(at);
+    async fn append(
+        &self,
+        at: u64,
+        records: &[Vec<u8>],
+        summary: Option<&Summary>,
+    ) -> Result<(), Error> {
+        let (first, entry) = (bigint(at), summary.map(Entry::of).transpose()?);
+        let mut with: Vec<(&(dyn ToSql + Sync), Type)> =
+            vec![(&first, Type::INT8), (&records, Type::BYTEA_ARRAY)];
+        with.extend(entry.iter().flat_map(Entry::parameters));
         let sent = Instant::now();
-        let row = self.run(APPEND, &[(&first, Type::INT8), (&records, Type::BYTEA_ARRAY)]).await?;
+        let row =
+            self.run(if entry.is_some() { &APPEND_SUMMARIZED } else { &APPEND }, &with).await?;
         let have: i64 = column(&row.ok_or_else(|| self.lost())?, 0)?;
         if have < first {
             let message =
@@ -139,7 +199,7 @@ impl Grant {
     }
 
     async fn mark(&self, number: u64) -> Result<(), Error> {
-        if !self.database.has_marks {
+        if !self.database.has_marks() {
             return Ok(());
         }
         let row = self.run(MARK, &[(&bigint(number), Type::INT8)]).await?;
@@ -190,9 +250,4 @@ impl Grant {
             format!("the lease on the session {:?} ran out, and another opener took it", self.id);
         Error::new(ErrorKind::LeaseLost, message)
     }
-}
-
-/// A number that is too large stays beyond any count, but with room for a statement's sums.
-fn bigint(number: u64) -> i64 {
-    number.min(1 << 62).cast_signed()
 }

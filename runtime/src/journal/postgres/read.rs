@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio_postgres::types::Type;
 
-use super::database::{Database, Parameters, column};
+use super::database::{Database, Parameters, bigint, column};
 use super::failure::Retry;
 use crate::error::{Error, ErrorKind};
 use crate::journal::store::{Visit, check_id};
@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
 
     pub async fn skip_to_mark(mut self) -> Result<Self, Error> {
         let with: Parameters = &[(&self.id, Type::TEXT)];
-        if self.database.has_marks
+        if self.database.has_marks()
             && let Some(row) = self.database.first_within(self.patience, MARK, with).await?
         {
             (self.next, self.count) = (column(&row, 0)?, column(&row, 1)?);
@@ -44,7 +44,11 @@ impl<'a> Reader<'a> {
         Ok(self)
     }
 
-    /// Returns the size of a torn record, which is 0 because a statement is atomic.
+    pub fn skip_to(self, number: u64) -> Self {
+        Self { next: bigint(number), ..self }
+    }
+
+    /// Returns the number behind the last record.
     pub async fn read(mut self, visit: Visit<'_>) -> Result<u64, Error> {
         let mut retry = Retry::within(self.patience);
         let visited = loop {
@@ -53,7 +57,7 @@ impl<'a> Reader<'a> {
                 Err(error) => retry.after(error).await?,
             }
         };
-        visited.map(|()| 0).map_err(|mut error| {
+        visited.map(|()| self.next.cast_unsigned()).map_err(|mut error| {
             let Self { id, next, .. } = self;
             error.0.message = format!("session {id:?}, row {next}: {}", error.message());
             error

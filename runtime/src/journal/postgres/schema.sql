@@ -1,4 +1,5 @@
--- The lock makes workers that start together take turns.
+-- The tables of the first release, which every worker needs. The lock makes workers that start
+-- together take turns.
 SELECT pg_advisory_xact_lock(hashtext('indelible schema'));
 
 -- Fences come from a sequence, so none is granted twice, even after a session is deleted.
@@ -8,8 +9,7 @@ CREATE TABLE IF NOT EXISTS indelible_sessions (
     id text COLLATE "C" PRIMARY KEY,
     fence bigint, -- of the latest lease; null once that is released
     expires timestamptz NOT NULL,
-    records bigint NOT NULL DEFAULT 0,
-    mark bigint -- the number of the record at which opening may begin
+    records bigint NOT NULL DEFAULT 0
 );
 
 CREATE TABLE IF NOT EXISTS indelible_records (

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio_postgres::types::Type;
 
+use super::bells::Bells;
 use super::database::{Database, column};
 use super::failure::retrying;
 use super::lease::Grant;
@@ -13,7 +14,9 @@ use super::read::Reader;
 use super::url::Target;
 use crate::BoxFuture;
 use crate::error::{Error, ErrorKind};
-use crate::journal::store::{Lease, Store, Visit, check_id};
+use crate::journal::query::Query;
+use crate::journal::store::{Lease, Letters, Store, Visit, check_id, not_found};
+use crate::journal::summary::Summary;
 
 const DEFAULT_CONNECTIONS: usize = 10;
 const DEFAULT_LEASE_TIME: Duration = Duration::from_secs(30);
@@ -46,6 +49,7 @@ const DELETE: &str = "
 #[derive(Clone)]
 pub struct PostgresStore {
     database: Database,
+    bells: Arc<Bells>,
     lease_time: Duration,
 }
 
@@ -67,9 +71,9 @@ impl PostgresStore {
     /// [`ErrorKind::Config`] for an unusable URL, and [`ErrorKind::Store`] if the database cannot
     /// be reached or set up. Neither shows the password.
     pub async fn connect(url: &str) -> Result<Self, Error> {
-        let mut database = Database::new(Arc::new(Target::of(url)?), DEFAULT_CONNECTIONS)?;
+        let database = Database::new(Arc::new(Target::of(url)?), DEFAULT_CONNECTIONS)?;
         database.set_up().await?;
-        Ok(Self { database, lease_time: DEFAULT_LEASE_TIME })
+        Ok(Self { database, bells: Arc::default(), lease_time: DEFAULT_LEASE_TIME })
     }
 
     /// How long a lease outlasts its holder, and so how long the sessions of a dead worker stay
@@ -82,18 +86,16 @@ impl PostgresStore {
     }
 
     /// How many connections this store may have, together with the clones that are made of it from
-    /// here on. The default is 10, and it is kept between 1 and 1,000.
+    /// here on. The default is 10, and it is kept between 1 and 1,000. From 4 on, one of them listens
+    /// for the messages of a [`Remote`](crate::Remote).
     #[must_use]
     pub fn max_connections(self, count: usize) -> Self {
-        Self { database: self.database.with_connections(count.clamp(1, 1000)), ..self }
+        let database = self.database.with_connections(count.clamp(1, 1000));
+        Self { database, bells: Arc::default(), ..self }
     }
 
-    async fn ids(&self) -> Result<Vec<String>, Error> {
-        let (mut rows, mut ids) = (self.database.stream(LIST, &[]).await?, Vec::new());
-        while let Some(row) = rows.next().await? {
-            ids.push(column(&row, 0)?);
-        }
-        Ok(ids)
+    fn reader<'a>(&'a self, id: &'a str) -> Result<Reader<'a>, Error> {
+        Reader::new(&self.database, id, self.lease_time)
     }
 }
 
@@ -101,13 +103,15 @@ impl Store for PostgresStore {
     fn lease<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Box<dyn Lease>, Error>> {
         Box::pin(async move {
             check_id(id)?;
-            let lease = Grant::take(self.database.clone(), id.to_owned(), self.lease_time).await?;
+            let (database, bells) = (self.database.clone(), Arc::clone(&self.bells));
+            let lease = Grant::take(database, bells, id.to_owned(), self.lease_time).await?;
             Ok(Box::new(lease.ok_or_else(|| busy(id))?) as Box<dyn Lease>)
         })
     }
 
+    /// No record is ever torn, because a statement is atomic.
     fn read<'a>(&'a self, id: &'a str, visit: Visit<'a>) -> BoxFuture<'a, Result<u64, Error>> {
-        Box::pin(async move { Reader::new(&self.database, id, self.lease_time)?.read(visit).await })
+        Box::pin(async move { self.reader(id)?.read(visit).await.map(|_| 0) })
     }
 
     fn read_from_mark<'a>(
@@ -115,14 +119,14 @@ impl Store for PostgresStore {
         id: &'a str,
         visit: Visit<'a>,
     ) -> BoxFuture<'a, Result<u64, Error>> {
-        Box::pin(async move {
-            let reader = Reader::new(&self.database, id, self.lease_time)?;
-            reader.skip_to_mark().await?.read(visit).await
-        })
+        Box::pin(async move { self.reader(id)?.skip_to_mark().await?.read(visit).await.map(|_| 0) })
     }
 
     fn list(&self) -> BoxFuture<'_, Result<Vec<String>, Error>> {
-        Box::pin(retrying(self.lease_time, || self.ids()))
+        Box::pin(async {
+            let rows = retrying(self.lease_time, || self.database.all(LIST, &[])).await?;
+            rows.iter().map(|row| column(row, 0)).collect()
+        })
     }
 
     fn delete<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<(), Error>> {
@@ -132,6 +136,44 @@ impl Store for PostgresStore {
                 Some(_) => Err(busy(id)),
                 None => Ok(()),
             }
+        })
+    }
+
+    fn read_on<'a>(
+        &'a self,
+        id: &'a str,
+        place: u64,
+        visit: Visit<'a>,
+    ) -> BoxFuture<'a, Result<u64, Error>> {
+        Box::pin(async move {
+            // The last record that is known is read again, to show that the session is still there.
+            let (first, mut is_known) = (place.saturating_sub(1), place > 0);
+            let mut visit =
+                |record: &[u8]| if std::mem::take(&mut is_known) { Ok(()) } else { visit(record) };
+            let end = self.reader(id)?.skip_to(first).read(&mut visit).await?;
+            if end == first { Err(not_found(id)) } else { Ok(end) }
+        })
+    }
+
+    fn query<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Result<Option<Vec<Summary>>, Error>> {
+        Box::pin(async move {
+            self.database.need_fleet(self.lease_time).await?;
+            self.database.catch_up(self.lease_time, self).await?;
+            self.database.query(self.lease_time, query).await.map(Some)
+        })
+    }
+
+    fn post<'a>(&'a self, id: &'a str, letter: &'a [u8]) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            check_id(id)?;
+            self.database.post(self.lease_time, id, letter).await
+        })
+    }
+
+    fn letters<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Letters, Error>> {
+        Box::pin(async move {
+            check_id(id)?;
+            self.database.letters(self.lease_time, id).await
         })
     }
 }

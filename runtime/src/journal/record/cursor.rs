@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::de::IgnoredAny;
 
 use super::checksum::{self, Checksum};
+use super::encode::Place;
 use super::header::{self, FORMAT};
 use super::schema::{Checkpoint, Record};
 use super::{decode, encode};
@@ -22,6 +23,8 @@ pub struct Cursor {
     format: u64,
     checksum: Checksum,
     time: Option<u64>,
+    /// The time of the first record, unless that is of format 1.
+    created: Option<u64>,
 }
 
 /// What a record means to a reader.
@@ -39,9 +42,14 @@ impl Cursor {
         self.records
     }
 
-    /// When the last record that it has read was written, in milliseconds since 1970.
+    /// When the last record was written, in milliseconds since 1970.
     pub fn time(&self) -> Option<u64> {
         self.time
+    }
+
+    /// Likewise for the first.
+    pub fn created(&self) -> Option<u64> {
+        self.created
     }
 
     /// Adds the record of `fact` to `write`, behind a header if one is due. The first record of a
@@ -49,16 +57,19 @@ impl Cursor {
     pub fn write(&mut self, fact: &Fact, write: &mut Vec<Vec<u8>>) -> Result<(), Error> {
         let (mut next, mut time) = (*self, write.is_empty().then(now));
         let header = (next.format < FORMAT).then(|| next.sign(header::json(), time.take()));
-        let json = encode::record(fact, next.records, next.checksum)
+        let place = Place { number: next.records, follows: next.checksum, created: next.created };
+        let json = encode::record(fact, place)
             .and_then(|record| serde_json::to_vec(&record))
             .map_err(unwritable)?;
         write.extend(header);
+        let time = time.or(next.time.filter(|_| matches!(fact, Fact::Checkpoint(_))));
         write.push(next.sign(json, time));
         *self = next;
         Ok(())
     }
 
     fn sign(&mut self, json: Vec<u8>, time: Option<u64>) -> Vec<u8> {
+        self.note_time(time);
         (self.records, self.format) = (self.records.saturating_add(1), FORMAT);
         self.checksum.sign(json, time)
     }
@@ -90,7 +101,8 @@ impl Cursor {
         if format <= self.format || format > FORMAT {
             return Err(format!("a header of format {format} cannot stand here"));
         }
-        (self.format, self.time) = (format, checksum::unsigned(record).1);
+        self.format = format;
+        self.note_time(checksum::unsigned(record).1);
         self.verify(record).map(|()| Entry::Header)
     }
 
@@ -114,22 +126,30 @@ impl Cursor {
     }
 
     fn start_at(&mut self, bytes: &[u8]) -> Result<Entry, String> {
-        let Record::Checkpoint(Checkpoint { format: FORMAT, number, follows, records }) =
+        let Record::Checkpoint(Checkpoint { format: FORMAT, number, follows, created, records }) =
             decode::parse(&self.unsigned(bytes))?
         else {
             return Err("it is a checkpoint of another format".into());
         };
         let checksum = Checksum::parse(&follows).ok_or("it follows no checksum")?;
-        *self = Self { records: number, format: FORMAT, checksum, ..*self };
+        *self = Self { records: number, format: FORMAT, checksum, created, ..*self };
         self.verify(bytes)?;
         decode::facts(records).map(Entry::Start)
     }
 
-    /// Only the first record of a write has a time, which holds for the others.
     fn unsigned(&mut self, record: &[u8]) -> Vec<u8> {
         let (json, time) = checksum::unsigned(record);
-        self.time = time.or(self.time);
+        self.note_time(time);
         json
+    }
+
+    /// Only the first record of a write has a time, which holds for the others. A checkpoint has one
+    /// too, for a reader that begins there.
+    fn note_time(&mut self, time: Option<u64>) {
+        self.time = time.or(self.time);
+        if self.records == 0 {
+            self.created = time;
+        }
     }
 
     /// A record of format 1 has no checksum of its own, but counts towards the first that follows.
@@ -172,7 +192,7 @@ fn unwritable(error: serde_json::Error) -> Error {
 }
 
 /// Milliseconds since 1970.
-fn now() -> u64 {
+pub fn now() -> u64 {
     let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     since.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -8,8 +8,9 @@ use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens, ToolUse};
 use crate::model::Level;
 use crate::state::{
-    Answer, Awaited, Build, ContextSize, Controls, Deadline, Fact, Gate, LoopState, Origin, Phase,
-    Seal, SentBack, Summary, Terms, Thread, TurnOptions, TurnedDown, WaitingSummary,
+    self, Answer, Awaited, Build, ContextSize, Controls, Deadline, Event, Fact, Gate, LoopState,
+    Origin, Phase, Profile, Receipt, Seal, SentBack, Summary, Terms, Thread, TurnOptions,
+    TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
     Cut, Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, SlotText,
@@ -73,7 +74,19 @@ pub fn fact(record: Record) -> Result<Fact> {
             Fact::Detached(ToolUse::direct(id, name, text(input)))
         }
         Record::InRun(in_run) => Fact::InRun(in_run),
-        Record::Tainted {} => Fact::Tainted,
+        Record::Tainted { after } => Fact::Tainted(after),
+        Record::Inherited(record) => Fact::Inherited(usage(record)),
+        Record::Profile { agent, title, labels } => {
+            Fact::Profile(Arc::new(Profile { agent, title, labels }))
+        }
+        Record::Rewound(turns) => Fact::Rewound(turns),
+        Record::Received { letter, records, ignored } => {
+            Fact::Received(Receipt { letter, effects: facts(records)?, ignored })
+        }
+        Record::Counts { starts, letters, summarized } => {
+            Fact::Counts(state::Counts { starts, letters, summarized })
+        }
+        Record::Missed(events) => Fact::Missed(events.into_iter().map(missed).collect()),
         Record::LastAnswer(stored) => Fact::LastAnswer(answer(stored)?),
         Record::Instructed(text) => Fact::Instructed(text),
         Record::Reminded(text) => Fact::Reminded(text),
@@ -107,7 +120,7 @@ pub fn fact(record: Record) -> Result<Fact> {
             schema::Phase::Running => Phase::Running,
             schema::Phase::Waiting => Phase::Waiting,
             schema::Phase::Finished => Phase::Finished,
-            schema::Phase::Failed => Phase::Failed,
+            schema::Phase::Failed(kind) => Phase::Failed(kind),
             schema::Phase::Cancelled => Phase::Cancelled,
             schema::Phase::CancelledWhileWaiting => Phase::CancelledWhileWaiting,
         }),
@@ -128,10 +141,13 @@ pub fn fact(record: Record) -> Result<Fact> {
     })
 }
 
-/// The content of a checkpoint.
+/// The content of a checkpoint or a receipt.
 pub fn facts(records: Vec<Record>) -> Result<Vec<Fact>> {
-    if records.iter().any(|record| matches!(record, Record::Checkpoint(_))) {
-        return Err("a checkpoint holds another".into());
+    if records
+        .iter()
+        .any(|record| matches!(record, Record::Checkpoint(_) | Record::Received { .. }))
+    {
+        return Err("a checkpoint or a receipt holds another".into());
     }
     records.into_iter().map(fact).collect()
 }
@@ -139,6 +155,16 @@ pub fn facts(records: Vec<Record>) -> Result<Vec<Fact>> {
 /// A record is one line, so serde's "line 1" would only mislead.
 fn reason(error: serde_json::Error) -> String {
     error.to_string().replace(" at line 1 column ", " at column ")
+}
+
+fn missed(record: schema::Missed) -> Event {
+    match record {
+        schema::Missed::Compacted(summary) => Event::Compacted { summary },
+        schema::Missed::Rewound(turn) => Event::Rewound { turn },
+        schema::Missed::Spent(it) => {
+            Event::Spent { context: it.context, usage: usage(it), inherited: false }
+        }
+    }
 }
 
 fn loop_state(record: schema::Choices) -> LoopState {
@@ -188,6 +214,7 @@ fn seal(record: schema::Sealed) -> Result<Seal> {
             message_id: record.message_id,
             context: record.context_tokens,
             task: record.task_tokens,
+            cache_key: record.cache_key,
         },
         calls: None,
         origin: record.origin.map(|it| Origin { model: it.model, request_id: it.request_id }),
@@ -204,6 +231,7 @@ fn tools(records: Vec<schema::Tool>) -> Result<Vec<PrefixTool>> {
 fn prefix(record: schema::Prefix) -> Result<Arc<Prefix>> {
     Ok(Arc::new(Prefix {
         system: record.system,
+        blocks: record.blocks,
         context: record.context.into_iter().map(slot_text).collect(),
         tools: tools(record.tools)?,
         effort: record.effort.map(level).transpose()?,

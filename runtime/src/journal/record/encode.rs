@@ -12,15 +12,24 @@ use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
 use crate::state::{
-    Answer, Fact, Gate, LoopState, Phase, Seal, Summary, Thread, TurnedDown, WaitingSummary,
+    Answer, Event, Fact, Gate, LoopState, Phase, Profile, Seal, Summary, Thread, TurnedDown,
+    WaitingSummary,
 };
 use crate::transcript::{
     Cut, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, SlotText, UserPart,
 };
 use crate::usage::{Counts, Usage};
 
-/// The record of `fact`, to be stored under `number` and behind the checksum `follows`.
-pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
+/// Where a record is to be stored, which a checkpoint has to say.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub number: u64,
+    pub follows: Checksum,
+    /// The time of the journal's first record.
+    pub created: Option<u64>,
+}
+
+pub fn record(fact: &Fact, place: Place) -> Result<Record> {
     Ok(match fact {
         Fact::Build(build) => Record::Build {
             model: build.model.clone(),
@@ -68,7 +77,24 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             input: raw(&call.input)?,
         },
         Fact::InRun(in_run) => Record::InRun(*in_run),
-        Fact::Tainted => Record::Tainted {},
+        Fact::Tainted(after) => Record::Tainted { after: *after },
+        Fact::Inherited(usage) => Record::Inherited(spent(usage, None)),
+        Fact::Profile(profile) => {
+            let Profile { agent, title, labels } = Profile::clone(profile);
+            Record::Profile { agent, title, labels }
+        }
+        Fact::Rewound(turns) => Record::Rewound(*turns),
+        Fact::Received(receipt) => Record::Received {
+            letter: receipt.letter,
+            records: each(&receipt.effects, |fact| record(fact, place))?,
+            ignored: receipt.ignored.clone(),
+        },
+        Fact::Counts(counts) => Record::Counts {
+            starts: counts.starts,
+            letters: counts.letters.clone(),
+            summarized: counts.summarized,
+        },
+        Fact::Missed(events) => Record::Missed(each(events, missed)?),
         Fact::LastAnswer(last) => Record::LastAnswer(answer(last)?),
         Fact::Instructed(text) => Record::Instructed(text.clone()),
         Fact::Reminded(text) => Record::Reminded(text.clone()),
@@ -95,7 +121,7 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
             Phase::Running => schema::Phase::Running,
             Phase::Waiting => schema::Phase::Waiting,
             Phase::Finished => schema::Phase::Finished,
-            Phase::Failed => schema::Phase::Failed,
+            Phase::Failed(kind) => schema::Phase::Failed(*kind),
             Phase::Cancelled => schema::Phase::Cancelled,
             Phase::CancelledWhileWaiting => schema::Phase::CancelledWhileWaiting,
         }),
@@ -114,11 +140,21 @@ pub fn record(fact: &Fact, number: u64, follows: Checksum) -> Result<Record> {
         }),
         Fact::Checkpoint(facts) => Record::Checkpoint(schema::Checkpoint {
             format: FORMAT,
-            number,
-            follows: follows.to_string(),
-            records: each(facts, |fact| record(fact, number, follows))?,
+            number: place.number,
+            follows: place.follows.to_string(),
+            created: place.created,
+            records: each(facts, |fact| record(fact, place))?,
         }),
     })
+}
+
+fn missed(event: &Event) -> Result<schema::Missed> {
+    match event {
+        Event::Compacted { summary } => Ok(schema::Missed::Compacted(summary.clone())),
+        Event::Rewound { turn } => Ok(schema::Missed::Rewound(*turn)),
+        Event::Spent { usage, context, .. } => Ok(schema::Missed::Spent(spent(usage, *context))),
+        _ => Err(Error::custom("a checkpoint cannot hold such an event")),
+    }
 }
 
 fn choices(state: LoopState) -> schema::Choices {
@@ -158,6 +194,7 @@ fn sealed(seal: &Seal) -> Result<schema::Sealed> {
         message_id: seal.size.message_id.clone(),
         context_tokens: seal.size.context,
         task_tokens: seal.size.task,
+        cache_key: seal.size.cache_key,
         origin: seal
             .origin
             .clone()
@@ -183,6 +220,7 @@ fn tool(tool: &PrefixTool) -> Result<schema::Tool> {
 fn prefix(prefix: &Prefix) -> Result<schema::Prefix> {
     Ok(schema::Prefix {
         system: prefix.system.clone(),
+        blocks: prefix.blocks.clone(),
         context: prefix.context.iter().cloned().map(slot_text).collect(),
         tools: each(&prefix.tools, tool)?,
         effort: prefix.effort.map(level),

@@ -7,5 +7,5 @@ mod encode;
 pub(super) mod header;
 mod schema;
 
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, now};
 pub(super) use cursor::{Entry, damaged, is_checkpoint};

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::error::ErrorKind;
+
 /// JSON that is kept byte for byte.
 pub type Raw = Box<RawValue>;
 
@@ -85,7 +87,10 @@ pub enum Record {
         note: Option<String>,
         deadline: Option<u64>,
     },
-    Tainted {},
+    Tainted {
+        #[serde(default, skip_serializing_if = "is_default")]
+        after: usize,
+    },
     LastAnswer(Answer),
     Asked {
         id: String,
@@ -97,6 +102,33 @@ pub enum Record {
         input: Raw,
     },
     InRun(bool),
+    Inherited(Spent),
+    Profile {
+        agent: Option<String>,
+        title: Option<String>,
+        labels: BTreeMap<String, String>,
+    },
+    Rewound(usize),
+    Received {
+        letter: u64,
+        records: Vec<Record>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        ignored: Option<String>,
+    },
+    Counts {
+        starts: u64,
+        letters: Vec<u64>,
+        summarized: usize,
+    },
+    Missed(Vec<Missed>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missed {
+    Compacted(String),
+    Rewound(usize),
+    Spent(Spent),
 }
 
 impl Record {
@@ -132,6 +164,9 @@ pub struct Checkpoint {
     pub number: u64,
     /// The checksum of the record before.
     pub follows: String,
+    /// The time of the first record.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub created: Option<u64>,
     pub records: Vec<Record>,
 }
 
@@ -190,6 +225,8 @@ pub struct Origin {
 #[serde(deny_unknown_fields)]
 pub struct Prefix {
     pub system: Arc<str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<Vec<Arc<str>>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub context: Vec<SlotText>,
     pub tools: Vec<Tool>,
@@ -236,6 +273,8 @@ pub struct Sealed {
     pub message_id: Option<String>,
     pub context_tokens: u64,
     pub task_tokens: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_key: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
 }
@@ -368,7 +407,7 @@ pub enum Phase {
     Running,
     Waiting,
     Finished,
-    Failed,
+    Failed(ErrorKind),
     Cancelled,
     CancelledWhileWaiting,
 }

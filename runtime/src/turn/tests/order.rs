@@ -39,7 +39,7 @@ fn a_cancellation_during_that_write_says_that_the_call_never_began() {
     rig.change(Change::Cancel).give(Input::Stored(Ok(())));
     assert_eq!(rig.effects(), ["abort", "fail Cancelled"]);
     let mut rig = rig.after_a_crash();
-    assert_eq!(rig.machine.status(), Status::Stopped);
+    assert_eq!(crate::Status::of(rig.machine.state(), &[]), Status::Stopped);
     assert_eq!(
         rig.ask("Again.").results(),
         ["The call was not started, because the turn was cancelled."]

@@ -35,7 +35,7 @@ fn an_answer_that_a_failed_write_held_up_is_given_once_and_not_asked_for_again()
     assert_eq!(rig.give(store_down()).effects(), ["fail Store"]);
 
     for mut rig in [rig.after_a_crash(), rig] {
-        assert_eq!(rig.machine.status(), Status::Interrupted);
+        assert_eq!(crate::Status::of(rig.machine.state(), &[]), Status::Interrupted);
         assert_eq!(rig.begin(Goal::Proceed).effects(), ["reply Done."]);
         assert_eq!(rig.begin(Goal::Proceed).effects(), ["fail Idle"]);
     }
@@ -74,7 +74,7 @@ fn a_cancellation_is_stored_in_the_end_whether_it_comes_before_or_after_a_failed
         };
         assert_eq!(rig.effects().last().unwrap(), "fail Store");
         let mut rig = rig.after_a_crash();
-        assert_eq!(rig.machine.status(), Status::Stopped);
+        assert_eq!(crate::Status::of(rig.machine.state(), &[]), Status::Stopped);
         assert_eq!(rig.begin(Goal::Proceed).effects(), ["send"]);
     }
 }

@@ -200,13 +200,13 @@ fn outlook(rig: &Rig) -> String {
         thread,
         usage,
         loop_state,
-        state.tainted,
+        state.is_tainted(),
         state.last_answer(),
     );
     format!(
         "{:?}",
         (
-            machine.status(),
+            crate::Status::of(machine.state(), &[]),
             request,
             Vec::from_iter(forks),
             Vec::from_iter(state.calls.each()),

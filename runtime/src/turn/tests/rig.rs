@@ -35,6 +35,7 @@ pub fn agent() -> Declaration {
     ];
     Declaration {
         name: "Test",
+        stored_name: None,
         model: Model::find("claude-fable-5-2").unwrap(),
         models: &[],
         system: "You are tested.",
