@@ -5,6 +5,7 @@ mod command;
 mod edits;
 mod input;
 mod lineage;
+mod list;
 mod repair;
 mod sessions;
 mod show;

@@ -15,7 +15,7 @@ use serde_json::Value;
 /// Runs the test `name` of this binary in a process of its own, with only these variables.
 pub fn spawn(name: &str, variables: &[(&str, &str)]) -> Process {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", name, "--nocapture", "--quiet"]).env_clear();
+    command.args(["--exact", name, "--include-ignored", "--nocapture", "--quiet"]).env_clear();
     command.envs(variables.iter().copied()).stdin(Stdio::piped()).stdout(Stdio::piped());
     Process(command.spawn().unwrap())
 }
@@ -94,7 +94,7 @@ impl Till {
     }
 }
 
-fn note(ledger: &Path, kind: &str, what: &str) {
+pub fn note(ledger: &Path, kind: &str, what: &str) {
     let mut file = OpenOptions::new().create(true).append(true).open(ledger).unwrap();
     file.write_all(format!("{kind} {what}\n").as_bytes()).unwrap();
 }

@@ -29,6 +29,14 @@ pub fn pg_ctl(arguments: &[&str]) {
     assert!(command.args(arguments).status().unwrap().success(), "pg_ctl {arguments:?}");
 }
 
+/// A new database, behind PgBouncer in transaction mode. That does not pass a schema on.
+pub async fn pooled_url() -> String {
+    let schema = Schema::new().await;
+    schema.run(&format!("CREATE DATABASE {}", schema.name)).await;
+    let (password, port) = (password(), variable("POOLER_PORT"));
+    format!("postgres://indelible:{password}@127.0.0.1:{port}/{}?sslmode=disable", schema.name)
+}
+
 /// An empty schema. Connections to it carry its name, so a test can tell them from the others.
 pub struct Schema {
     pub name: String,

@@ -76,8 +76,9 @@ async fn tls_is_used_as_the_url_says() {
         let schema = Schema::new().await;
         let store = PostgresStore::connect(&schema.url_at(host, &parameters)).await.unwrap();
         write(&store, "a", 0, &numbered(0..1)).await;
-        let matching = format!("{} AND ssl = {encrypted}", schema.connections());
-        assert_eq!(schema.count(&matching).await, 1, "{parameters}");
+        // One of them listens.
+        schema.await_count(&format!("{} AND ssl = {encrypted}", schema.connections()), 2).await;
+        assert_eq!(schema.count(&schema.connections()).await, 2, "{parameters}");
     }
 }
 
@@ -147,8 +148,9 @@ async fn an_open_session_outlives_its_connections() {
     let (schema, sim) = (Schema::new().await, Simulator::with(|_| Answer::text("Hello.")));
     let store = schema.store().await;
     let mut chat = Cashier.open(&sim.client(), &store, "a").await.unwrap();
-    schema.run(&format!("SELECT pg_terminate_backend(pid) FROM {}", schema.connections())).await;
-    schema.await_count(&schema.connections(), 0).await;
+    schema
+        .run(&format!("SELECT pg_terminate_backend(pid, 60000) FROM {}", schema.connections()))
+        .await;
 
     chat.ask("Hi.").await.unwrap();
     chat.close().await.unwrap();

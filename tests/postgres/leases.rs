@@ -9,7 +9,7 @@ use indelible::sim::{Answer, Simulator};
 use indelible::{ErrorKind, Store};
 
 use crate::cluster::Schema;
-use crate::support::{kind, numbered, records, write};
+use crate::support::{kind, numbered, records, records_from_mark, write};
 
 #[tokio::test]
 async fn a_lease_is_renewed_while_nothing_is_written() {
@@ -101,4 +101,16 @@ async fn a_worker_that_was_overtaken_starts_no_tool_and_sends_no_request() {
 
     assert_eq!(new.proceed().await.unwrap().text(), "Paid.");
     assert_eq!((payer.paid.load(SeqCst), sim.requests().len()), (1, 2));
+}
+
+#[tokio::test]
+async fn a_holder_that_was_overtaken_cannot_mark() {
+    let schema = Schema::new().await;
+    let store = schema.store().await;
+    let mut old = store.lease("a").await.unwrap();
+    old.append(0, &numbered(0..2)).await.unwrap();
+    schema.expire_leases().await;
+    let _new = store.lease("a").await.unwrap();
+    assert_eq!(kind(old.mark(1).await), Some(ErrorKind::LeaseLost));
+    assert_eq!(records_from_mark(&store, "a").await, numbered(0..2));
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use indelible::prelude::*;
 use indelible::sim::Platform;
-use indelible::{BoxFuture, Error, Model, ServerTool, Store};
+use indelible::{BoxFuture, Error, Model, Rehearsal, ServerTool, Store};
 
 use crate::chat::{Chat, Subject};
 use crate::tools::Kit;
@@ -12,6 +12,7 @@ pub const COMPATIBLE: Model = Model::compatible("local");
 const SEARCH: ServerTool = ServerTool::WEB_SEARCH;
 
 type Opening<'a> = BoxFuture<'a, Result<Box<dyn Chat>, Error>>;
+type Rehearsing<'a> = BoxFuture<'a, Result<Rehearsal, Error>>;
 
 pub struct Build {
     pub name: &'static str,
@@ -20,6 +21,8 @@ pub struct Build {
     pub keys: &'static str,
     pub start: fn(Kit, &Client) -> Box<dyn Chat>,
     pub open: for<'a> fn(Kit, &Client, &'a dyn Store, &'a str) -> Opening<'a>,
+    pub import: fn(Kit, &Client, &str) -> Result<Box<dyn Chat>, Error>,
+    pub rehearse: for<'a> fn(Kit, &'a Client, &'a dyn Store, &'a str) -> Rehearsing<'a>,
 }
 
 impl Build {
@@ -221,6 +224,8 @@ macro_rules! builds {
                 let opening = $name { kit }.open(client, store, id);
                 Box::pin(async { Ok(Box::new(opening.await?) as Box<dyn Chat>) })
             },
+            import: |kit, client, json| Ok(Box::new(Session::import($name { kit }, client, json)?)),
+            rehearse: |kit, client, store, id| Box::pin(Session::rehearse($name { kit }, client, store, id)),
         }),*];
     };
 }

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use indelible::prelude::*;
 use indelible::{
-    BoxFuture, Content, Effort, Error, Instruction, Mode, ModelChoice, Need, PendingCall, Store,
-    Tool, Transcript, Turn,
+    BoxFuture, Content, Drift, Effort, Error, Instruction, Mode, ModelChoice, Need, PendingCall,
+    Store, Tool, Transcript, Turn,
 };
 
 pub const TOOLS: [&str; 6] = ["read", "write", "login", "refund", "flaky", "plugins"];
@@ -101,6 +101,10 @@ pub trait Chat: Send {
         id: &'a str,
     ) -> BoxFuture<'a, Result<(), Error>>;
     fn fork(&self, turn: Option<usize>) -> Result<Box<dyn Chat>, Error>;
+    fn fork_without(&self, text: &str) -> Box<dyn Chat>;
+    fn rewind(&mut self, turn: usize) -> Result<(), Error>;
+    fn export(&self) -> String;
+    fn drift(&self) -> &[Drift];
     /// Runs up to `events` events of an owning turn, and takes the session back.
     fn owned(
         self: Box<Self>,
@@ -204,6 +208,22 @@ impl<A: Subject> Chat for Session<A> {
 
     fn fork(&self, turn: Option<usize>) -> Result<Box<dyn Chat>, Error> {
         Ok(Box::new(turn.map_or_else(|| Ok(self.fork()), |turn| self.fork_at(turn))?))
+    }
+
+    fn fork_without(&self, text: &str) -> Box<dyn Chat> {
+        Box::new(self.fork_without(text).unwrap())
+    }
+
+    fn rewind(&mut self, turn: usize) -> Result<(), Error> {
+        self.rewind(turn)
+    }
+
+    fn export(&self) -> String {
+        self.export()
+    }
+
+    fn drift(&self) -> &[Drift] {
+        self.drift()
     }
 
     fn owned(

@@ -1,9 +1,9 @@
 //! No sequence of calls breaks the append-only promise.
 //!
 //! Each seed drives one session through random operations, against a simulator that plays one of
-//! the platforms with random replies and faults, and with cancellations, dropped futures, crashes
-//! and deploys in between. Some builds have several models, slots, calls in the background, and
-//! hooks that decide at random.
+//! the platforms with random replies and faults, and with cancellations, dropped futures, crashes,
+//! deploys, rewinds, erasures and imports in between. Some builds have several models, slots, calls in
+//! the background, and hooks that decide at random.
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the
 //! choices but not the timing of sockets, so a failure may take a few runs to repeat.
@@ -17,6 +17,7 @@ mod front;
 mod hooks;
 mod model;
 mod oracle;
+mod rehearsal;
 mod reopening;
 mod seams;
 mod store;
@@ -44,6 +45,11 @@ fn reopening_changes_nothing() {
 #[test]
 fn live_and_stored_events_tell_the_same_story() {
     each_seed(story::compare, &story::WANTED);
+}
+
+#[test]
+fn a_rehearsal_predicts_what_a_deploy_does() {
+    each_seed(rehearsal::compare, &rehearsal::WANTED);
 }
 
 fn each_seed(play: impl AsyncFn(u64) -> Verdict<Coverage> + Sync, wanted: &[&'static str]) {

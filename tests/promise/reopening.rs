@@ -121,7 +121,7 @@ impl Player {
     /// Does one thing. Says whether that was a deploy, for which both sessions are reopened.
     async fn operate(&mut self, chat: &mut dyn Chat) -> bool {
         let (step, pending) = (self.log.len(), chat.pending());
-        let done = match self.rng.u8(..43) {
+        let done = match self.rng.u8(..44) {
             _ if !pending.is_empty() && self.rng.bool() => {
                 let answer = Answer::random(&mut self.rng, &pending[0]);
                 format!("{answer:?} {:?}", chat.decide(pending[0].id(), answer).await)
@@ -159,6 +159,10 @@ impl Player {
                 let texts = [self.rng.u8(..3), self.rng.u8(..3)];
                 self.kit.facts().texts = texts;
                 format!("texts {texts:?}")
+            }
+            43 => {
+                let turn = self.rng.usize(..=chat.transcript().turns());
+                format!("rewind {turn} {:?}", chat.rewind(turn).map_err(|it| it.kind()))
             }
             42 => {
                 chat.set_user_id(&step.to_string());

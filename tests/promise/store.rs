@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use indelible::{BoxFuture, Error, ErrorKind, Lease, Store, Visit};
+use indelible::{BoxFuture, Error, ErrorKind, Lease, Letters, Store, Visit};
 
 #[derive(Clone, Default)]
 pub struct Shaky(Arc<Mutex<Disk>>);
@@ -11,6 +11,9 @@ pub struct Shaky(Arc<Mutex<Disk>>);
 #[derive(Default)]
 pub struct Disk {
     sessions: HashMap<String, Vec<Vec<u8>>>,
+    /// What a `Remote` has sent, by session. It is seen only when the holder asks.
+    inboxes: HashMap<String, Letters>,
+    posted: u64,
     fence: u64,
     /// The fence of the last lease, until that is given back.
     held: Option<u64>,
@@ -63,6 +66,17 @@ impl Store for Shaky {
         self.disk().sessions.remove(id);
         Box::pin(async { Ok(()) })
     }
+
+    fn post<'a>(&'a self, id: &'a str, letter: &'a [u8]) -> BoxFuture<'a, Result<(), Error>> {
+        let disk = &mut *self.disk();
+        disk.posted += 1;
+        disk.inboxes.entry(id.to_owned()).or_default().push((disk.posted, letter.to_vec()));
+        Box::pin(async { Ok(()) })
+    }
+
+    fn letters<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Letters, Error>> {
+        Box::pin(async { Ok(self.disk().inboxes.get(id).cloned().unwrap_or_default()) })
+    }
 }
 
 struct Held {
@@ -78,6 +92,16 @@ impl Drop for Held {
 }
 
 impl Lease for Held {
+    fn collect<'a>(&'a mut self, done: &'a [u64]) -> BoxFuture<'a, Result<Letters, Error>> {
+        let mut disk = self.store.disk();
+        disk.inboxes
+            .entry(self.id.clone())
+            .or_default()
+            .retain(|(number, _)| !done.contains(number));
+        drop(disk);
+        self.store.letters(&self.id)
+    }
+
     fn append<'a>(
         &'a mut self,
         at: u64,

@@ -189,7 +189,7 @@ impl Story {
             ("done", _) => self.answers.push(event["text"].clone()),
             (
                 "input" | "input_dropped" | "call_waiting" | "tool_finished" | "compacted"
-                | "spent",
+                | "rewound" | "spent",
                 _,
             ) => self.rest.push(event),
             _ => {}

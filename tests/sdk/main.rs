@@ -1,8 +1,9 @@
-//! The command against what others wrote: recorded traffic of the real API, and the official
+//! The command and `import` against what others wrote: recorded traffic of the real API, and the official
 //! Python SDK. Run this with `.ci/cli`.
 
 #[path = "../cli/command.rs"]
 mod command;
+mod importing;
 
 use std::process::Command;
 use std::{env, fs};
@@ -77,14 +78,18 @@ fn objects(exchange: &Value) -> bool {
         || answer.contains("prefix_binding_mismatch")
 }
 
+/// Runs a program that uses the SDK against `url`, and returns the JSON that it prints.
+fn python(program: &str, url: &str) -> Value {
+    let python = env::var("PYTHON_SDK").expect("PYTHON_SDK names a Python with the SDK");
+    let output = Command::new(python).env_clear().args(["-c", program, url]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
 #[test]
 fn the_python_sdk_completes_a_tool_loop_and_is_refused_an_edit() {
     let mut server = Server::start(&[]);
-    let python = env::var("PYTHON_SDK").expect("PYTHON_SDK names a Python with the SDK");
-    let arguments = ["-c", include_str!("loop.py"), &server.url];
-    let output = Command::new(python).env_clear().args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let seen: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let seen = python(include_str!("loop.py"), &server.url);
 
     let answer = "Simulated answer. `stock` returned: 3 of example";
     assert_eq!(seen["answers"], json!([answer, answer, answer]));

@@ -56,7 +56,7 @@ pub(super) fn with_tail(plan: &Plan, state: &State, purpose: Purpose, tail: Tail
         no_tools: in_turn && state.options.no_tools,
         format: state.options.format.clone().filter(|_| in_turn),
         fast: is_fast(plan, &model),
-        cached_as: cached_as(plan),
+        cached_as: cached_as(plan, &model),
         threshold: trigger::for_server(plan, state, in_turn),
         focused: None,
         is_fallback: false,
@@ -65,13 +65,14 @@ pub(super) fn with_tail(plan: &Plan, state: &State, purpose: Purpose, tail: Tail
     }
 }
 
-fn cached_as(plan: &Plan) -> Option<u32> {
+fn cached_as(plan: &Plan, model: &Model) -> Option<u32> {
     let Declaration { thinking, task_budget, cache, .. } = *plan.declaration;
     let thinking = match thinking {
         Thinking::Default => 0,
         Thinking::Off => 1,
         Thinking::Budget(tokens) => tokens,
     };
+    let task_budget = task_budget.filter(|_| plan.features(model).has(Feature::TaskBudget));
     let settings = [thinking, task_budget.unwrap_or(0)].map(u32::to_le_bytes);
     (cache != Cache::Off).then(|| crc32fast::hash(settings.as_flattened()))
 }

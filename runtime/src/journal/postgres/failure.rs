@@ -14,7 +14,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// What a server answers while it stops, starts or is crowded.
-const TRANSIENT: [SqlState; 11] = [
+const TRANSIENT: [SqlState; 12] = [
+    // PgBouncer has this one code for whatever goes wrong behind it.
+    SqlState::PROTOCOL_VIOLATION,
     SqlState::LOCK_NOT_AVAILABLE,
     SqlState::ADMIN_SHUTDOWN,
     SqlState::CRASH_SHUTDOWN,

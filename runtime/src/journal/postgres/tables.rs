@@ -39,7 +39,7 @@ impl Database {
 
     /// Fails unless there are the index and the inbox, which another role may have added by now.
     pub async fn need_fleet(&self, patience: Duration) -> Result<(), Error> {
-        if self.has_fleet() {
+        if self.has_fleet() && self.has_marks() {
             return Ok(());
         }
         let upgrade = || async {
@@ -52,7 +52,7 @@ impl Database {
         };
         match retrying(patience, upgrade).await {
             Err(error) if error.is_retryable() => Err(error),
-            Ok(()) if self.has_fleet() => Ok(()),
+            _ if self.has_fleet() => Ok(()),
             Ok(()) => Err(Error::new(ErrorKind::Config, LACKING)),
             Err(error) => {
                 Err(Error::new(ErrorKind::Config, format!("{LACKING} ({})", error.message())))

@@ -54,13 +54,16 @@ impl Conversation {
     }
 }
 
-/// Without empty replies, and with neighbouring ones as one, which is how the API reads them.
+/// Without empty replies, and with neighbouring ones as one, which is how the API reads them. One in which
+/// another model takes over stays apart, since no thinking may stand ahead of that in its message.
 fn joined(messages: Vec<Said>) -> Vec<Said> {
     let mut joined: Vec<Said> = Vec::new();
     for said in messages {
         match (joined.last_mut(), said.role) {
             (_, Role::Assistant) if said.blocks.is_empty() => {}
-            (Some(last @ Said { role: Role::Assistant, .. }), Role::Assistant) => {
+            (Some(last @ Said { role: Role::Assistant, .. }), Role::Assistant)
+                if said.handover().is_none() =>
+            {
                 last.blocks.extend(said.blocks)
             }
             _ => joined.push(said),

@@ -17,6 +17,13 @@ pub(super) struct Said {
     pub effort: Option<Level>,
 }
 
+impl Said {
+    /// The index of the last block at which another model has taken over.
+    pub fn handover(&self) -> Option<usize> {
+        self.blocks.iter().rposition(|(_, block)| block.kind() == BlockKind::Fallback)
+    }
+}
+
 pub(super) fn read(index: usize, json: &str) -> Checked<Said> {
     let path = format!("messages.{index}");
     let message = object(json, &path)?;
@@ -48,7 +55,12 @@ pub(super) fn read(index: usize, json: &str) -> Checked<Said> {
     let is_text =
         effort.is_none() && blocks.iter().all(|(_, block)| block.kind() == BlockKind::Text);
     require(!is_scoped || is_text, &path, "a message with `clear_at` can hold only text")?;
-    Ok(Said { path, role, blocks, is_scoped, effort })
+    let said = Said { path, role, blocks, is_scoped, effort };
+    for (path, block) in &said.blocks[..said.handover().unwrap_or(0)] {
+        let is_declined = block.kind().is_thinking() || block.kind() == BlockKind::ToolUse;
+        require(!is_declined, path, "it cannot stand ahead of a `fallback` block; leave it out")?;
+    }
+    Ok(said)
 }
 
 pub(super) fn unpathed(blocks: &[(String, Block)]) -> Vec<Block> {

@@ -1,5 +1,7 @@
 //! An application that calls anything at any time.
 
+mod branches;
+
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -8,7 +10,7 @@ use std::task::Poll;
 
 use fastrand::Rng;
 use indelible::sim::{Platform, Simulator};
-use indelible::{Client, Error, ErrorKind, Event};
+use indelible::{Client, Error, ErrorKind, Event, Remote};
 
 use crate::builds::{BUILDS, Build};
 use crate::chat::{Answer, Change, Chat, TOOLS, is_even};
@@ -18,7 +20,7 @@ use crate::store::Shaky;
 use crate::tools::Kit;
 
 /// What must have happened for the promise to be shown.
-pub const WANTED: [&str; 25] = [
+pub const WANTED: [&str; 29] = [
     "ApprovalNeeded",
     "Blocked",
     "Cancelled",
@@ -33,14 +35,18 @@ pub const WANTED: [&str; 25] = [
     "crashes",
     "deploys",
     "dropped turns",
+    "erasures",
     "extensions",
     "fallbacks",
     "forks",
+    "imports",
     "late results",
     "late results in words",
+    "letters",
     "model switches",
     "paused requests",
     "replies sent back",
+    "rewinds",
     "sessions exposed",
     "thread continuations",
     "tool runs",
@@ -69,6 +75,8 @@ pub async fn play(seed: u64) -> Verdict<Coverage> {
         builds: vec![build],
         store,
         id: None,
+        erasures: Vec::new(),
+        has_imported: false,
         ledger,
         coverage,
         log,
@@ -90,6 +98,9 @@ struct User {
     builds: Vec<&'static Build>,
     store: Shaky,
     id: Option<String>,
+    /// How many requests had been sent at each erasure.
+    erasures: Vec<usize>,
+    has_imported: bool,
     ledger: Ledger,
     coverage: Coverage,
     log: Vec<String>,
@@ -135,7 +146,7 @@ impl User {
         self.wind_up(&mut *chat).await?;
 
         let requests = self.sim.requests();
-        oracle::check_requests(&requests, &mut self.coverage)?;
+        self.check_requests()?;
         self.ledger.sealed.extend(transcript(&*chat));
         let facts = self.kit.facts();
         self.ledger.inputs.retain(|input| facts.screened.get(input) != Some(&false));
@@ -160,7 +171,7 @@ impl User {
 
     /// Does one thing. Says whether that may have taken the transcript back.
     async fn operate(&mut self, mut chat: Box<dyn Chat>) -> Verdict<(Box<dyn Chat>, bool)> {
-        match self.rng.u8(..43) {
+        match self.rng.u8(..47) {
             _ if !chat.pending().is_empty() && self.rng.u8(..3) > 0 => {
                 self.decide(&mut *chat).await
             }
@@ -208,6 +219,9 @@ impl User {
             }
             40 | 41 => self.kit.facts().texts[self.rng.usize(..2)] = self.rng.u8(..4),
             42 => chat.set_user_id(["", "7"][self.rng.usize(..2)]),
+            43 => return Ok((self.rewind(chat), true)),
+            44 => return self.erase(chat).map(|chat| (chat, true)),
+            45 => return self.transfer(chat).map(|chat| (chat, true)),
             33 | 34 => return Ok((self.fork(chat), true)),
             _ => return self.restart(chat).await.map(|chat| (chat, true)),
         }
@@ -316,20 +330,6 @@ impl User {
         }
     }
 
-    fn fork(&mut self, chat: Box<dyn Chat>) -> Box<dyn Chat> {
-        let turn = self.rng.bool().then(|| self.rng.usize(..=chat.transcript().turns()));
-        self.log.push(format!("fork {turn:?}"));
-        let Ok(fork) = chat.fork(turn) else { return chat };
-        self.coverage.count("forks", 1);
-        self.id = None;
-        self.kit.facts().approved.clear();
-        if turn.is_some() {
-            self.ledger = Ledger { next: self.ledger.next, ..Ledger::default() };
-            self.read_offers(&*fork);
-        }
-        fork
-    }
-
     /// Stores the session, perhaps fails its store or crashes in a turn, and perhaps deploys.
     async fn restart(&mut self, mut chat: Box<dyn Chat>) -> Verdict<Box<dyn Chat>> {
         if self.id.is_none() {
@@ -339,6 +339,14 @@ impl User {
         }
         chat.save().await.map_err(|error| error.to_string())?;
         let mut expected = Some((transcript(&*chat), chat.settings()));
+        if self.rng.bool() {
+            // However the next turn fares, this is to be said exactly once.
+            let text = self.ledger.fresh("letter");
+            Remote::new(&self.store, self.id.clone().unwrap()).steer(&text).await.unwrap();
+            self.log.push(text.clone());
+            self.coverage.count("letters", 1);
+            self.ledger.inputs.push(text);
+        }
         let crash = self.rng.bool();
         if self.rng.bool() {
             let ledger = &self.ledger;
@@ -348,6 +356,7 @@ impl User {
             self.turn(&mut *chat).await;
             self.store.disk().fuse = None;
             if !crash {
+                chat.save().await.map_err(|error| error.to_string())?;
                 return Ok(chat);
             }
             // Nothing of that turn was acknowledged.
@@ -371,7 +380,9 @@ impl User {
         self.log.push(format!("open {}", self.build.name));
         let id = self.id.clone().unwrap_or_default();
         let chat = (self.build.open)(self.kit.clone(), &self.client, &self.store, &id).await;
-        let chat = chat.map_err(|error| error.to_string())?;
+        let mut chat = chat.map_err(|error| error.to_string())?;
+        // A fork would not get the letter that is queued.
+        chat.save().await.map_err(|error| error.to_string())?;
         if deploy {
             // What a hook has decided binds another build only once it is stored.
             let (pending, mut facts) = (chat.pending(), self.kit.facts());
@@ -421,7 +432,7 @@ impl User {
                     self.log.push(format!("compact {:?}", chat.compact(false).await));
                 }
                 Err(_) => {
-                    oracle::check_requests(&self.sim.requests(), &mut self.coverage)?;
+                    self.check_requests()?;
                     return Err(format!("with nothing going wrong: {result:?}"));
                 }
             }
@@ -437,7 +448,12 @@ impl User {
         ensure(lost.is_none(), || fail(format!("{lost:?} was lost")))?;
         let texts = if self.build.has_hooks() { self.kit.facts().texts } else { [0; 2] };
         let told = ["handbook", "today"].map(|slot| oracle::version(last, slot));
-        ensure(told == texts, || fail(format!("the slots are {told:?}, and not {texts:?}")))?;
+        // What a slot has said in an imported conversation is plain text, which nothing takes back.
+        let agrees =
+            |slot: usize| told[slot] == texts[slot] || self.has_imported && texts[slot] == 0;
+        ensure(agrees(0) && agrees(1), || {
+            fail(format!("the slots are {told:?}, and not {texts:?}"))
+        })?;
         let may_fall_back = self.builds.iter().any(|build| build.keys.contains("fallback"));
         // Platforms put words around an id, and one id is the start of another.
         let is_chosen = last.model().split_once(chat.model()).is_some_and(|(_, rest)| rest != "-5");

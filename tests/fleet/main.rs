@@ -1,0 +1,12 @@
+//! Many sessions on files: finding, reaching, rewinding, erasing, importing and rehearsing them.
+
+mod desk;
+mod erasing;
+mod following;
+mod importing;
+mod queries;
+mod refused;
+mod rehearsing;
+mod released;
+mod remote;
+mod rewinding;
