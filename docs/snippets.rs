@@ -36,6 +36,9 @@ pub mod declaration {}
 #[doc = include_str!("../docs/storage.md")]
 pub mod storage {}
 
+#[doc = include_str!("../docs/fleet.md")]
+pub mod fleet {}
+
 #[doc = include_str!("../docs/journal.md")]
 pub mod journal {}
 

@@ -16,7 +16,9 @@ const PERIOD: usize = 50;
 struct Chat;
 
 pub async fn report(stores: &[(&str, String)]) -> Result<bool> {
-    println!("| Store | Opening after 100 turns | After 10,000 | Ratio | Read, without a summary |");
+    println!(
+        "| Store | Opening after 100 turns | After 10,000 | Ratio | Read, without a summary |"
+    );
     println!("|---|---|---|---|---|");
     let mut met = true;
     for (name, place) in stores {
@@ -34,7 +36,8 @@ pub async fn report(stores: &[(&str, String)]) -> Result<bool> {
         }
         assert_eq!(StoredSession::read(&*store, "10000").await?.transcript().turns(), 10_000);
         let open = async |id: &&str| Ok(Chat.resume(&client, &*store, id).await?);
-        let [young, old] = compare(["100", "10000"], open, async |it| Ok(it.close().await?)).await?;
+        let [young, old] =
+            compare(["100", "10000"], open, async |it| Ok(it.close().await?)).await?;
         let read = times_read(&client, &*store, place.contains("://")).await?;
         let ratio = old / young;
         println!("| {name} | {young:.2} ms | {old:.2} ms | {ratio:.2} | {read:.2} × the journal |");
@@ -57,7 +60,8 @@ async fn times_read(client: &Client, store: &dyn Store, is_remote: bool) -> Resu
     };
     store.read("whole", &mut measure).await?;
 
-    let (file, field) = if is_remote { ("/proc/net/dev", "lo:") } else { ("/proc/self/io", "rchar:") };
+    let (file, field) =
+        if is_remote { ("/proc/net/dev", "lo:") } else { ("/proc/self/io", "rchar:") };
     let bytes = || -> Result<f64> {
         let text = fs::read_to_string(file)?;
         let figure = text.split_whitespace().skip_while(|word| *word != field).nth(1);

@@ -51,7 +51,8 @@ pub async fn report(database: &Database) -> Result<bool> {
             PAGE => Ok(()),
             found => Err(format!("{name}: a page has {found} sessions").into()),
         };
-        let [few, many] = compare(cases, async |(store, it)| Ok(it.run(*store).await?), is_full).await?;
+        let [few, many] =
+            compare(cases, async |(store, it)| Ok(it.run(*store).await?), is_full).await?;
         println!("| {name} | {few:.2} ms | {many:.2} ms | {:.2} |", many / few);
         met &= many / few <= TARGET;
     }
@@ -65,7 +66,8 @@ async fn fill(store: &PostgresStore, count: usize) -> Result<()> {
     idle.ask("Hi.").await?;
     waiting.ask("Refund.").await.err().ok_or("the call did not wait")?;
     let add = async |n: usize| {
-        let (mut chat, id) = (if n % 20 == 0 { waiting.fork() } else { idle.fork() }, n.to_string());
+        let (mut chat, id) =
+            (if n.is_multiple_of(20) { waiting.fork() } else { idle.fork() }, n.to_string());
         let is_rare = n < 200 && n % 5 == 1;
         chat.label("tenant", &(n % 5).to_string())?;
         chat.label("plan", if is_rare { "rare" } else { "common" })?;
