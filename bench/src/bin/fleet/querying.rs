@@ -32,10 +32,11 @@ pub async fn report(database: &Database) -> Result<bool> {
 
     println!("\n| A page of {PAGE} | Of 1,000 sessions | Of 100,000 | Ratio |\n|---|---|---|---|");
     let (mut met, all) = (true, || Query::new().limit(PAGE));
-    let queries: [(&str, &dyn Fn(_) -> Query); 7] = [
+    let queries: [(&str, &dyn Fn(_) -> Query); 8] = [
         ("The newest", &|_| all()),
         ("From the middle", &|middle| all().after(middle)),
         ("An agent's", &|_| all().agent("desk")),
+        ("The idle ones", &|_| all().status(Status::Idle)),
         ("A tenant's", &|_| all().label("tenant", "1")),
         ("A tenant's that await approval", &|_| {
             all().label("tenant", "0").status(Status::AwaitingApproval)

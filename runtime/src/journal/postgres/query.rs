@@ -69,30 +69,32 @@ impl Statement {
     /// This mirrors [`Summary::under`].
     fn sql(&self, status: Option<Status>) -> String {
         let has_news = format!("(coalesce({IS_OVERDUE}, false) OR {HAS_LETTERS})");
-        let awoken =
-            |cause| format!("i.status NOT IN ('stopped', $4) AND {cause} AND NOT {IS_HELD}");
+        let (is_free, is_quiet) =
+            (format!("NOT {IS_HELD}"), format!("({IS_HELD} OR NOT {has_news})"));
+        let awoken = |cause| (format!("i.status NOT IN ('stopped', $4) AND {cause}"), &*is_free);
+        let stored = |check| ("i.status = $4".to_owned(), check);
+        // Each part is what an index can find, and what has to be checked for each session.
         let parts = match status {
-            None => vec!["true".to_owned()],
-            Some(Status::Stopped) => vec!["i.status = $4".to_owned()],
-            Some(Status::Running) => vec![format!("i.status = $4 AND {IS_HELD}")],
+            None => vec![("true".to_owned(), "true")],
+            Some(Status::Stopped) => vec![stored("true")],
+            Some(Status::Running) => vec![stored(IS_HELD)],
             Some(Status::Interrupted) => {
-                vec![
-                    format!("i.status = $4 AND NOT {IS_HELD}"),
-                    awoken(IS_OVERDUE),
-                    awoken(IS_AMONG_LETTERS),
-                ]
+                vec![stored(&is_free), awoken(IS_OVERDUE), awoken(IS_AMONG_LETTERS)]
             }
-            Some(_) => vec![format!("i.status = $4 AND ({IS_HELD} OR NOT {has_news})")],
+            Some(_) => vec![stored(&is_quiet)],
         };
         let conditions = self.conditions.join(" AND ");
-        let select = |part: &String| {
+        // In this form the planner expects nearly all to pass the check. Otherwise it expects a few, and
+        // so sorts all that the index finds, in place of stopping when the page is full.
+        let select = |(found, check): &(String, &str)| {
             format!(
                 "(SELECT i.session, s.summary, {IS_HELD}, {has_news}, i.updated
                   FROM indelible_index i
                   CROSS JOIN LATERAL (
                       SELECT summary, expires FROM indelible_sessions WHERE id = i.session LIMIT 1
                   ) s
-                  WHERE {conditions} AND {part} AND s.summary IS NOT NULL
+                  WHERE {conditions} AND {found}
+                      AND CASE WHEN {check} THEN s.summary END IS NOT NULL
                   ORDER BY i.updated DESC, i.session DESC LIMIT $3)"
             )
         };
