@@ -67,7 +67,9 @@ async fn erase(
     Path(id): Path<String>,
     Json(erasure): Json<Erasure>,
 ) -> Answer<StatusCode> {
-    let original = app.resume(&id).await?;
+    let mut original = app.resume(&id).await?;
+    // A fork does not get the messages that still wait in the inbox.
+    original.save().await?;
     let mut clean = original.fork_without(&erasure.text)?;
     clean.persist(&*app.store, &erasure.new_id).await?;
     clean.close().await?;

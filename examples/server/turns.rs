@@ -1,6 +1,8 @@
 //! Running turns. Each is a task of its own, and so outlives the connection that has asked for it.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::sse::{self, KeepAlive, Sse};
@@ -9,7 +11,7 @@ use futures_util::stream;
 use indelible::prelude::*;
 use indelible::{Error, ErrorKind, OwnedTurn, Query, Status};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 
 use crate::app::{App, Failure, calls};
 use crate::support::Support;
@@ -53,19 +55,33 @@ pub fn stream(turn: OwnedTurn<Support>) -> Response {
 /// Takes up the sessions in which work is due: after a crash, a decision, a message or a deadline. Every
 /// process runs this, and the lease decides which gets a session.
 pub async fn recover(app: App) {
-    let due = Query::new().agent("support").status(Status::Interrupted);
+    let tried = Tried::default();
     loop {
-        match due.run(&*app.store).await {
-            Ok(sessions) => sessions
-                .iter()
-                .for_each(|it| drop(tokio::spawn(take_up(app.clone(), it.id().to_owned())))),
-            Err(error) => eprintln!("{error:?}"),
+        if let Err(error) = take_up_all(&app, &tried).await {
+            eprintln!("{error:?}");
         }
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
 }
 
-async fn take_up(app: App, id: String) {
+/// The sessions that this process is taking up, or has lately failed to.
+type Tried = Arc<Mutex<HashSet<String>>>;
+
+async fn take_up_all(app: &App, tried: &Tried) -> Result<(), Error> {
+    let due = Query::new().agent("support").status(Status::Interrupted);
+    let mut page = due.run(&*app.store).await?;
+    while let Some(last) = page.last() {
+        for id in page.iter().map(|it| it.id().to_owned()) {
+            if tried.lock().await.insert(id.clone()) {
+                tokio::spawn(take_up(app.clone(), id, Arc::clone(tried)));
+            }
+        }
+        page = due.clone().after(last).run(&*app.store).await?;
+    }
+    Ok(())
+}
+
+async fn take_up(app: App, id: String, tried: Tried) {
     let outcome = async {
         let mut chat = app.resume(&id).await?;
         // Another process may have come first, or the message was a cancellation.
@@ -75,12 +91,15 @@ async fn take_up(app: App, id: String) {
         };
         chat.close().await.and(outcome)
     };
-    match outcome.await {
-        Err(error) if error.kind() != ErrorKind::Busy && !is_waiting(&error) => {
-            eprintln!("{id}: {error:?}")
-        }
-        _ => {}
+    if let Err(error) = outcome.await
+        && !is_waiting(&error)
+        && !matches!(error.kind(), ErrorKind::Busy | ErrorKind::Cancelled)
+    {
+        // It may still be due, as when this build cannot continue it.
+        eprintln!("{id}: {error:?}");
+        tokio::time::sleep(Duration::from_secs(30)).await;
     }
+    tried.lock().await.remove(&id);
 }
 
 fn is_waiting(error: &Error) -> bool {

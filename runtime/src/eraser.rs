@@ -116,7 +116,11 @@ impl<'a> Eraser<'a> {
         let (mut writer, mut is_changed) = (Writer::default(), false);
         for (key, value) in object.members() {
             let erased = match key {
-                "input" => self.value(value),
+                "input" | "input_examples" | "default" | "const" | "enum" | "examples" => {
+                    self.value(value)
+                }
+                // A schema can have a property of any name.
+                _ if !value.starts_with('"') => self.part(value, depth),
                 "data" if object.kind() != "text" => value.to_owned(),
                 _ if STRUCTURE.contains(&key) || key.starts_with("encrypted_") => value.to_owned(),
                 _ => self.part(value, depth),
@@ -129,8 +133,11 @@ impl<'a> Eraser<'a> {
 
     /// Where it stands in `text`, as it is or escaped up to so many times.
     fn spans(&self, text: &str, levels: usize) -> Vec<Range<usize>> {
-        let mut spans: Vec<_> =
-            text.match_indices(self.text).map(|(at, it)| at..at + it.len()).collect();
+        // System text is stored without its carriage returns.
+        let tidied = self.text.contains('\r').then(|| self.text.replace("\r\n", "\n"));
+        let forms = tidied.as_deref().into_iter().chain([self.text]);
+        let found = forms.flat_map(|form| text.match_indices(form));
+        let mut spans: Vec<_> = found.map(|(at, it)| at..at + it.len()).collect();
         if levels > 0 && text.contains('\\') {
             let (plain, origins) = unescaped(text);
             let inner = self.spans(&plain, if plain.len() < text.len() { levels - 1 } else { 0 });

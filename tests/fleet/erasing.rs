@@ -172,3 +172,25 @@ async fn deleting_takes_the_copies_of_a_repair_too() {
     site.store.delete(ID).await.unwrap();
     assert_eq!(site.files(), []);
 }
+
+#[tokio::test]
+async fn it_goes_from_a_schema_from_system_text_without_its_returns_and_from_an_old_title() {
+    let (site, key) = (Site::new(), "xq7 first\r\nsecond zk9");
+    let property = json!({ "description": key, "default": key });
+    let schema = json!({ "type": "object", "properties": { "name": property, "data": property } });
+    let body = json!({
+        "tools": [{ "name": "theirs", "input_schema": schema }],
+        "messages": [{ "role": "user", "content": "Hi." }],
+    });
+    let mut chat = Session::import(site.desk(), &site.client, &body.to_string()).unwrap();
+    chat.instruct(Instruction::trusted(key));
+    chat.proceed().await.unwrap();
+    chat.fork_without(key).unwrap().persist(&site.store, "imported").await.unwrap();
+
+    let mut chat = site.open().await;
+    chat.ask(key).await.unwrap();
+    chat.compact().await.unwrap();
+    chat.ask(format!("Forget {key}")).await.unwrap();
+    erased(&site, chat, key).await.ask("Go on.").await.unwrap();
+    assert!(is_clean(&site), "{:?}", site.files());
+}

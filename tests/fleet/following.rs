@@ -74,6 +74,7 @@ async fn it_goes_on_after_an_outage_and_a_torn_record_and_ends_with_its_session(
     seen.extend(take(&mut follow, all.len() - count).await);
     assert_eq!(seen, all);
     site.store.delete(ID).await.unwrap();
+    site.open().await.close().await.unwrap();
     assert_eq!(kind(follow.next().await.unwrap()), Some(ErrorKind::NotFound));
     assert!(follow.next().await.is_none());
 }

@@ -13,7 +13,7 @@ pub async fn send(sim: &Simulator, body: &Value, betas: &str) -> (u16, Value) {
     let request = http.post(format!("{}/v1/messages", sim.url())).body(body.to_string());
     let headers = [
         ("x-api-key", "dummy"),
-        ("anthropic-version", "2023-06-01"),
+        ("anthropic-version", "2026-10-21"),
         ("content-type", "application/json"),
         ("anthropic-beta", betas),
     ];
@@ -163,4 +163,24 @@ async fn no_call_that_has_started_runs_again_after_an_export() {
     moved.proceed().await.unwrap();
     let errors: Vec<_> = site.last().tool_results().iter().map(|it| it.is_error()).collect();
     assert_eq!((site.tools.log(), errors), (vec!["slow".to_owned()], vec![false, true, true]));
+}
+
+#[tokio::test]
+async fn what_a_reply_or_a_bare_list_cannot_take_back_to_the_api_is_left_out() {
+    let site = Site::new();
+    let text = |text: &str| json!({ "type": "text", "text": text, "parsed_output": null });
+    let reference = json!({ "type": "tool_reference", "tool_name": "theirs" });
+    let messages = json!([
+        { "role": "user", "content": "Hi." },
+        { "role": "assistant", "content": "" },
+        { "role": "user", "content": "Search." },
+        { "role": "assistant", "content": [{ "type": "tool_use", "id": "a", "name": "search", "input": {} }] },
+        { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "a", "content": [reference] }] },
+        { "role": "assistant", "content": [text(""), text("Found.")] },
+    ]);
+    let mut chat = Session::import(site.desk(), &site.client, &messages.to_string()).unwrap();
+    chat.ask("Go on.").await.unwrap();
+    let sent = site.last().messages();
+    assert_eq!(sent[3]["content"][0]["content"][0]["text"], "[The tool `theirs`.]");
+    assert_eq!(sent[4]["content"], json!([{ "type": "text", "text": "Found." }]));
 }

@@ -5,6 +5,7 @@ mod erasing;
 mod following;
 mod importing;
 mod queries;
+mod recovering;
 mod refused;
 mod rehearsing;
 mod released;

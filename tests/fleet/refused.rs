@@ -15,6 +15,11 @@ async fn what_the_simulator_rejects_is_refused_with_its_path() {
     let text = |text: &str| json!({ "type": "text", "text": text });
     let system = json!({ "role": "system", "content": "Note." });
     let result = whole["messages"][4]["content"][0].clone();
+    let with = |object: &Value, key: &str, value: Value| {
+        let mut object = object.clone();
+        object[key] = value;
+        object
+    };
     for (pointer, value, path) in [
         ("/system", json!([{ "type": "image" }]), "system.0.type"),
         ("/tools/0/name", json!("a b"), "tools.0.name"),
@@ -39,7 +44,23 @@ async fn what_the_simulator_rejects_is_refused_with_its_path() {
             "messages.0.content.0",
         ),
         ("/messages/1/content/0/signature", json!(null), "messages.1.content.0.signature"),
-        ("/messages/1/content/1", text(""), "messages.1.content.1.text"),
+        (
+            "/messages/0/content/0",
+            json!({ "type": "text", "text": "Hi.", "citations": [{}] }),
+            "messages.0.content.0.citations",
+        ),
+        ("/tools/0", with(&whole["tools"][0], "parameters", json!({})), "tools.0.parameters"),
+        ("/tools/0", with(&whole["tools"][0], "defer_loading", json!(true)), "tools"),
+        (
+            "/messages/4/content/0",
+            with(&result, "status", json!("running")),
+            "messages.4.content.0.status",
+        ),
+        (
+            "/messages/4/content/0/content",
+            json!([{ "type": "tool_reference", "tool_name": "other" }]),
+            "messages.4.content.0.content.0",
+        ),
         (
             "/messages/1/content",
             json!([whole["messages"][1]["content"][0], { "type": "fallback", "from": { "model": "a" }, "to": { "model": "b" } }, text("Hi.")]),
@@ -92,6 +113,14 @@ async fn what_is_no_conversation_is_refused_with_its_cause() {
         ("{\n\"messages\": [,", "line 2"),
         ("{}", "messages: there must be at least one"),
         ("7", "messages: there must be at least one"),
+        (
+            r#"[{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":"no"}]}]"#,
+            "0.is_error: ",
+        ),
+        (
+            r#"{"tools":[{"type":"mcp_toolset"}],"messages":[{"role":"user","content":"Hi."}]}"#,
+            "MCP connector",
+        ),
         (r#"{"thread":{},"messages":[{}]}"#, "thread: "),
         (
             r#"[{"role":"user","content":"Hi."},{"role":"system","content":"Hm."}]"#,

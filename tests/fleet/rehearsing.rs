@@ -70,3 +70,17 @@ async fn it_gives_the_error_that_opening_would() {
     check(&site, || session! { model = "claude-opus-5-5", system = "New.", on_drift = error })
         .await;
 }
+
+#[tokio::test]
+async fn a_session_that_was_rewound_still_has_a_cache_to_lose() {
+    let site = Site::new();
+    let mut chat = site.open().await;
+    for _ in 0..2 {
+        chat.ask("word ".repeat(2000)).await.unwrap();
+    }
+    chat.rewind(1).unwrap();
+    chat.close().await.unwrap();
+    let other = session! { model = "claude-fable-5-2", system = "You help." };
+    let rehearsal = Session::rehearse(other, &site.client, &site.store, ID).await.unwrap();
+    assert!((2000..4000).contains(&rehearsal.cache_lost()), "{rehearsal:?}");
+}

@@ -27,6 +27,7 @@ pub async fn compare(seed: u64) -> Verdict<Coverage> {
     let sim = model::start(rng.u64(..), platform, kit.clone(), calm);
     let client = sim.client_builder().max_retries(1).build().unwrap();
     let (mut coverage, mut log) = (Coverage::default(), vec![format!("{platform:?}")]);
+    coverage.count(&format!("{platform:?}"), 1);
     let failed = |error: Error| error.to_string();
     (build.open)(kit.clone(), &client, &store, ID)
         .await

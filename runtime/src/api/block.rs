@@ -114,6 +114,11 @@ impl Block {
         !self.members().array("tool_changes").is_empty()
     }
 
+    /// The name of the tool that this part of a result loads.
+    pub fn referenced_tool(&self) -> Option<String> {
+        Some(self.members()).filter(|it| it.kind() == "tool_reference")?.string("tool_name")
+    }
+
     /// The names of the tools that a tool search has loaded.
     pub fn found_tools(&self) -> impl Iterator<Item = String> {
         let result = (self.kind == BlockKind::ToolSearchResult).then(|| self.members());

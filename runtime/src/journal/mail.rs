@@ -32,15 +32,8 @@ impl Mail {
         done.map(|(number, _)| *number).collect()
     }
 
-    /// Erases what is done with, and delivers what is new. After a failure, the lease's bell rings
-    /// for whatever has not been seen.
-    pub async fn collect(&mut self, lease: &mut dyn Lease) {
-        if let Err(error) = self.try_collect(lease).await {
-            tracing::warn!(%error, "a session's inbox was not read");
-        }
-    }
-
-    async fn try_collect(&mut self, lease: &mut dyn Lease) -> Result<(), Error> {
+    /// Erases what is done with, and delivers what is new.
+    pub async fn collect(&mut self, lease: &mut dyn Lease) -> Result<(), Error> {
         let mut done = self.done();
         loop {
             let letters = lease.collect(&done).await?;

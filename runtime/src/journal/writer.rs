@@ -86,8 +86,8 @@ impl Journal {
     }
 
     /// Delivers the letters that wait, without waiting for the store to say so.
-    pub async fn collect(&self) {
-        self.shared.lock().await.collect().await;
+    pub async fn collect(&self) -> Result<(), Error> {
+        self.shared.lock().await.collect().await
     }
 
     /// Encodes facts once, so that a write that is tried again repeats the same bytes. If one
@@ -148,15 +148,23 @@ async fn listen(writer: Weak<Mutex<Writer>>) {
         drop(shared);
         bell.await;
         if let Some(shared) = writer.upgrade() {
-            shared.lock().await.collect().await;
+            shared.lock().await.collect_for_now().await;
         }
     }
 }
 
 impl Writer {
-    async fn collect(&mut self) {
-        if let Some(mail) = &mut self.mail {
-            mail.collect(&mut *self.lease).await;
+    async fn collect(&mut self) -> Result<(), Error> {
+        match &mut self.mail {
+            Some(mail) => mail.collect(&mut *self.lease).await,
+            None => Ok(()),
+        }
+    }
+
+    /// After a failure, the lease's bell rings for whatever has not been seen.
+    async fn collect_for_now(&mut self) {
+        if let Err(error) = self.collect().await {
+            tracing::warn!(%error, "a session's inbox was not read");
         }
     }
 
@@ -182,7 +190,7 @@ impl Writer {
         if let Some((mail, outcome)) = self.mail.as_mut().zip(outcome) {
             mail.settled = outcome.letters;
             if !mail.done().is_empty() {
-                self.collect().await;
+                self.collect_for_now().await;
             }
         }
         Ok(())

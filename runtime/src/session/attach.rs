@@ -8,7 +8,7 @@ use super::{closing, guard, lingering};
 use crate::agent::declaration::OnDrift;
 use crate::error::{Error, ErrorKind};
 use crate::journal::{Journal, JournalEnd, Lease, Letter, Replay, Store, not_found};
-use crate::state::{Build, Drift, Phase, State};
+use crate::state::{Build, Drift, State};
 use crate::turn::{Change, Input};
 
 impl Core {
@@ -31,7 +31,7 @@ impl Core {
         self.calls = stragglers.into_iter().next_back().unwrap_or_default();
         self.machine = self.machine.branch(stored.state, None);
         self.keep(Journal::new(id, lease, stored.end), id).await;
-        self.collect_letters().await;
+        self.collect_letters().await?;
         // Whether a call waits for approval is for its tool to say, and format 1 stores no listing.
         if self.machine.has_unlisted_calls() {
             self.list_all().await;
@@ -65,14 +65,13 @@ impl Core {
         Err(Error::new(ErrorKind::Drift, message))
     }
 
-    /// A turn that died just ahead of asking for an approval would keep its call from every query.
+    /// A call may wait without a record of that: after a crash, a deploy, or in format 1. No query would
+    /// show it, and its session would seem to have work due for ever.
     fn report_holds(&mut self) {
         let state = self.machine.state();
-        if state.phase == Phase::Running {
-            let recorded: HashSet<String> = state.pending().map(|it| it.id().to_owned()).collect();
-            let unreported = guard::pending(&self.machine).filter(|it| !recorded.contains(it.id()));
-            self.machine.handle(Input::Unreported(unreported.collect()));
-        }
+        let recorded: HashSet<String> = state.pending().map(|it| it.id().to_owned()).collect();
+        let unreported = guard::pending(&self.machine).filter(|it| !recorded.contains(it.id()));
+        self.machine.handle(Input::Unreported(unreported.collect()));
     }
 
     pub async fn persist(&mut self, store: &dyn Store, id: &str) -> Result<(), Error> {
@@ -104,10 +103,11 @@ impl Core {
         self.machine.make_durable();
     }
 
-    /// Queues what any `Remote` has sent up to now.
-    pub async fn collect_letters(&self) {
-        if let Some(journal) = &self.journal {
-            journal.collect().await;
+    /// Queues what any `Remote` has sent up to now. That may be a denial, so nothing is to run without it.
+    pub async fn collect_letters(&self) -> Result<(), Error> {
+        match &self.journal {
+            Some(journal) => journal.collect().await,
+            None => Ok(()),
         }
     }
 }

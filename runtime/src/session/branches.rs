@@ -55,7 +55,7 @@ impl<A: Agent> Session<A> {
     /// The thinking and the summaries that were made since it first appeared are left out, and a call
     /// whose arguments held it does not run.
     ///
-    /// To erase the text from a store, [`persist`](Self::persist) this fork and
+    /// To erase the text from a store, [`save`](Self::save) the original, [`persist`](Self::persist) this fork and
     /// [`delete`](crate::Store::delete) the original.
     ///
     /// # Errors

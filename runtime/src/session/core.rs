@@ -203,9 +203,9 @@ impl Core {
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
-        self.collect_letters().await;
+        let collected = self.collect_letters().await;
         self.screen_inbox().await;
-        self.store().await
+        self.store().await.and(collected)
     }
 
     /// Stores what the machine has got so far.

@@ -9,7 +9,7 @@ use super::{clock, guard};
 use crate::agent::result::{self, IntoToolResult};
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::journal::{Letter, Replay, Store, check_id, not_found};
+use crate::journal::{Letter, Letters, Replay, Store, check_id, not_found};
 use crate::json::Object;
 use crate::state::{Need, Phase, State};
 use crate::turn::{Change, can_cancel, takes_result};
@@ -67,8 +67,8 @@ impl<S: Deref<Target: Store>> Remote<S> {
         self.post(Change::Steer(input)).await
     }
 
-    /// Cancels the turn that is under way now, if there is one, and never a later one. If nobody is
-    /// running it, the next `proceed` reports the cancellation.
+    /// Cancels the turn that is under way now, if there is one, and never a later one. A turn begins when
+    /// its input has passed the hooks. If nobody is running it, the next `proceed` reports the cancellation.
     pub async fn cancel(&self) -> Result<(), Error> {
         let (state, _) = self.look().await?;
         match can_cancel(&state) {
@@ -162,14 +162,14 @@ impl<S: Deref<Target: Store>> Remote<S> {
         if stored.end.is_empty() {
             return Err(not_found(&self.id));
         }
-        let waiting =
-            letters.into_iter().filter(|it| !stored.state.counts.letters.contains(&it.id));
+        let letters = letters.iter().filter_map(|(_, bytes)| Letter::decode(bytes));
+        let waiting = letters.filter(|it| !stored.state.counts.letters.contains(&it.id));
         let waiting = waiting.map(|letter| letter.change).collect();
         Ok((stored.state, waiting))
     }
 
     /// Fails if there is no room for one more.
-    async fn letters(&self) -> Result<Vec<Letter>, Error> {
+    async fn letters(&self) -> Result<Letters, Error> {
         check_id(&self.id)?;
         let letters = self.store.letters(&self.id).await?;
         if letters.len() >= MAX_WAITING {
@@ -179,7 +179,7 @@ impl<S: Deref<Target: Store>> Remote<S> {
             );
             return Err(Error::new(ErrorKind::Busy, message));
         }
-        Ok(letters.iter().filter_map(|(_, bytes)| Letter::decode(bytes)).collect())
+        Ok(letters)
     }
 
     async fn post(&self, change: Change) -> Result<(), Error> {

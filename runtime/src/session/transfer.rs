@@ -45,9 +45,9 @@ impl<A: Agent> Session<A> {
         Ok(session)
     }
 
-    /// The conversation as the body of a request, which [`import`](Self::import) takes, and so does the API
-    /// once it has `max_tokens` and a last message from the user. It holds `model`, `system`, `tools`, the
-    /// effort and the `messages` since the last compaction. Results and input that wait come last.
+    /// The conversation as the body of a request, in the form that [`import`](Self::import) takes. It holds
+    /// `model`, `system`, `tools`, the effort and the `messages` since the last compaction. Results and input
+    /// that wait come last, unless the last reply is paused or none of its calls has started.
     #[must_use]
     pub fn export(&self) -> String {
         wire::export(self.core.machine.state(), self.model().id())

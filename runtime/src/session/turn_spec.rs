@@ -62,10 +62,6 @@ impl TurnSpec {
     ) -> Result<Outcome, Error> {
         let span = trace::turn(&core.machine, &core.client, core.id.as_deref());
         let content = core.client.traces_content();
-        // It may be for an answer that was just sent. `ask` takes its input before it waits for anything.
-        if let Goal::Proceed = self.goal {
-            core.collect_letters().await;
-        }
         let admitted =
             self.screen(core).instrument(span.clone()).await.and_then(|()| self.admit(core));
         let outcome = match (admitted, self.goal) {
@@ -81,8 +77,12 @@ impl TurnSpec {
         outcome
     }
 
-    /// Shows the hooks what handles have queued, and then the input, which comes behind that.
+    /// Shows the hooks what has been queued, and then the input, which comes behind that.
     async fn screen(&mut self, core: &mut Core) -> Result<(), Error> {
+        // It may be for an answer that was just sent. `ask` takes its input before it waits for anything.
+        if let Goal::Proceed = self.goal {
+            core.collect_letters().await?;
+        }
         if !core.machine.plan().declaration.has_hooks {
             return Ok(());
         }

@@ -65,13 +65,17 @@ impl State {
             }
             Fact::Asked { id, reason } => self.calls.ask(&id, reason),
             Fact::Detached(call) => self.calls.detach(call),
-            Fact::Approved(id) => self.calls.approve(&id),
+            Fact::Approved(id) => {
+                self.calls.approve(&id);
+                self.phase = self.phase.answered();
+            }
             Fact::Started(id) => self.calls.set_started(&id, true),
             Fact::NotStarted(id) => self.calls.set_started(&id, false),
             Fact::Finished { id, result } => {
                 let replaced = self.calls.get(&id).and_then(OpenCall::result);
                 self.dropped_bytes += replaced.map_or(0, |block| block.json().len());
                 self.calls.finish(&id, result);
+                self.phase = self.phase.answered();
             }
             Fact::Sealed(seal) => self.seal(seal),
             Fact::TurnedDown(how) => self.turned_down = how,
@@ -157,7 +161,10 @@ impl State {
     }
 
     fn begin(&mut self, epoch: Epoch) {
-        if !epoch.only_shortens() {
+        let only_shortens = epoch.only_shortens();
+        if only_shortens {
+            self.history.calls(epoch.keep.end).for_each(|call| _ = self.call_ids.remove(&call.id));
+        } else {
             self.rewrites += 1;
             self.summary = None;
         }
@@ -167,8 +174,10 @@ impl State {
         if has_summary {
             self.note_summary();
         }
-        let detached = self.calls.detached().iter().map(|call| call.id().to_owned());
-        self.call_ids = self.history.calls().map(|call| call.id).chain(detached).collect();
+        if !only_shortens {
+            self.call_ids = self.history.calls(0).map(|call| call.id).collect();
+        }
+        self.call_ids.extend(self.calls.detached().iter().map(|call| call.id().to_owned()));
         if self.history.position().next != Next::Calls {
             self.calls.succeed(std::iter::empty(), 0);
         }

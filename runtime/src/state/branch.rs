@@ -31,7 +31,9 @@ impl State {
 
     pub(super) fn rewind(&mut self, turns: usize) {
         let Some(mut back) = self.back_to(turns) else { return };
-        back.dropped_bytes += self.history.bytes(back.history.len()..self.history.len());
+        let (kept, all) = (back.history.len(), self.history.len());
+        // Each opening copies what is kept once more, so many small rewinds call for a checkpoint too.
+        back.dropped_bytes += self.history.bytes(kept..all) + self.history.bytes(0..kept) / 32;
         back.taint.take_if(|free_turns| turns <= *free_turns);
         // A summary that is under way is of the history that is given up.
         back.rewrites += 1;
@@ -81,6 +83,7 @@ impl State {
         };
         back.apply(Fact::Phase(Phase::Finished));
         back.apply(Fact::Epoch(self.history.keeping(0..messages)));
+        back.size.cache_key = self.size.cache_key.filter(|_| messages > 0);
         if messages < self.history.len() {
             back.take_back_calls(&self.history);
         }
@@ -96,13 +99,15 @@ impl State {
     /// Leaves those calls in the background that were open where this history, the start of `whole`,
     /// ends. At the end of a turn, each of them was waiting for its result.
     fn take_back_calls(&mut self, whole: &History) {
-        let mut kept: HashMap<_, _> = self.history.calls().map(|it| (it.id.clone(), it)).collect();
-        let later = whole.calls().map(|call| call.id).filter(|id| !kept.contains_key(id));
-        let later: HashSet<String> = later.collect();
+        let later: HashSet<String> = whole.calls(self.history.len()).map(|call| call.id).collect();
         self.calls.retain_detached(|id| !later.contains(id));
-        for (id, call) in
-            whole.late_results(self.history.len()).filter_map(|id| kept.remove_entry(&id))
-        {
+        let ended = whole.late_results(self.history.len()).filter(|id| !later.contains(id));
+        let ended: Vec<String> = ended.collect();
+        if ended.is_empty() {
+            return;
+        }
+        let mut kept: HashMap<_, _> = self.history.calls(0).map(|it| (it.id.clone(), it)).collect();
+        for (id, call) in ended.iter().filter_map(|id| kept.remove_entry(id)) {
             self.apply(Fact::Detached(call));
             self.apply(Fact::Awaited { id, awaited: Awaited { note: None, deadline: None } });
         }

@@ -36,10 +36,10 @@ impl State {
             fork.dropped_thinking.clear();
         }
         if !has_summary || drops_summary {
-            // It may hold a part of the text, so it is made anew from the messages.
-            Arc::make_mut(&mut fork.profile).title = None;
             fork.counts.summarized = 0;
         }
+        // It may hold a part of the text, so it is made anew from the messages.
+        Arc::make_mut(&mut fork.profile).title = None;
 
         let mut clean = Self::default();
         for mut fact in fork.facts() {

@@ -221,6 +221,8 @@ pub(crate) enum Phase {
     Running,
     /// A call waits for an approval or for its result.
     Waiting,
+    /// It was waiting, and since then a call has been approved or has got its result.
+    Answered,
     Finished,
     Failed(ErrorKind),
     Cancelled,
@@ -231,7 +233,11 @@ pub(crate) enum Phase {
 impl Phase {
     /// Whether the turn has begun and has not ended.
     pub fn is_under_way(self) -> bool {
-        matches!(self, Self::Running | Self::Waiting)
+        matches!(self, Self::Running | Self::Waiting | Self::Answered)
+    }
+
+    pub(super) fn answered(self) -> Self {
+        if self == Self::Waiting { Self::Answered } else { self }
     }
 
     /// What has ended the turn short of an answer.
@@ -239,7 +245,7 @@ impl Phase {
         match self {
             Self::Failed(kind) => Some(kind),
             Self::Cancelled | Self::CancelledWhileWaiting => Some(ErrorKind::Cancelled),
-            Self::Unknown | Self::Running | Self::Waiting | Self::Finished => None,
+            Self::Unknown | Self::Running | Self::Waiting | Self::Answered | Self::Finished => None,
         }
     }
 }

@@ -12,8 +12,8 @@ const CLOSING: &str = "\n</summary>";
 pub(crate) struct Summary {
     /// The message that opens the next epoch.
     pub head: Message,
-    /// Whether the API wrote and signed it.
-    pub signed: bool,
+    /// The id of the model, if the API has written and signed it.
+    pub signed_by: Option<String>,
     /// Where the kept messages begin; `None` keeps nothing, not even the results that wait.
     pub cut: Option<Cut>,
 }

@@ -164,7 +164,11 @@ impl History {
         let mut plain = Self::new(prefix);
         for entry in self.entries().iter().filter(|entry| entry.role != Role::System) {
             let message = self.message(entry);
-            let message = if entry.role == Role::User { message.flattened() } else { message };
+            let message = if entry.role == Role::User {
+                rewrite::without_references(message.flattened())
+            } else {
+                message
+            };
             let readable = message.blocks().filter_map(rewrite::plain);
             let readable: Vec<Block> = match with_media {
                 true => readable.collect(),
@@ -310,8 +314,10 @@ impl History {
             || self.announced.tools.values().any(|known| known.inline)
     }
 
-    pub fn calls(&self) -> impl Iterator<Item = ToolUse> {
-        let replies = self.entries().iter().filter(|entry| entry.role == Role::Assistant);
+    /// The calls in the messages from `start` on.
+    pub fn calls(&self, start: usize) -> impl Iterator<Item = ToolUse> {
+        let replies =
+            self.entries().iter().skip(start).filter(|entry| entry.role == Role::Assistant);
         let blocks = replies.flat_map(|entry| raw_blocks(self.json(entry)));
         blocks.filter_map(ToolUse::of)
     }

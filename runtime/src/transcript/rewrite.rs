@@ -14,7 +14,7 @@ const NO_MEDIA: &str = "[An image or a document stood here. It can no longer be 
 pub(super) fn strip(role: Role, message: Message) -> Option<Message> {
     match role {
         Role::System => None,
-        Role::User => Some(Message { marked: false, ..message.flattened() }),
+        Role::User => Some(Message { marked: false, ..without_references(message.flattened()) }),
         Role::Assistant => {
             let all: Vec<Block> = blocks(&message.json).collect();
             let found: Vec<_> = all.iter().flat_map(Block::found_tools).map(Notice::Add).collect();
@@ -29,6 +29,31 @@ pub(super) fn strip(role: Role, message: Message) -> Option<Message> {
     }
 }
 
+/// A user message whose results name in words the tools that they have loaded. Only an imported one has any.
+pub(super) fn without_references(message: Message) -> Message {
+    if !message.json.contains(r#"{"type":"tool_reference","#) {
+        return message;
+    }
+    let in_words = |block: Block| match block.referenced_tool() {
+        Some(name) => Block::from_text(&format!("[The tool `{name}`.]")),
+        None => block,
+    };
+    let blocks = message.blocks().map(|block| map_content(block, in_words));
+    Message { json: Message::new(Role::User, blocks).json, ..message }
+}
+
+/// Changes each block of a result.
+fn map_content(block: Block, change: impl Fn(Block) -> Block) -> Block {
+    let mut members = block.members();
+    let content = members.array("content");
+    if block.kind() != BlockKind::ToolResult || content.is_empty() {
+        return block;
+    }
+    let content = json::array(content.into_iter().map(Block::new).map(change));
+    members.set("content", &content);
+    Block::new(members.to_json())
+}
+
 /// A block as any model can read it under any prefix.
 pub(super) fn plain(block: Block) -> Option<Block> {
     match block.kind() {
@@ -39,15 +64,9 @@ pub(super) fn plain(block: Block) -> Option<Block> {
 
 /// A block without images and documents, and without citations of them.
 pub(super) fn without_media(block: Block) -> Block {
-    let mut members = block.members();
     match block.kind() {
         BlockKind::Media => Block::from_text(NO_MEDIA),
-        BlockKind::ToolResult if !members.array("content").is_empty() => {
-            let content = members.array("content").into_iter().map(Block::new).map(without_media);
-            let content = json::array(content);
-            members.set("content", &content);
-            Block::new(members.to_json())
-        }
+        BlockKind::ToolResult => map_content(block, without_media),
         _ => block.text().map_or(block, |text| Block::from_text(&text)),
     }
 }

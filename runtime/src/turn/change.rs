@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
+use super::status::Status;
 use super::{calls, deploy, gate};
 use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
@@ -90,9 +91,15 @@ impl Change {
             Self::Remind(text) => ledger.commit(Fact::Reminded(tidy(&text))),
             Self::Steer(input) | Self::Interrupt(input) => {
                 let blocks = input.blocks();
-                if !blocks.is_empty() {
-                    ledger.commit(Fact::Input(blocks));
+                if blocks.is_empty() {
+                    return;
                 }
+                let state = ledger.state();
+                if state.phase.stopped_by().is_some() && Status::of(state, &[]) == Status::Idle {
+                    // Nothing is left of the turn that has stopped, so these words begin a new one.
+                    ledger.commit(Fact::Phase(Phase::Unknown));
+                }
+                ledger.commit(Fact::Input(blocks));
             }
             Self::Compact => ledger.edit_loop_state(|it| it.compact = true),
             Self::Tool(key, offered) => {
@@ -181,7 +188,7 @@ fn phase_after_cancel(state: &State) -> Option<Phase> {
     match state.phase {
         _ if state.is_idle() => None,
         _ if has_approval => Some(Phase::CancelledWhileWaiting),
-        Phase::Waiting => Some(Phase::CancelledWhileWaiting),
+        Phase::Waiting | Phase::Answered => Some(Phase::CancelledWhileWaiting),
         Phase::Running | Phase::Unknown => Some(Phase::Cancelled),
         Phase::Finished | Phase::Failed(_) | Phase::Cancelled | Phase::CancelledWhileWaiting => {
             None

@@ -197,9 +197,12 @@ impl Compactor {
         waiting: &WaitingSummary,
     ) {
         let state = ledger.state();
-        // Since it was written, the session may have moved to a model that cannot read it.
-        let is_readable =
-            |it: &&Summary| !it.signed || trigger::is_possible(plan, state, Form::Signed);
+        // Since it was written, the session may have moved to a model that cannot read it, or whose
+        // thinking would not be valid behind it.
+        let fits = |by: &String| {
+            by == state.model(plan).id() && trigger::is_possible(plan, state, Form::Signed)
+        };
+        let is_readable = |it: &&Summary| it.signed_by.as_ref().is_none_or(fits);
         let Some(summary) = waiting.summary.as_ref().filter(is_readable) else {
             trigger::await_measurement(ledger);
             return ledger.commit(Fact::Summarized(None));
@@ -234,7 +237,7 @@ fn replace_history(ledger: &mut Ledger, plan: &Plan, summary: &Summary) {
     };
     let (keep, next) = (from..history.len(), if rests { Next::Rest } else { Next::Interrupted });
     let head = Some((summary.head.clone(), Position { next, turns, open: Vec::new() }));
-    let epoch = if summary.signed {
+    let epoch = if summary.signed_by.is_some() {
         // The block may hold tool changes, so every beta stays.
         let mut epoch = history.keeping(0..history.len());
         epoch.betas.push(beta::SIGNED_COMPACTION.into());

@@ -280,7 +280,12 @@ impl Machine {
             Some(key) => key != 0 && key != spec.cache_key(),
             None => before.build.as_ref().is_some_and(|build| build.model != spec.model.id()),
         };
-        if is_lost { before.size.context } else { 0 }
+        match before.size.context {
+            _ if !is_lost => 0,
+            // No reply has measured it since a rewind.
+            0 if before.size.cache_key.is_some() => before.history.all_tokens(),
+            measured => measured,
+        }
     }
 
     /// Whether requests are made in fast mode.

@@ -29,6 +29,12 @@ pub enum Status {
 impl Status {
     pub(crate) fn of(state: &State, pending: &[PendingCall]) -> Self {
         let status = Self::unless_pending(state);
+        // Beside the calls that wait there may be others, which no run has seen to yet.
+        let unanswered = state.calls.unanswered().filter(|call| !state.is_wait(call)).count();
+        let has_others = unanswered > pending.iter().filter(|call| !call.is_detached).count();
+        if has_others && matches!(state.phase, Phase::Unknown | Phase::Running | Phase::Answered) {
+            return status;
+        }
         // A result for a call in the background holds nothing up.
         let is_awaited = |call: &PendingCall| !call.is_detached || status == Self::Idle;
         match pending.iter().any(|call| call.needs() == Need::Approval) {
@@ -38,14 +44,18 @@ impl Status {
         }
     }
 
-    pub(super) fn unless_pending(state: &State) -> Self {
+    fn unless_pending(state: &State) -> Self {
         match state.phase {
             Phase::Finished if state.undelivered.is_some() => Self::Interrupted,
             _ if state.is_idle() && state.undelivered.is_none() => Self::Idle,
             Phase::Finished if !state.has_news() => Self::Idle,
-            Phase::Waiting if wait::is_held(state) => Self::AwaitingResult,
+            Phase::Waiting | Phase::Answered if wait::is_held(state) => Self::AwaitingResult,
             Phase::Failed(_) | Phase::Cancelled | Phase::CancelledWhileWaiting => Self::Stopped,
-            Phase::Unknown | Phase::Running | Phase::Waiting | Phase::Finished => Self::Interrupted,
+            Phase::Unknown
+            | Phase::Running
+            | Phase::Waiting
+            | Phase::Answered
+            | Phase::Finished => Self::Interrupted,
         }
     }
 }

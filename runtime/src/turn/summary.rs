@@ -182,7 +182,8 @@ impl SummaryPlan {
                 text.filter(|text| will_do && !is_blank(text)).map(|text| Summary::framed(&text))
             }
         };
-        let summary = written.map(|head| Summary { head, signed: self.signed, cut: self.cut });
+        let signed_by = self.signed.then(|| sent.model.id().to_owned());
+        let summary = written.map(|head| Summary { head, signed_by, cut: self.cut });
         summary.ok_or_else(|| {
             let (kind, why) = match &got.stop {
                 StopReason::ContextWindowExceeded => (ErrorKind::TooLarge, "no room".into()),

@@ -41,7 +41,9 @@ pub(super) async fn read_file_from_mark(
         visit(record)
     };
     let Some((lines, stamp)) = read(path, begin, &mut visit).await? else { return Ok(0) };
-    findings.map(|findings| findings.set((stamp, tally.finish(&lines))));
+    if let Some(findings) = findings {
+        _ = findings.set((stamp, tally.finish(&lines)));
+    }
     Ok(lines.torn())
 }
 
@@ -49,8 +51,12 @@ pub(super) async fn read_file_from_mark(
 /// there is no file.
 pub(super) async fn read_file_on(path: &Path, offset: u64, visit: Visit<'_>) -> Result<u64, Error> {
     let start = Position { bytes: offset, ..Position::default() };
-    let read = read(path, move |_, file| Ok((Lines::at(file, start)?, ())), visit).await?;
-    Ok(read.map_or(0, |(lines, ())| lines.end().0.bytes))
+    let begin = move |_: &Path, file: File| {
+        let size = file.metadata()?.len();
+        Ok((Lines::at(file, start)?, size))
+    };
+    let read = read(path, begin, visit).await?;
+    Ok(read.filter(|(_, size)| *size >= offset).map_or(0, |(lines, _)| lines.end().0.bytes))
 }
 
 /// Returns the lines at their end, with whatever else `begin` has given, unless there is no file.

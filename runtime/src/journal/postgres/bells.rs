@@ -20,7 +20,7 @@ use crate::error::Error;
 
 const ASK_EVERY: Duration = Duration::from_millis(500);
 /// A connection that has gone silent is given up after this.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(5);
 /// The wait before listening again, and between looks for tables that were missing.
 const TRY_AGAIN: Duration = Duration::from_secs(5);
 

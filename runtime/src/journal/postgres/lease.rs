@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::bells::{self, Bell, Bells};
+use super::bells::{Bell, Bells};
 use super::database::{Database, Parameters, bigint, column};
 use super::failure::{failed, retrying, silent};
 use super::index::{Entry, entering};
@@ -118,15 +118,15 @@ impl Lease for PostgresLease {
         Box::pin(self.grant.append(at, records, self.grant.database.has_fleet().then_some(summary)))
     }
 
-    /// It is not tried again here: after a failure, the bell rings for what was missed.
     fn collect<'a>(&'a mut self, done: &'a [u64]) -> BoxFuture<'a, Result<Letters, Error>> {
         Box::pin(async move {
-            let Grant { database, id, .. } = &*self.grant;
+            let Grant { database, id, time, .. } = &*self.grant;
             if !database.has_fleet() {
                 return Ok(Vec::new());
             }
-            let collected = timeout(bells::PATIENCE, database.collect(id, done)).await;
-            let letters = collected.map_err(|_| silent(bells::PATIENCE))??;
+            // Erasing follows a write, whose caller is about to act, and can be made up for later.
+            let patience = if done.is_empty() { *time } else { Duration::ZERO };
+            let letters = retrying(patience, || database.collect(id, done)).await?;
             self.bell.note_collected(letters.iter().map(|(number, _)| *number).collect());
             Ok(letters)
         })

@@ -119,6 +119,7 @@ pub fn fact(record: Record) -> Result<Fact> {
             schema::Phase::Unknown => Phase::Unknown,
             schema::Phase::Running => Phase::Running,
             schema::Phase::Waiting => Phase::Waiting,
+            schema::Phase::Answered => Phase::Answered,
             schema::Phase::Finished => Phase::Finished,
             schema::Phase::Failed(kind) => Phase::Failed(kind),
             schema::Phase::Cancelled => Phase::Cancelled,
@@ -333,10 +334,10 @@ fn waiting(record: schema::WaitingSummary) -> Result<Arc<WaitingSummary>> {
 }
 
 fn summary(record: schema::Summary) -> Result<Summary> {
-    let schema::Summary { message: head, signed, cut } = record;
+    let schema::Summary { message: head, signed_by, cut } = record;
     let cut =
         cut.map(|cut| Cut { at: cut.at, starts_turn: cut.starts_turn, turns: cut.turns as usize });
-    Ok(Summary { head: message(head)?, signed, cut })
+    Ok(Summary { head: message(head)?, signed_by, cut })
 }
 
 fn block(json: Raw) -> Result<Block> {

@@ -120,6 +120,7 @@ pub fn record(fact: &Fact, place: Place) -> Result<Record> {
             Phase::Unknown => schema::Phase::Unknown,
             Phase::Running => schema::Phase::Running,
             Phase::Waiting => schema::Phase::Waiting,
+            Phase::Answered => schema::Phase::Answered,
             Phase::Finished => schema::Phase::Finished,
             Phase::Failed(kind) => schema::Phase::Failed(*kind),
             Phase::Cancelled => schema::Phase::Cancelled,
@@ -342,7 +343,7 @@ fn summary(summary: &Summary) -> Result<schema::Summary> {
     });
     Ok(schema::Summary {
         message: message(&summary.head)?,
-        signed: summary.signed,
+        signed_by: summary.signed_by.clone(),
         cut: cut.transpose()?,
     })
 }

@@ -406,6 +406,7 @@ pub enum Phase {
     Unknown,
     Running,
     Waiting,
+    Answered,
     Finished,
     Failed(ErrorKind),
     Cancelled,
@@ -432,7 +433,7 @@ pub struct Answer {
 #[serde(deny_unknown_fields)]
 pub struct Summary {
     pub message: Message,
-    pub signed: bool,
+    pub signed_by: Option<String>,
     pub cut: Option<Cut>,
 }
 

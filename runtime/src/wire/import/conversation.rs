@@ -12,7 +12,7 @@ use crate::api::background::Progress;
 use crate::api::{Block, BlockKind, ToolUse, beta};
 use crate::json::{Object, Writer};
 use crate::state::{Awaited, Fact, Seal};
-use crate::transcript::{Message, Next, Notice, Position, Prefix, Role};
+use crate::transcript::{Message, Next, Notice, Position, Prefix, PrefixTool, Role};
 
 pub(super) struct Conversation {
     pub facts: Vec<Fact>,
@@ -21,6 +21,7 @@ pub(super) struct Conversation {
 
 struct Reader<'a> {
     plan: &'a Plan,
+    is_bare: bool,
     /// The names of the tools that are defined so far.
     tools: HashSet<String>,
     pairing: Pairing,
@@ -37,14 +38,17 @@ impl Conversation {
         let (pairing, unsealed, betas, turns) = Default::default();
         let tools = prefix.tools.iter().map(|tool| tool.name.clone()).collect();
         let read = Self { facts: Vec::new(), has_summary: false };
-        let mut reader = Reader { plan, tools, pairing, unsealed, betas, turns, read };
+        let mut reader = Reader { plan, is_bare, tools, pairing, unsealed, betas, turns, read };
         let messages = joined(messages);
+        if !is_bare {
+            check_needs(prefix, &messages)?;
+        }
         check_placement(&messages)?;
         let answered =
             messages.iter().rposition(|it| it.role == Role::Assistant).map_or(0, |at| at + 1);
         for said in &messages[..answered] {
             match said.role {
-                Role::Assistant => reader.reply(said, is_bare)?,
+                Role::Assistant => reader.reply(said)?,
                 Role::System => reader.system(said)?,
                 Role::User => reader.user(said)?,
             }
@@ -95,11 +99,40 @@ fn check_placement(messages: &[Said]) -> Checked {
     Ok(())
 }
 
+/// What the messages and the tools need of each other.
+fn check_needs(prefix: &Prefix, messages: &[Said]) -> Checked {
+    let blocks = || messages.iter().flat_map(|said| &said.blocks);
+    let has_visible = prefix.tools.iter().any(|tool| !tool.deferred)
+        || blocks().any(|(_, block)| block.members().kind() == "tool_addition");
+    require(has_visible || prefix.tools.is_empty(), "tools", "not all of them can be deferred")?;
+    match blocks().find(|(_, block)| Progress::of(&block.members()).is_some()) {
+        Some((path, _)) if !prefix.tools.iter().any(PrefixTool::is_wait) => {
+            Err(format!("{path}.status: it needs the tool `wait`"))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Reader<'_> {
     fn user(&mut self, said: &Said) -> Checked {
-        said.blocks.iter().try_for_each(|(path, block)| self.pairing.user(path, block))?;
+        said.blocks.iter().try_for_each(|(path, block)| self.heard(path, block))?;
         self.unsealed.push(Message::new(Role::User, unpathed(&said.blocks)));
         Ok(())
+    }
+
+    /// Takes a block of the user's.
+    fn heard(&mut self, path: &str, block: &Block) -> Checked {
+        for (index, json) in block.members().array("content").into_iter().enumerate() {
+            let name = Block::new(json).referenced_tool();
+            name.iter()
+                .try_for_each(|name| self.knows(name, &format!("{path}.content.{index}")))?;
+        }
+        self.pairing.user(path, block)
+    }
+
+    fn knows(&self, tool: &str, path: &str) -> Checked {
+        let is_known = self.is_bare || self.tools.contains(tool);
+        require(is_known, path, format_args!("no tool {tool:?} is defined"))
     }
 
     fn system(&mut self, said: &Said) -> Checked {
@@ -135,11 +168,11 @@ impl Reader<'_> {
             });
         }
         let name = text(&tool, "name", &path)?;
-        require(self.tools.contains(&name), &path, format_args!("no tool {name:?} is defined"))?;
+        self.knows(&name, &path)?;
         Ok(if change.kind() == "tool_addition" { Notice::Add(name) } else { Notice::Remove(name) })
     }
 
-    fn reply(&mut self, said: &Said, is_bare: bool) -> Checked {
+    fn reply(&mut self, said: &Said) -> Checked {
         let (mut blocks, mut notices) = (&said.blocks[..], Vec::new());
         // The API reads nothing ahead of the last summary.
         if let Some(at) = blocks.iter().rposition(|(_, block)| block.summary().is_some()) {
@@ -162,11 +195,7 @@ impl Reader<'_> {
         self.pairing.reply(blocks)?;
         for (path, block) in blocks {
             for name in block.found_tools() {
-                require(
-                    is_bare || self.tools.contains(&name),
-                    path,
-                    format_args!("no tool {name:?} is defined"),
-                )?;
+                self.knows(&name, path)?;
                 notices.push(Notice::Add(name));
             }
         }
@@ -205,7 +234,7 @@ impl Reader<'_> {
                 "a system message has had no reply; append that",
             )?;
             for (path, block) in &said.blocks {
-                self.pairing.user(path, block)?;
+                self.heard(path, block)?;
                 let result = block.members();
                 match (
                     result.string("tool_use_id").filter(|_| block.kind() == BlockKind::ToolResult),

@@ -36,7 +36,11 @@ pub(super) fn read(index: usize, json: &str) -> Checked<Said> {
     only(&message, members, &path)?;
     let at = format!("{path}.content");
     require(message.raw("content").is_some(), &at, "it must be a string or a list")?;
-    let blocks = content(&message, &at)?;
+    let mut blocks = content(&message, &at)?;
+    // The API sends such blocks, and does not take them back.
+    blocks.retain(|(_, block)| {
+        role != Role::Assistant || block.text().is_none_or(|it| !it.is_empty())
+    });
     blocks.iter().try_for_each(|(path, block)| check(role, block, path))?;
 
     let effort = effort(&message.object("output_config"), &format!("{path}.output_config"))?;
@@ -84,17 +88,21 @@ fn content(holder: &Object<'_>, path: &str) -> Checked<Vec<(String, Block)>> {
 /// A result can hold a document, whose source can hold text.
 const NESTING: usize = 3;
 
-/// A block or a source with its `type` first and no cache marker, and with a result's text as a block.
+/// A block or a source with its `type` first, and with a result's text as a block. It has no cache marker,
+/// and nothing that the Python SDK keeps for itself.
 fn tidied(block: &Object<'_>, depth: usize) -> String {
     let inner = |json: &str| match Object::parse(json) {
         Ok(inner) if depth > 0 && inner.escaped("type").is_some() => tidied(&inner, depth - 1),
         _ => json.to_owned(),
     };
-    let members = block.members().filter(|(key, _)| !matches!(*key, "type" | "cache_control"));
+    let members = block
+        .members()
+        .filter(|(key, _)| !matches!(*key, "type" | "cache_control" | "parsed_output"));
     let tidied =
         members.fold(Writer::default().maybe("type", block.raw("type")), |writer, (key, json)| {
             let json = match (block.kind(), key) {
-                ("image" | "document", "source") => inner(json),
+                ("image" | "document", "source") | ("tool_addition", "tool") => inner(json),
+                (_, "definition") => without_marker(json),
                 ("tool_result" | "search_result" | "content", "content")
                     if json.starts_with('[') =>
                 {
@@ -112,6 +120,12 @@ fn tidied(block: &Object<'_>, depth: usize) -> String {
     tidied.finish()
 }
 
+fn without_marker(json: &str) -> String {
+    let tool = Object::of(json);
+    let members = tool.members().filter(|(key, _)| *key != "cache_control");
+    members.fold(Writer::default(), |writer, (key, json)| writer.raw(key, json)).finish()
+}
+
 fn check(role: Role, block: &Block, path: &str) -> Checked {
     use BlockKind::{
         Compaction, Media, RedactedThinking, SearchResult, ServerToolUse, Text, Thinking,
@@ -127,6 +141,7 @@ fn check(role: Role, block: &Block, path: &str) -> Checked {
             role == Role::Assistant
         }
         ToolResult | Media | SearchResult => role == Role::User,
+        kind if kind.is_server_result() => role == Role::Assistant,
         _ => true,
     };
     require(
@@ -145,6 +160,8 @@ fn check(role: Role, block: &Block, path: &str) -> Checked {
         Text if role == Role::Assistant => filled("text"),
         Text => {
             only(&members, &["type", "text", "citations"], path)?;
+            let at = format_args!("{path}.citations");
+            require(members.array("citations").is_empty(), at, "only a reply can have any")?;
             require(!is_blank(&text(&members, "text", path)?), path, "its text must not be blank")
         }
         Thinking => text(&members, "thinking", path).and_then(|_| filled("signature")),
@@ -170,12 +187,15 @@ fn check_result(result: &Object<'_>, path: &str) -> Checked {
     text(result, "tool_use_id", path)?;
     let has_both = result.raw("status").is_some() && result.raw("is_error").is_some();
     require(!has_both, path, "it cannot have both `status` and `is_error`")?;
+    let is_flag = result.raw("is_error").is_none_or(|json| matches!(json, "true" | "false"));
+    require(is_flag, format_args!("{path}.is_error"), "it must be true or false")?;
     let (at, is_error) = (format!("{path}.content"), result.flag("is_error"));
     let blocks =
         if result.escaped("content") == Some("") { Vec::new() } else { content(result, &at)? };
     require(!is_error || !blocks.is_empty(), at, "that of an error must not be empty")?;
     blocks.iter().try_for_each(|(path, block)| match block.text() {
         Some(text) => require(!text.is_empty(), path, "its text must not be empty"),
-        None => require(!is_error, path, "an error can hold only text"),
+        None if is_error => Err(format!("{path}: an error can hold only text")),
+        None => require(!block.kind().is_call(), path, "a result cannot hold a call"),
     })
 }

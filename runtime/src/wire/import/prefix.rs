@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::fault::{Checked, is_identifier, list, object, require, text};
+use super::fault::{Checked, is_identifier, list, object, only, require, text};
 use crate::agent::check::is_word;
 use crate::agent::plan::Plan;
 use crate::api::is_blank;
@@ -14,6 +14,19 @@ use crate::model::Level;
 use crate::transcript::{Prefix, PrefixTool};
 
 const MAX_TOOL_NAME: usize = 128;
+/// Those of a tool that is not one of Anthropic's.
+const TOOL_MEMBERS: &[&str] = &[
+    "type",
+    "name",
+    "description",
+    "input_schema",
+    "input_examples",
+    "strict",
+    "cache_control",
+    "defer_loading",
+    "eager_input_streaming",
+    "allowed_callers",
+];
 
 pub(super) fn read(plan: &Plan, body: &Object<'_>) -> Checked<Prefix> {
     let blocks = system(body)?;
@@ -72,6 +85,7 @@ pub(super) fn effort(config: &Object<'_>, path: &str) -> Checked<Option<Level>> 
 /// A definition that the agent has too is spelt as the agent does, so that it does not count as changed.
 pub(super) fn tool(plan: &Plan, json: &str, path: &str) -> Checked<PrefixTool> {
     let tool = object(json, path)?;
+    require(tool.kind() != "mcp_toolset", path, "the server-side MCP connector is not supported")?;
     let name = text(&tool, "name", path)?;
     let why = format!("a name has 1 to {MAX_TOOL_NAME} letters, digits, `_` and `-`");
     require(is_identifier(&name) && name.len() <= MAX_TOOL_NAME, format!("{path}.name"), why)?;
@@ -82,6 +96,10 @@ pub(super) fn tool(plan: &Plan, json: &str, path: &str) -> Checked<PrefixTool> {
         format!("{path}.input_schema"),
         "it must be a schema of the type `object`",
     )?;
+
+    if is_own {
+        only(&tool, TOOL_MEMBERS, path)?;
+    }
 
     let start = if is_own { Writer::default() } else { Writer::typed(tool.kind()) };
     let members = tool.members().filter(|(key, json)| {
