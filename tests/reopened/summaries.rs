@@ -104,3 +104,26 @@ async fn the_cap_stops_the_first_request_after_a_summary_that_reaches_it() {
         assert_eq!((site.sim.requests().len(), summaries(&site.sim)), (3, 1));
     }
 }
+
+#[agent(model = "claude-opus-5", system = PROMPT, compact(signed, at = 4000, background))]
+#[derive(Clone, Default)]
+struct Older;
+
+#[tokio::test]
+async fn a_signed_summary_is_not_used_under_the_model_of_a_later_deploy() {
+    let (sim, folder) = (slow(Answer::text(SUMMARY)), tempfile::tempdir().unwrap());
+    let (client, store) = (sim.client(), indelible::FileStore::new(folder.path()));
+    let mut chat = Older.open(&client, &store, "a").await.unwrap();
+    for input in [filler(3900), "Two.".into(), filler(200)] {
+        chat.ask(input).await.unwrap();
+    }
+    chat.close().await.unwrap();
+    assert_eq!(summaries(&sim), 1);
+
+    let mut chat = Signed.open(&client, &store, "a").await.unwrap();
+    for _ in 0..6 {
+        chat.ask("More.").await.unwrap();
+    }
+    assert_eq!((chat.usage().compactions(), sim.stats().thinking_lost()), (0, 0));
+    assert_all_is_counted(&sim, chat.usage());
+}
