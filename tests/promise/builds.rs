@@ -11,7 +11,8 @@ use crate::tools::Kit;
 pub const COMPATIBLE: Model = Model::compatible("local");
 const SEARCH: ServerTool = ServerTool::WEB_SEARCH;
 
-type Opening<'a> = BoxFuture<'a, Result<Box<dyn Chat>, Error>>;
+type Opened = Result<Box<dyn Chat>, Error>;
+type Opening<'a> = BoxFuture<'a, Opened>;
 type Rehearsing<'a> = BoxFuture<'a, Result<Rehearsal, Error>>;
 
 pub struct Build {
@@ -21,7 +22,7 @@ pub struct Build {
     pub keys: &'static str,
     pub start: fn(Kit, &Client) -> Box<dyn Chat>,
     pub open: for<'a> fn(Kit, &Client, &'a dyn Store, &'a str) -> Opening<'a>,
-    pub import: fn(Kit, &Client, &str) -> Result<Box<dyn Chat>, Error>,
+    pub import: fn(Kit, &Client, &str) -> Opened,
     pub rehearse: for<'a> fn(Kit, &'a Client, &'a dyn Store, &'a str) -> Rehearsing<'a>,
 }
 
