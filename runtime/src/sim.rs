@@ -19,7 +19,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, io};
 
-pub use indelible_sim::{Answer, Fault, Platform, Request, Stats, ToolResult};
+pub use indelible_sim::{Answer, Fault, Platform, RateLimit, Request, Stats, ToolResult};
 
 use crate::client::{Client, ClientBuilder};
 
@@ -199,6 +199,12 @@ impl Simulator {
     /// Answers a body of more than this many bytes with a 413.
     pub fn max_body(&self, bytes: usize) -> &Self {
         self.0.max_body(bytes);
+        self
+    }
+
+    /// Answers with a 429 whatever exceeds `limit`, which is not held against the client. Its buckets begin full.
+    pub fn rate_limit(&self, limit: RateLimit) -> &Self {
+        self.0.rate_limit(limit);
         self
     }
 

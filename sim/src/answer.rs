@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
-use super::fault::Fault;
+use super::fault::{Fault, Kind};
 use super::json::quote;
 
 /// One scripted reply.
@@ -239,6 +241,15 @@ impl Answer {
     fn detail(mut self, key: &'static str, value: String) -> Self {
         self.details.push((key, value));
         self
+    }
+
+    /// How long its response takes to begin.
+    pub(super) fn delay(&self) -> Duration {
+        let delays = self.faults.iter().filter_map(|fault| match fault.kind {
+            Kind::Delay(time) => Some(time),
+            _ => None,
+        });
+        delays.fold(Duration::ZERO, Duration::saturating_add)
     }
 
     pub(super) fn is_refusal(&self) -> bool {

@@ -10,6 +10,7 @@ use super::answer::Answer;
 use super::call::Settings;
 use super::models::Model;
 use super::platform::Platform;
+use super::rate_limit::{Limiter, RateLimit};
 use super::request::Request;
 use super::server::{Server, Shared};
 use super::stats::Stats;
@@ -227,6 +228,12 @@ impl Simulator {
     /// Answers a body of more than this many bytes with a 413.
     pub fn max_body(&self, bytes: usize) -> &Self {
         self.set(|settings| settings.max_body = Some(bytes))
+    }
+
+    /// Answers with a 429 whatever exceeds `limit`, which is not held against the client. Its buckets begin full.
+    pub fn rate_limit(&self, limit: RateLimit) -> &Self {
+        self.shared.api().memory.limiter = Limiter::new(limit);
+        self
     }
 
     /// Runs threshold compaction above this many tokens, whatever trigger a request names.

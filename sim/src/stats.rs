@@ -9,6 +9,7 @@ pub struct Stats {
     pub(super) requests: u64,
     pub(super) connections: u64,
     pub(super) rejections: u64,
+    pub(super) rate_limited: u64,
     pub(super) mismatches: u64,
     pub(super) thinking_lost: u64,
     input: u64,
@@ -31,6 +32,11 @@ impl Stats {
     /// Requests that the simulator refused by its own judgement, binding errors included.
     pub fn rejections(&self) -> u64 {
         self.rejections
+    }
+
+    /// Requests that a [`RateLimit`](crate::RateLimit) has refused.
+    pub fn rate_limited(&self) -> u64 {
+        self.rate_limited
     }
 
     /// Requests with thinking that is bound to another prefix, whether rejected, dropped or let
@@ -75,6 +81,7 @@ impl Stats {
     pub(super) fn add(&mut self, other: Self) {
         self.requests += other.requests;
         self.rejections += other.rejections;
+        self.rate_limited += other.rate_limited;
         self.mismatches += other.mismatches;
         self.thinking_lost += other.thinking_lost;
         self.input += other.input;

@@ -11,6 +11,7 @@ use super::Client;
 use super::config::Config;
 use super::credential::{Credential, Token};
 use super::errors::misconfigured;
+use super::gate::Gate;
 use super::headers::Headers;
 use super::platform::{ClaudeApi, Platform};
 use crate::error::{BoxError, Error, root_cause};
@@ -34,6 +35,7 @@ pub struct ClientBuilder {
     http: Option<reqwest::Client>,
     client_side_fallback: bool,
     retries: Retries,
+    max_concurrent_requests: Option<usize>,
     idle_timeout: Option<Duration>,
     progress_timeout: Option<Duration>,
     trace_content: bool,
@@ -166,6 +168,12 @@ impl ClientBuilder {
         Self { progress_timeout: Some(timeout), ..self }
     }
 
+    /// How many replies the client's sessions may be waiting for or reading at once. The others wait in
+    /// line. By default there is no limit, and 0 counts as 1.
+    pub fn max_concurrent_requests(self, count: usize) -> Self {
+        Self { max_concurrent_requests: Some(count), ..self }
+    }
+
     /// Records input, answers, tool arguments and results in `tracing` spans, which by default
     /// hold no content.
     pub fn trace_content(self) -> Self {
@@ -223,6 +231,7 @@ impl ClientBuilder {
             model_prefix: self.model_prefix.unwrap_or_else(|| spec.model_prefix.into()),
             service,
             retries: self.retries,
+            gate: Gate::new(self.max_concurrent_requests, self.retries),
             idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
             progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),
             trace_content: self.trace_content,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::credential::Credential;
+use super::gate::Gate;
 use super::headers::Headers;
 use super::platform::Platform;
 use crate::model::Service;
@@ -25,6 +26,7 @@ pub(super) struct Config {
     pub model_prefix: String,
     pub service: Service,
     pub retries: Retries,
+    pub gate: Gate,
     pub idle_timeout: Duration,
     pub progress_timeout: Duration,
     pub trace_content: bool,

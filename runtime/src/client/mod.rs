@@ -17,6 +17,7 @@ mod env;
 mod errors;
 mod foundry;
 mod framing;
+mod gate;
 mod headers;
 mod platform;
 mod response;
@@ -50,8 +51,11 @@ use crate::json::Object;
 use crate::model::Service;
 use crate::wire::{Request, Retries};
 
-/// A connection pool with a credential. Clones are cheap and share the pool, so make one and use
-/// it for all sessions.
+/// Is shown the headers of each response.
+type Seen<'a> = &'a mut (dyn FnMut(&reqwest::header::HeaderMap) + Send);
+
+/// A connection pool with a credential. Clones are cheap, and share the pool and what is known of the
+/// rate limits, so make one and use it for all sessions.
 #[derive(Clone)]
 pub struct Client(Arc<Config>);
 
@@ -73,9 +77,17 @@ impl Client {
     }
 
     /// Makes one attempt at a message, up to the start of its stream.
-    pub(crate) async fn stream(&self, request: Request) -> Result<Stream, Error> {
+    pub(crate) async fn stream(&self, mut request: Request) -> Result<Stream, Error> {
+        let (model, is_fast, load) =
+            (request.model, request.fast, std::mem::take(&mut request.load));
         let post = self.address(Endpoint::Stream, request)?;
-        Stream::open(self.send(&post).await?).await
+        let mut entry = self.0.gate.enter(&model, is_fast, load).await;
+        loop {
+            match self.send(&post, &mut |headers| entry.note_headers(headers)).await {
+                Ok(response) => return Stream::open(response, entry.passed()).await,
+                Err(error) => entry.failed(error).await?,
+            }
+        }
     }
 
     pub(crate) async fn count_tokens(&self, request: Request) -> Result<u64, Error> {
@@ -92,7 +104,7 @@ impl Client {
         pick: impl Fn(&Object<'_>) -> Option<T>,
     ) -> Result<T, Error> {
         let attempt = || async {
-            let mut response = self.send(post).await?;
+            let mut response = self.send(post, &mut |_| ()).await?;
             let (body, end) = response.text().await;
             end?;
             Ok((response, body))
@@ -105,12 +117,14 @@ impl Client {
     }
 
     /// One attempt, and a second if the server turns down a credential that can be renewed.
-    async fn send(&self, post: &Post) -> Result<Response, Error> {
-        let Some(credential) = &self.0.credential else { return self.send_as(None, post).await };
+    async fn send(&self, post: &Post, seen: Seen<'_>) -> Result<Response, Error> {
+        let Some(credential) = &self.0.credential else {
+            return self.send_as(None, post, seen).await;
+        };
         let secret = credential.get(self.0.idle_timeout).await?;
-        match self.send_as(Some(Arc::clone(&secret)), post).await {
+        match self.send_as(Some(Arc::clone(&secret)), post, seen).await {
             Err(error) if credential.forgets(&secret, &error).await => {
-                self.send_as(Some(credential.get(self.0.idle_timeout).await?), post).await
+                self.send_as(Some(credential.get(self.0.idle_timeout).await?), post, seen).await
             }
             result => result,
         }
@@ -119,7 +133,12 @@ impl Client {
     /// A server may close a connection that waits in the pool, and the client can learn of that
     /// only by using it. That shows at once, and the request then goes again. After a later
     /// hang-up the server may have done the work, so that one counts as a failure.
-    async fn send_as(&self, secret: Option<Arc<Secret>>, post: &Post) -> Result<Response, Error> {
+    async fn send_as(
+        &self,
+        secret: Option<Arc<Secret>>,
+        post: &Post,
+        seen: Seen<'_>,
+    ) -> Result<Response, Error> {
         const AT_ONCE: Duration = Duration::from_secs(2);
 
         let (limit, began) = (self.0.idle_timeout, Instant::now());
@@ -134,9 +153,9 @@ impl Client {
             }
         };
         self.0.has_answered.store(http.is_ok(), Relaxed);
-        Response::new(Arc::clone(&self.0), http.map_err(transport_error)?, secret)
-            .successful()
-            .await
+        let http = http.map_err(transport_error)?;
+        seen(http.headers());
+        Response::new(Arc::clone(&self.0), http, secret).successful().await
     }
 
     fn request(&self, secret: Option<&Secret>, post: &Post) -> Result<reqwest::Request, Error> {

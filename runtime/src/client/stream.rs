@@ -7,6 +7,7 @@ use sse_core::SseDecoder;
 use tokio::time::{Instant, timeout};
 
 use super::framing::{Framing, MAX_EVENT_BYTES};
+use super::gate::Pass;
 use super::response::Response;
 use crate::error::{Error, ErrorKind};
 use crate::wire::{Flow, Fold};
@@ -20,10 +21,11 @@ pub(crate) struct Stream {
     response: Response,
     framing: Box<dyn Framing>,
     last_progress: Instant,
+    pass: Pass,
 }
 
 impl Stream {
-    pub(super) async fn open(mut response: Response) -> Result<Self, Error> {
+    pub(super) async fn open(mut response: Response, pass: Pass) -> Result<Self, Error> {
         let content_type = response.header("content-type").unwrap_or_default().to_lowercase();
         let framing: Box<dyn Framing> = match content_type.split(';').next().map(str::trim) {
             Some("text/event-stream") => Box::new(SseDecoder::with_limit(MAX_EVENT_BYTES)),
@@ -36,7 +38,7 @@ impl Stream {
                 return Err(response.unexpected(&body, "an event stream"));
             }
         };
-        Ok(Self { response, framing, last_progress: Instant::now() })
+        Ok(Self { response, framing, last_progress: Instant::now(), pass })
     }
 
     pub fn request_id(&self) -> Option<&str> {
@@ -74,6 +76,7 @@ impl Stream {
                 Flow::Idle => {}
                 Flow::Progress => progressed = true,
                 Flow::Complete => {
+                    self.pass.begun();
                     let drain = async { while let Ok(Some(_)) = self.response.chunk().await {} };
                     let _ = timeout(WAIT_FOR_END, drain).await;
                     return Ok(true);
@@ -82,6 +85,7 @@ impl Stream {
         }
         let limit = self.response.config.progress_timeout;
         if progressed {
+            self.pass.begun();
             self.last_progress = Instant::now();
         } else if is_whole && self.last_progress.elapsed() > WAIT_FOR_STOP {
             return Ok(true);

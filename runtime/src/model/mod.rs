@@ -121,6 +121,17 @@ impl Model {
         self.id
     }
 
+    /// A name for the models that share its rate limits.
+    pub(crate) fn rate_class(&self) -> &'static str {
+        match self.id {
+            "claude-opus-5-6" | "claude-opus-5-5" => "Opus 5.5",
+            "claude-fable-5-1" | "claude-fable-5" => "Fable 5",
+            id if id.starts_with("claude-opus-4-") => "Opus 4",
+            id if id.starts_with("claude-mythos-5") => "Mythos 5",
+            id => id,
+        }
+    }
+
     pub(crate) const fn family(&self) -> &'static str {
         self.family
     }

@@ -378,6 +378,11 @@ impl History {
             .collect()
     }
 
+    /// The parts of the prefix that each end in a cache marker.
+    pub fn prefix_parts(&self) -> impl Iterator<Item = Bytes> {
+        [&self.opening, &self.context].into_iter().filter(|part| !part.is_empty()).cloned()
+    }
+
     /// Adds the `tools` and `system` members of a request to `pieces`.
     pub fn write_prefix(&self, marker: &str, pieces: &mut Vec<Bytes>) {
         pieces.push(self.opening.clone());

@@ -6,12 +6,12 @@ use super::delta::ThinkingDisplay;
 use super::settings::Settings;
 use super::spec::{Purpose, RequestSpec};
 use super::thread::ThreadUse;
-use crate::agent::declaration::Cache;
+use crate::agent::declaration::{Cache, Speed};
 use crate::agent::plan::Plan;
 use crate::json::Writer;
 use crate::model::Model;
 use crate::state::{State, Thread};
-use crate::transcript::Message;
+use crate::transcript::{Message, estimate_tokens};
 
 /// A request, but for what depends on the platform: the URL, the credential, and the opening of
 /// the body with `stream` and the ids of models.
@@ -27,6 +27,18 @@ pub(crate) struct Request {
     pub thread: Option<ThreadUse>,
     /// How to show its reply; `None` if that is not for people.
     pub display: Option<ThinkingDisplay>,
+    pub load: Load,
+}
+
+/// What a request asks of a rate limit and of the cache.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Load {
+    /// About how many of its tokens no cache can have, beside those of `prefix`.
+    pub fresh_tokens: u64,
+    /// In a first request, the parts of the prefix that other sessions may be writing to the cache.
+    pub prefix: Vec<Bytes>,
+    /// Whether it would go at standard speed sooner than wait.
+    pub steps_down: bool,
 }
 
 /// Writes a request. `thread` is what the server holds.
@@ -50,7 +62,7 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
         history.write_prefix(marker, &mut members);
         history.write_messages(spec.messages, message_marker, &mut messages);
     }
-    write_new(state, spec, message_marker, &mut messages);
+    let load = load(plan, state, spec, write_new(state, spec, message_marker, &mut messages));
     // Every message stands behind a comma, which the first must not.
     if let Some(first) = messages.first_mut() {
         *first = first.slice(1..);
@@ -59,15 +71,33 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
     members.extend(messages.into_iter().filter(|piece| !piece.is_empty()));
     members.push(Bytes::from_static(b"]}"));
     let display = (spec.purpose == Purpose::Turn).then(|| ThinkingDisplay::of(plan.declaration));
-    Request { model: spec.model, fast: spec.fast, fallbacks, betas, members, thread, display }
+    Request { model: spec.model, fast: spec.fast, fallbacks, betas, members, thread, display, load }
 }
 
-/// Adds the messages that are not sealed yet to `pieces`, each behind a comma.
-fn write_new(state: &State, spec: &RequestSpec, marker: &'static str, pieces: &mut Vec<Bytes>) {
+fn load(plan: &Plan, state: &State, spec: &RequestSpec, new_tokens: u64) -> Load {
+    let is_cached = plan.declaration.cache != Cache::Off;
+    let is_first = is_cached && spec.messages == 0 && !spec.model.is_compatible();
+    Load {
+        fresh_tokens: new_tokens.saturating_add(if is_cached { 0 } else { state.size.context }),
+        prefix: if is_first { spec.history(state).prefix_parts().collect() } else { Vec::new() },
+        steps_down: spec.fast && plan.declaration.speed == Speed::FastOrStandard,
+    }
+}
+
+/// Adds the messages that are not sealed yet to `pieces`, each behind a comma. Returns about how
+/// many tokens they have.
+fn write_new(
+    state: &State,
+    spec: &RequestSpec,
+    marker: &'static str,
+    pieces: &mut Vec<Bytes>,
+) -> u64 {
+    let mut tokens = 0;
     let user = spec.tail.user.as_ref().map(|part| state.user_message(part, spec.results));
     // Another history has another prefix, which may lack the wait tool.
     let user = user.map(|user| if spec.history.is_some() { user.flattened() } else { user });
     for message in user.into_iter().chain(spec.tail.system.iter().cloned()).chain(spec.prefill()) {
+        tokens += estimate_tokens(&message.json);
         let mut json = Bytes::from(message.json);
         pieces.push(",".into());
         if message.marked && json.ends_with(Message::CLOSING.as_bytes()) {
@@ -75,4 +105,5 @@ fn write_new(state: &State, spec: &RequestSpec, marker: &'static str, pieces: &m
         }
         pieces.push(json);
     }
+    tokens
 }

@@ -22,6 +22,7 @@ use super::models::{self, Model};
 use super::platform::Platform;
 use super::prefix::{Edit, Prefix};
 use super::prompt::Prompt;
+use super::rate_limit::Limiter;
 use super::rejection::{Checked, require};
 use super::reply::{Reply, Served};
 use super::request::{Outcome, Request};
@@ -42,6 +43,7 @@ pub(super) struct Memory {
     /// Set in a server, whose time is real and which has to forget.
     pub(super) started: Option<Instant>,
     pub(super) threads: Threads,
+    pub(super) limiter: Limiter,
     cache: Cache,
     credits: Credits,
     /// The digests of conversations that end in a paused reply.
@@ -111,6 +113,9 @@ impl Exchange<'_> {
         }
         let window = call.settings.context_window.unwrap_or(call.model.context_window());
         require!(tokens <= window, "prompt is too long: {tokens} tokens > {window} maximum");
+        if let Some(refusal) = self.over_the_limit(&draft.prompt) {
+            return Ok(refusal);
+        }
 
         let progress = if call.body["compaction"].is_set() {
             self.summarize(&mut draft)?
@@ -119,10 +124,26 @@ impl Exchange<'_> {
         } else {
             self.sample(&mut draft, &targets)?
         };
-        Ok(match progress {
+        let mut response = match progress {
             Progress::Interrupted(response) => response,
             Progress::Finished(answer) => self.finish(draft, &answer),
-        })
+        };
+        if let Some(buckets) = self.memory.limiter.of(call.model, call.is_fast()) {
+            buckets.charge(self.outcome.stats);
+            response.headers.extend(buckets.headers());
+        }
+        Ok(response)
+    }
+
+    fn over_the_limit(&mut self, prompt: &Prompt) -> Option<Response> {
+        let Memory { limiter, cache, now, .. } = &mut *self.memory;
+        let buckets = limiter.of(self.call.model, self.call.is_fast())?;
+        let uncached = prompt.tokens() - cache.readable(prompt, self.call.model, *now);
+        let (refusal, headers) = buckets.refusal(uncached)?;
+        let mut response = Response::json(refusal.status, refusal.body(self.request.id()));
+        response.headers.extend(headers);
+        self.outcome.stats.rate_limited = 1;
+        Some(response)
     }
 
     /// The checks that depend on what the server signed or remembers.
@@ -222,7 +243,8 @@ impl Exchange<'_> {
             {
                 draft.switch(&mut call, target);
             }
-            let mut tokens = self.memory.cache.pass(&draft.prompt, call.model, self.memory.now);
+            let mut tokens =
+                self.memory.cache.pass(&draft.prompt, call.model, self.memory.now, answer.delay());
             if draft.redemption.as_ref().is_some_and(|credit| credit.refused.is_none()) {
                 let read = tokens.read + tokens.written();
                 tokens = Tokens { read, written_5m: 0, written_1h: 0, ..tokens };

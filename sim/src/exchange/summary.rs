@@ -77,7 +77,8 @@ impl Exchange<'_> {
         if let Some(response) = self.instead_of_reply(&answer) {
             return Ok(Progress::Interrupted(response));
         }
-        let tokens = self.memory.cache.pass(&draft.prompt, self.call.model, self.memory.now);
+        let tokens =
+            self.memory.cache.pass(&draft.prompt, self.call.model, self.memory.now, answer.delay());
         let output = 1 + answer.summary().map_or(0, |summary| summary.len() as u64 / 4);
         draft.steps.push(("compaction", None, Tokens { output, ..tokens }));
         Ok(Progress::Finished(answer))
