@@ -6,6 +6,8 @@ use hyper::Method;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
+use super::answer::Answer;
+use super::batches::{self, Batches};
 use super::call::{Call, Settings};
 use super::conversation::Conversation;
 use super::delivery::Response;
@@ -26,6 +28,9 @@ pub(super) struct Api {
     pub(super) settings: Settings,
     pub(super) script: Script,
     pub(super) memory: Memory,
+    pub(super) batches: Batches,
+    /// The items of batches that have been answered, until the log has them.
+    pub(super) answered: Vec<Request>,
 }
 
 impl Api {
@@ -33,20 +38,51 @@ impl Api {
     pub(super) fn respond(&mut self, request: &mut Request, method: &Method) -> Response {
         self.memory.age();
         let mut outcome = Outcome::default();
-        let mut response = self.route(request, method, &mut outcome).unwrap_or_else(|rejection| {
-            let response = Response::json(rejection.status, rejection.body(request.id()));
-            outcome.stats.rejections = u64::from(!rejection.excused);
-            outcome.rejection = Some(rejection.message);
-            response
-        });
+        outcome.stats.requests = 1;
+        let routed = self.route(request, method, &mut outcome);
+        let mut response = conclude(request, outcome, routed);
         if self.settings.platform == Platform::Bedrock {
             response.reframe();
         }
-        outcome.stats.requests = 1;
-        outcome.status = response.status;
-        outcome.delivered = Arc::clone(&response.body.delivered);
-        request.outcome = Arc::new(outcome);
         response
+    }
+
+    /// `path` is what follows `batches`.
+    fn batches(&mut self, request: &Request, method: &Method, path: &str) -> Checked<Response> {
+        let (mut all, now) = (std::mem::take(&mut self.batches), self.memory.now);
+        all.advance(now, |item| self.item(item));
+        self.batches = all;
+        let (all, segments) = (&mut self.batches, path.split('/').skip(1).collect::<Vec<_>>());
+        let described = match (method, &segments[..]) {
+            (&Method::POST, [])
+                if request.sent.body.len()
+                    > self.settings.max_body.unwrap_or(batches::MAX_BYTES) =>
+            {
+                return Err(Rejection::new(413, "Request exceeds the maximum size"));
+            }
+            (&Method::POST, []) => all.create(request, now)?.describe(request, now),
+            (&Method::GET, []) => all.page(request, now)?,
+            (&Method::GET, [id]) => all.find(id)?.describe(request, now),
+            (&Method::DELETE, [id]) => all.delete(id)?,
+            (&Method::POST, [id, "cancel"]) => all.find(id)?.cancel().describe(request, now),
+            (&Method::GET, [id, "results"]) => {
+                let lines = vec![all.find(id)?.results(now)?.into()];
+                return Ok(Response::scripted(200, "application/binary", lines, &Answer::empty()));
+            }
+            _ => return Err(Rejection::new(404, format!("Not found: {}", request.path()))),
+        };
+        Ok(Response::json(200, described.to_string()))
+    }
+
+    /// The status and the body that an item of a batch comes to.
+    fn item(&mut self, mut item: Request) -> (u16, String) {
+        let mut outcome = Outcome::default();
+        outcome.stats.batched = 1;
+        let version = item.header("anthropic-version").unwrap_or("").to_owned();
+        let answered = self.messages(&mut item, &version, false, &mut outcome);
+        let response = conclude(&mut item, outcome, answered);
+        self.answered.push(item);
+        (response.status, response.into_text())
     }
 
     /// Paths are matched by their end, so a base URL may have a prefix.
@@ -71,6 +107,9 @@ impl Api {
         let path = request.path().to_owned();
         let endpoint = path.rsplit_once("/v1/").map_or("", |(_, endpoint)| endpoint);
         let lists = platform.is_first_party();
+        if let Some(rest) = endpoint.strip_prefix("messages/batches").filter(|_| lists) {
+            return self.batches(request, method, rest);
+        }
         let described = match (method, endpoint, endpoint.strip_prefix("models/")) {
             (&Method::POST, "messages", _) => return self.messages(request, &version, false, out),
             (&Method::POST, "messages/count_tokens", _) => {
@@ -147,11 +186,26 @@ impl Api {
             betas: &sent.betas,
             old_version: version == OLD_VERSION,
             counting,
+            is_batched: request.is_batched(),
             inherited: thread.as_ref().map_or(0, |thread| thread.inherited),
         };
         Exchange { call, request, memory: &mut self.memory, script: &mut self.script, outcome }
             .run()
     }
+}
+
+/// Notes in `request` what has become of it.
+fn conclude(request: &mut Request, mut outcome: Outcome, answered: Checked<Response>) -> Response {
+    let response = answered.unwrap_or_else(|rejection| {
+        let response = Response::json(rejection.status, rejection.body(request.id()));
+        outcome.stats.rejections = u64::from(!rejection.excused);
+        outcome.rejection = Some(rejection.message);
+        response
+    });
+    outcome.status = response.status;
+    outcome.delivered = Arc::clone(&response.body.delivered);
+    request.outcome = Arc::new(outcome);
+    response
 }
 
 /// Takes a file, keeps nothing of it, and answers with its metadata.

@@ -131,6 +131,7 @@ impl Binding {
         let mismatch = match asked.as_str() {
             Some("drop_block") => Fate::MismatchDropped,
             None if !reader.has(models::PREFIX_ENFORCED) => Fate::MismatchAllowed,
+            None if call.is_batched => Fate::MismatchDropped,
             _ => Fate::MismatchRejected,
         };
         let fate = |thought: &Thought| match reader.reads(thought.author) {

@@ -19,6 +19,8 @@ pub(crate) struct Call<'a> {
     pub(crate) old_version: bool,
     /// Sent to `count_tokens`.
     pub(crate) counting: bool,
+    /// An item of a batch.
+    pub(crate) is_batched: bool,
     /// How many leading messages come from a thread and not from the request.
     pub(crate) inherited: usize,
 }

@@ -125,6 +125,15 @@ impl Response {
         Self { status, headers, delay, body }
     }
 
+    /// The body at once, without delays and breaks.
+    pub(super) fn into_text(mut self) -> String {
+        let sent = self.body.steps.drain(..).filter_map(|step| match step {
+            Step::Send(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
+            _ => None,
+        });
+        sent.collect()
+    }
+
     /// Turns a reply's server-sent events into Bedrock's frames. A raw answer stays as it is.
     pub(super) fn reframe(&mut self) {
         let Some((_, kind)) = self.headers.first_mut().filter(|(_, kind)| kind == EVENTS) else {

@@ -40,6 +40,7 @@ mod rejection;
 
 // Answering it.
 mod api;
+mod batches;
 mod cache;
 mod catalogue;
 mod compose;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::models::Model;
+use super::call::Call;
 use super::rejection::Rejection;
 use super::stats::Stats;
 
@@ -99,8 +99,10 @@ impl Limiter {
     }
 
     /// The buckets as they are now, unless nothing is limited.
-    pub(crate) fn of(&mut self, model: Model, is_fast: bool) -> Option<&mut Buckets> {
-        let limit = Some(self.limit).filter(|it| it.limits.iter().any(Option::is_some))?;
+    pub(crate) fn of(&mut self, call: &Call) -> Option<&mut Buckets> {
+        let (model, is_fast) = (call.model, call.is_fast());
+        let limit = Some(self.limit)
+            .filter(|it| it.limits.iter().any(Option::is_some) && !call.is_batched)?;
         let class = CLASSES.iter().find(|class| model.is(class)).map_or(model.id, |class| class[0]);
         let full = |per_minute: u32| {
             let share = limit.burst.unwrap_or(MINUTE).div_duration_f64(MINUTE);

@@ -35,6 +35,7 @@ pub(super) struct Sent {
     headers: Vec<(String, String)>,
     pub(super) betas: Vec<String>,
     pub(super) body: Bytes,
+    is_batched: bool,
 }
 
 #[derive(Default)]
@@ -65,7 +66,7 @@ impl Request {
         let (id, path) = (format!("req_{number:08}"), head.uri.path().into());
         let query = head.uri.query().unwrap_or_default().into();
         Self {
-            sent: Arc::new(Sent { id, path, query, headers, betas, body }),
+            sent: Arc::new(Sent { id, path, query, headers, betas, body, is_batched: false }),
             view: Arc::default(),
             model: String::new(),
             is_summary: false,
@@ -79,6 +80,22 @@ impl Request {
 
     pub(super) fn for_summary(&self) -> Self {
         Self { is_summary: true, ..self.clone() }
+    }
+
+    /// One item of the batch that this request creates.
+    pub(super) fn item(&self, index: usize, body: Bytes) -> Self {
+        let sent = Sent {
+            id: format!("{}_{index}", self.id()),
+            body,
+            is_batched: true,
+            ..Sent::clone(&self.sent)
+        };
+        Self { sent: Arc::new(sent), ..self.clone() }
+    }
+
+    /// Whether it is an item of a batch. It then has the path and the headers of the request that created that.
+    pub fn is_batched(&self) -> bool {
+        self.sent.is_batched
     }
 
     pub(super) fn prefix(&self) -> &Arc<Prefix> {

@@ -117,7 +117,8 @@ async fn serve(
     for (name, value) in &response.headers {
         builder = builder.header(name, value);
     }
-    {
+    let items = std::mem::take(&mut shared.api().answered);
+    for request in items.into_iter().chain([request]) {
         let mut log = shared.log();
         log.stats.add(request.stats());
         match &mut log.observer {

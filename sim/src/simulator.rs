@@ -236,6 +236,13 @@ impl Simulator {
         self
     }
 
+    /// Has each new batch take this long by the [simulator's clock](Self::advance), in place of ending when it
+    /// is first looked at. One that would take more than 24 hours expires then.
+    pub fn batch_time(&self, time: Duration) -> &Self {
+        self.shared.api().batches.time = time;
+        self
+    }
+
     /// Runs threshold compaction above this many tokens, whatever trigger a request names.
     pub fn compaction_trigger(&self, tokens: u64) -> &Self {
         self.set(|settings| settings.compaction_trigger = Some(tokens))

@@ -10,6 +10,7 @@ pub struct Stats {
     pub(super) connections: u64,
     pub(super) rejections: u64,
     pub(super) rate_limited: u64,
+    pub(super) batched: u64,
     pub(super) mismatches: u64,
     pub(super) thinking_lost: u64,
     input: u64,
@@ -22,6 +23,11 @@ impl Stats {
     /// Requests to any endpoint.
     pub fn requests(&self) -> u64 {
         self.requests
+    }
+
+    /// Items of batches that have been answered. They do not count among the [requests](Self::requests).
+    pub fn batched(&self) -> u64 {
+        self.batched
     }
 
     /// TCP connections accepted. For a single request it is 0.
@@ -82,6 +88,7 @@ impl Stats {
         self.requests += other.requests;
         self.rejections += other.rejections;
         self.rate_limited += other.rate_limited;
+        self.batched += other.batched;
         self.mismatches += other.mismatches;
         self.thinking_lost += other.thinking_lost;
         self.input += other.input;

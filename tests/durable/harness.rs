@@ -124,7 +124,8 @@ pub async fn refusal(client: &Client, disk: &Disk, journal: &[u8]) -> Error {
 }
 
 /// The types of record that format 1 lacks.
-pub const SINCE_FORMAT_2: [&str; 23] = [
+pub const SINCE_FORMAT_2: [&str; 24] = [
+    "submitted",
     "counts",
     "inherited",
     "missed",

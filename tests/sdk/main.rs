@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use command::{Server, edits};
+use indelible::sim::{Answer, RateLimit, Simulator};
 use serde_json::{Value, json};
 
 /// Recordings with a true edit that the API did not object to, because the model has no
@@ -108,4 +109,21 @@ fn the_python_sdk_completes_a_tool_loop_and_is_refused_an_edit() {
     assert!(others.iter().all(|line| line.contains(" 200 ")), "{log:#?}");
     assert!(last.contains(" 400 MISMATCH "), "{log:#?}");
     assert_eq!(edits(bodies), ["7<6 system_changed system"]);
+}
+
+#[test]
+fn the_python_sdk_uses_batches_and_meets_a_rate_limit() {
+    let sim = Simulator::with(|request| Answer::text(request.user_text()));
+    sim.rate_limit(RateLimit::new().requests(1)).expect_rejections(1);
+    let expected = json!({
+        "statuses": ["in_progress", "ended", "ended"],
+        "counts": [3, 2, 1],
+        "hours": 24.0,
+        "results": { "a": "One. batch", "bad": "invalid_request_error", "c": "Three. batch" },
+        "newest_first": true,
+        "deleted": true,
+        "remaining": "0",
+        "must_wait": true,
+    });
+    assert_eq!(python(include_str!("batches.py"), &sim.url()), expected);
 }

@@ -1,7 +1,9 @@
 //! Many sessions on one client. These count requests, and leave times to the benchmark.
 
+mod batches;
 mod limits;
 mod prefixes;
+mod queued;
 
 use std::time::Duration;
 

@@ -1,6 +1,7 @@
 //! The vocabulary of the Messages API: blocks, stop reasons, responses and betas.
 
 pub(crate) mod background;
+mod batch;
 pub(crate) mod beta;
 mod block;
 mod refusal;
@@ -9,6 +10,7 @@ mod stop;
 mod tokens;
 mod tool_use;
 
+pub(crate) use batch::BatchItem;
 pub(crate) use block::{Block, BlockKind, has_substance, is_blank, joined_text};
 pub use refusal::Refusal;
 pub(crate) use response::{ContextEdit, Credit, Handover, Response, Step, StepKind};

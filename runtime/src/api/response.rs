@@ -25,6 +25,8 @@ pub(crate) struct Response {
     pub steps: Vec<Step>,
     pub fast: bool,
     pub us_only: bool,
+    /// Whether it is the result of an item in a batch.
+    pub is_batched: bool,
     /// The path of each thinking block that the model was not shown, and why.
     pub dropped: Vec<(String, String)>,
     /// The path of each one that it was shown in spite of a mismatch.

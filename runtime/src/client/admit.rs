@@ -61,6 +61,11 @@ impl Client {
     /// missing is let through, and so is a model under an id of the application's own.
     pub(crate) fn admit_plan(&self, plan: &Plan) -> Result<(), Error> {
         let (platform, features) = (self.0.platform.spec().name, plan.features(&plan.model));
+        if self.is_batched() && features.lacks(Feature::Batches) {
+            return Err(misconfigured(format!(
+                "{platform} has no Message Batches: leave out `batched()`"
+            )));
+        }
         let is_missing =
             |it: &&Model| plan.features(it).lacks(Feature::Served) && !self.has_own_id(it);
         if let Some(model) = plan.models().find(is_missing) {

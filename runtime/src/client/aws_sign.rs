@@ -37,7 +37,8 @@ pub(super) fn sign_request(
         covered.then_some((name, str::from_utf8(value.as_bytes()).ok()?))
     });
     let (url, body) = (request.url().as_str(), body.concat());
-    let signable = SignableRequest::new("POST", url, signed, SignableBody::Bytes(&body));
+    let signable =
+        SignableRequest::new(request.method().as_str(), url, signed, SignableBody::Bytes(&body));
     let output = sign(signable.map_err(unsigned)?, &params.into()).map_err(unsigned)?;
     for (name, text) in output.output().headers() {
         let name = HeaderName::try_from(name).map_err(unsigned)?;

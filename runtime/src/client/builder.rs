@@ -8,6 +8,7 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::Client;
+use super::batch::Batches;
 use super::config::Config;
 use super::credential::{Credential, Token};
 use super::errors::misconfigured;
@@ -217,25 +218,30 @@ impl ClientBuilder {
         let service = Service {
             host: platform.host(),
             client_side_fallback: self.client_side_fallback,
+            is_batched: false,
             max_body: spec.max_body,
             model_ids: Arc::new(self.model_ids),
         };
-        Ok(Client(Arc::new(Config {
-            http,
-            has_answered: false.into(),
-            platform,
-            base_url,
-            shown_url,
-            headers,
-            credential,
-            model_prefix: self.model_prefix.unwrap_or_else(|| spec.model_prefix.into()),
-            service,
-            retries: self.retries,
-            gate: Gate::new(self.max_concurrent_requests, self.retries),
-            idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
-            progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),
-            trace_content: self.trace_content,
-        })))
+        Ok(Client(
+            Arc::new(Config {
+                http,
+                has_answered: false.into(),
+                platform,
+                base_url,
+                shown_url,
+                headers,
+                credential,
+                model_prefix: self.model_prefix.unwrap_or_else(|| spec.model_prefix.into()),
+                service,
+                retries: self.retries,
+                gate: Gate::new(self.max_concurrent_requests, self.retries),
+                idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
+                progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),
+                trace_content: self.trace_content,
+                batches: Batches::default(),
+            }),
+            false,
+        ))
     }
 
     pub(super) fn on(self, platform: impl Platform + 'static) -> Self {

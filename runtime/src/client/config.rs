@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 
+use super::batch::Batches;
 use super::credential::Credential;
 use super::gate::Gate;
 use super::headers::Headers;
@@ -27,6 +28,7 @@ pub(super) struct Config {
     pub service: Service,
     pub retries: Retries,
     pub gate: Gate,
+    pub batches: Batches,
     pub idle_timeout: Duration,
     pub progress_timeout: Duration,
     pub trace_content: bool,

@@ -7,6 +7,7 @@ mod aws;
 mod aws_frames;
 #[cfg(feature = "bedrock")]
 mod aws_sign;
+mod batch;
 #[cfg(feature = "bedrock")]
 mod bedrock;
 mod body;
@@ -57,11 +58,15 @@ type Seen<'a> = &'a mut (dyn FnMut(&reqwest::header::HeaderMap) + Send);
 /// A connection pool with a credential. Clones are cheap, and share the pool and what is known of the
 /// rate limits, so make one and use it for all sessions.
 #[derive(Clone)]
-pub struct Client(Arc<Config>);
+pub struct Client(
+    Arc<Config>,
+    /// Whether it is [batched](Self::batched).
+    bool,
+);
 
 impl Client {
     pub(crate) fn service(&self) -> Service {
-        self.0.service.clone()
+        Service { is_batched: self.is_batched(), ..self.0.service.clone() }
     }
 
     pub(crate) fn provider(&self) -> &'static str {
@@ -161,8 +166,12 @@ impl Client {
     fn request(&self, secret: Option<&Secret>, post: &Post) -> Result<reqwest::Request, Error> {
         let mut url = self.0.base_url.clone();
         url.set_path(&post.path_under(url.path()));
-        let request = self.0.http.post(url).headers(self.0.headers.of(post, secret)?);
-        let request = request.body(body::of(post.body.clone())).build().map_err(transport_error)?;
+        let request = match post.body.is_empty() {
+            true => self.0.http.get(url),
+            false => self.0.http.post(url).body(body::of(post.body.clone())),
+        };
+        let request = request.headers(self.0.headers.of(post, secret)?);
+        let request = request.build().map_err(transport_error)?;
         #[cfg(feature = "bedrock")]
         if let (Some(Secret::Aws(keys)), Some(scope)) = (secret, self.0.platform.signing_scope()) {
             return aws_sign::sign_request(&scope, request, &post.body, keys);

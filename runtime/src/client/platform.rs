@@ -105,10 +105,16 @@ pub(super) struct Post {
     /// The version header, unless the version is a member of the body.
     pub version: Option<&'static str>,
     pub betas: Vec<String>,
+    /// Without one, it is a `GET`.
     pub body: Vec<Bytes>,
 }
 
 impl Post {
+    pub fn get(path: String) -> Self {
+        let (content_type, betas, body) = ("application/json".into(), Vec::new(), Vec::new());
+        Self { path, content_type, version: Some(API_VERSION), betas, body }
+    }
+
     /// `opening` is the body from its first brace to the end of a member.
     pub fn json(path: String, opening: String, request: Request) -> Self {
         let body = [opening.into()].into_iter().chain(request.members).collect();

@@ -6,6 +6,7 @@ pub(crate) enum Feature {
     AdaptiveThinking,
     /// Calls that go on in the background.
     AsyncTools,
+    Batches,
     /// Anything behind a beta header, such as context editing and threads.
     Betas,
     /// Saying what a prefix mismatch should do.

@@ -40,6 +40,16 @@ impl Features {
         Self { avoided: self.avoided | bits([feature]), ..self }
     }
 
+    /// What is left of them in a batch.
+    pub fn in_batch(self) -> Self {
+        use Feature::{AsyncTools, FallbackCredit, Fast, ServerFallback, Threads};
+        Self {
+            missing: self.missing
+                | bits([AsyncTools, FallbackCredit, Fast, ServerFallback, Threads]),
+            ..self
+        }
+    }
+
     /// Whether a request can rely on it.
     pub fn has(self, feature: Feature) -> bool {
         (self.missing | self.avoided) & bits([feature]) == 0

@@ -88,6 +88,7 @@ pub(super) const MISSING: &[Gap] = &[
     Gap(Files, &[Azure, Vertex, VertexRegion, Mantle, Invoke], All),
     Gap(McpConnector, BEDROCK_AND_VERTEX, All),
     Gap(Advisor, CLOUDS, All),
+    Gap(Batches, CLOUDS, All),
 ];
 
 /// What may be there, and has a substitute that is sure to work.

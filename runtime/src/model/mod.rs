@@ -14,7 +14,7 @@ pub(crate) use feature::Feature;
 pub(crate) use features::Features;
 pub(crate) use hosts::Host;
 pub use level::Level;
-pub(crate) use price::Prices;
+pub(crate) use price::{Prices, Tariff};
 pub(crate) use service::Service;
 pub(crate) use strict::StrictLimits;
 

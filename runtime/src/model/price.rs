@@ -16,8 +16,17 @@ pub(crate) struct Prices {
 
 const WRITE_5M: f64 = 1.25;
 const WRITE_1H: f64 = 2.0;
+const BATCHED: f64 = 0.5;
 const US_ONLY: f64 = 1.1;
 const WEB_SEARCH_USD: f64 = 0.01;
+
+/// What a price depends on beside the model.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tariff {
+    pub fast: bool,
+    pub us_only: bool,
+    pub is_batched: bool,
+}
 
 impl Prices {
     pub(super) const fn new(input: f64, cache_read: f64, output: f64) -> Self {
@@ -25,10 +34,17 @@ impl Prices {
     }
 
     /// The cost in billionths of a dollar, or `None` where the price is not published.
-    pub fn cost(&self, tokens: &Tokens, fast: bool, us_only: bool) -> Option<u64> {
+    pub fn cost(
+        &self,
+        tokens: &Tokens,
+        Tariff { fast, us_only, is_batched }: Tariff,
+    ) -> Option<u64> {
         let mut factor = if fast { self.fast? } else { 1.0 };
         if us_only {
             factor *= US_ONLY;
+        }
+        if is_batched {
+            factor *= BATCHED;
         }
         if let Some((above, multiple)) = self.long_prompt
             && tokens.prompt() > above

@@ -12,6 +12,8 @@ pub(crate) struct Service {
     pub host: Host,
     /// Whether the client is to try fallback models even where the server could.
     pub client_side_fallback: bool,
+    /// Whether turns travel in batches.
+    pub is_batched: bool,
     /// The size of the largest request, in bytes.
     pub max_body: usize,
     /// The ids that are sent in place of declared ones.
@@ -21,7 +23,13 @@ pub(crate) struct Service {
 impl Default for Service {
     fn default() -> Self {
         let (host, model_ids) = Default::default();
-        Self { host, client_side_fallback: false, max_body: usize::MAX, model_ids }
+        Self {
+            host,
+            client_side_fallback: false,
+            is_batched: false,
+            max_body: usize::MAX,
+            model_ids,
+        }
     }
 }
 
@@ -30,6 +38,9 @@ impl Service {
         let mut features = Features::of(model, self.host);
         if !features.has(Feature::SpeedField) && !self.has_fast_deployment(model) {
             features = features.avoiding(Feature::Fast);
+        }
+        if self.is_batched {
+            features = features.in_batch();
         }
         match self.client_side_fallback {
             true => features.avoiding(Feature::ServerFallback),

@@ -201,6 +201,7 @@ impl Driver<'_, '_> {
                     continue;
                 };
                 match arrival {
+                    Arrival::Queued(item) => machine.handle(Input::Queued(item)),
                     Arrival::Pieces(pieces) => {
                         pieces.into_iter().for_each(|it| machine.handle(Input::Delta(it)))
                     }
@@ -289,7 +290,8 @@ impl Driver<'_, '_> {
 
     fn abandon_request(&mut self) {
         self.side_task = None;
-        if let Some(request) = self.request.take() {
+        if let Some(mut request) = self.request.take() {
+            request.queued().into_iter().for_each(|it| self.core.machine.handle(Input::Queued(it)));
             self.core.machine.handle(Input::Response(Lane::Foreground, request.abandon()));
         }
     }

@@ -9,10 +9,10 @@ use tracing::Instrument;
 
 use super::trace;
 use crate::BoxFuture;
-use crate::api::Response;
+use crate::api::{BatchItem, Response};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind};
-use crate::wire::{Delta, Failure, Fold, Request};
+use crate::wire::{Delta, Failure, Fold, Request, Route};
 
 type Ending = Result<Box<Response>, Failure>;
 
@@ -24,9 +24,11 @@ pub(super) struct Flight {
     reading: Mutex<BoxFuture<'static, Result<Box<Response>, Error>>>,
     /// Its result, while there are pieces to hand out ahead of that.
     read: Option<Result<Box<Response>, Error>>,
+    is_submitting: bool,
 }
 
 pub(super) enum Arrival {
+    Queued(BatchItem),
     Pieces(Vec<Delta>),
     End(Ending),
 }
@@ -37,12 +39,13 @@ impl Flight {
         let fold = Arc::new(Mutex::new(Fold::new(request.display.filter(|_| watched))));
         let (client, shared) = (client.clone(), Arc::clone(&fold));
         let span = trace::request(&request, client.provider());
+        let is_submitting = matches!(request.route, Route::Batch);
         let reading = Box::pin(async move {
             let result = read(&client, request, &shared).instrument(span.clone()).await;
             trace::request_ended(&span, result.as_deref());
             result
         });
-        Self { fold, reading: Mutex::new(reading), read: None }
+        Self { fold, reading: Mutex::new(reading), read: None, is_submitting }
     }
 
     /// A request that advances by itself, as a task.
@@ -57,17 +60,27 @@ impl Flight {
 
     /// Must not be called again after [`Arrival::End`].
     pub fn poll(&mut self, context: &mut Context<'_>) -> Poll<Arrival> {
+        self.advance(context);
+        let mut fold = lock(&self.fold);
+        if let Some(item) = fold.queued.take() {
+            self.is_submitting = false;
+            return Poll::Ready(Arrival::Queued(item));
+        }
+        let pieces = std::mem::take(&mut fold.deltas);
+        drop(fold);
+        if !pieces.is_empty() {
+            return Poll::Ready(Arrival::Pieces(pieces));
+        }
+        self.read.take().map_or(Poll::Pending, |read| Poll::Ready(Arrival::End(self.ending(read))))
+    }
+
+    fn advance(&mut self, context: &mut Context<'_>) {
         let reading = self.reading.get_mut().unwrap_or_else(PoisonError::into_inner);
         if self.read.is_none()
             && let Poll::Ready(read) = reading.as_mut().poll(context)
         {
             self.read = Some(read);
         }
-        let pieces = std::mem::take(&mut lock(&self.fold).deltas);
-        if !pieces.is_empty() {
-            return Poll::Ready(Arrival::Pieces(pieces));
-        }
-        self.read.take().map_or(Poll::Pending, |read| Poll::Ready(Arrival::End(self.ending(read))))
     }
 
     /// The ending of a spawned request, if that has come.
@@ -76,6 +89,12 @@ impl Flight {
             Poll::Ready(Arrival::End(ending)) => Some(ending),
             _ => None,
         }
+    }
+
+    /// The place of a request that is about to be given up, if a batch has just taken it.
+    pub fn queued(&mut self) -> Option<BatchItem> {
+        self.is_submitting.then(|| self.advance(&mut Context::from_waker(Waker::noop())))?;
+        lock(&self.fold).queued.take()
     }
 
     pub async fn finish(mut self) -> Ending {
@@ -102,10 +121,29 @@ async fn read(
     request: Request,
     fold: &Mutex<Fold>,
 ) -> Result<Box<Response>, Error> {
-    let mut stream = client.stream(request).await?;
-    lock(fold).request_id = stream.request_id().map(str::to_owned);
-    while !stream.advance(fold).await? {}
+    match request.route.clone() {
+        Route::Direct => {
+            let mut stream = client.stream(request).await?;
+            lock(fold).request_id = stream.request_id().map(str::to_owned);
+            while !stream.advance(fold).await? {}
+        }
+        Route::Batch => {
+            let item = client.submit(request).await?;
+            lock(fold).queued = Some(item.clone());
+            // A session that is closed now has no use for the result.
+            tokio::task::yield_now().await;
+            collect(client, &item, fold).await?;
+        }
+        Route::Queued(item) => collect(client, &item, fold).await?,
+    }
     Ok(Box::new(lock(fold).response()))
+}
+
+async fn collect(client: &Client, item: &BatchItem, fold: &Mutex<Fold>) -> Result<(), Error> {
+    let message = client.collect(item).await?;
+    let mut fold = lock(fold);
+    fold.is_collected = true;
+    fold.whole(&message?)
 }
 
 fn lock(fold: &Mutex<Fold>) -> MutexGuard<'_, Fold> {

@@ -19,7 +19,11 @@ impl State {
             missed.extend(story::news(self, &fact, None));
             self.missed = Some(missed);
         }
+        if self.submission.is_some() && self.alters_request(&fact) {
+            self.submission = None;
+        }
         match fact {
+            Fact::Submitted(submission) => self.submission = submission,
             Fact::Build(build) => self.build = Some(build),
             Fact::Epoch(epoch) => self.begin(epoch),
             Fact::Deferred(tools) => self.history.defer(tools),
@@ -151,6 +155,20 @@ impl State {
             let keep = self.history.len().saturating_sub(1)..self.history.len();
             self.begin(self.history.keeping(keep));
             self.note_summary();
+        }
+    }
+
+    /// Whether a request that was sent ahead of `fact` can no longer be sealed behind it.
+    fn alters_request(&self, fact: &Fact) -> bool {
+        match fact {
+            Fact::Finished { id, .. } => self.calls.get(id).is_some_and(|it| it.result().is_some()),
+            other => matches!(
+                other,
+                Fact::Epoch(_)
+                    | Fact::Sealed(_)
+                    | Fact::InputDropped(_)
+                    | Fact::InstructionsKept(_)
+            ),
         }
     }
 

@@ -48,10 +48,11 @@ impl State {
     }
 
     /// Without what can be used only once: an approval, an answer that was not received, the server's
-    /// thread. A summary from the background goes too, since whether that has arrived yet is a
+    /// thread, an item of a batch. A summary from the background goes too, since whether that has arrived yet is a
     /// matter of time.
     fn without_claims(self) -> Self {
-        let mut state = Self { undelivered: None, summary: None, missed: None, ..self };
+        let mut state =
+            Self { undelivered: None, submission: None, summary: None, missed: None, ..self };
         state.calls.revoke_approvals();
         state.thread = state.thread.ended();
         state

@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 
 use crate::api::Tokens;
 use crate::error::{Error, ErrorKind};
-use crate::model::Model;
+use crate::model::{Model, Tariff};
 use crate::usage::{PER_DOLLAR, Usage};
 
 #[derive(Debug)]
@@ -106,7 +106,11 @@ impl CostMeter {
 }
 
 pub(crate) fn check_priced(model: &Model, fast: bool) -> Result<(), Error> {
-    if model.prices.and_then(|prices| prices.cost(&Tokens::default(), fast, false)).is_some() {
+    if model
+        .prices
+        .and_then(|prices| prices.cost(&Tokens::default(), Tariff { fast, ..Tariff::default() }))
+        .is_some()
+    {
         return Ok(());
     }
     let (id, speed) = (model.id(), if fast { " in fast mode" } else { "" });

@@ -133,6 +133,7 @@ fn erase(fact: &mut Fact, eraser: &Eraser<'_>) {
         | Fact::NotStarted(_)
         | Fact::Undelivered(_)
         | Fact::Summarized(_)
+        | Fact::Submitted(_)
         | Fact::Rewound(_)
         | Fact::Received(_)
         | Fact::Missed(_)

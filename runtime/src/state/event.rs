@@ -155,6 +155,13 @@ pub enum Event {
         /// Why.
         reason: String,
     },
+    /// The request is in a [batch](crate::Client::batched), and that is stored. The session can be closed
+    /// now, and `proceed()` collects the reply.
+    #[non_exhaustive]
+    Queued {
+        /// The API's id of the batch.
+        batch: String,
+    },
     /// The request failed and will be sent again.
     #[non_exhaustive]
     Retrying {

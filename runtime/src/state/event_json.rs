@@ -74,6 +74,7 @@ fn parts(event: &Event) -> (&'static str, Value) {
             ("tool_unavailable", json!({ "name": name, "reason": reason }))
         }
         SupplyIgnored { id } => ("supply_ignored", json!({ "id": id })),
+        Queued { batch } => ("queued", json!({ "batch": batch })),
         RemoteIgnored { reason } => ("remote_ignored", json!({ "reason": reason })),
         Retrying { attempt, delay, cause } => {
             let delay = u64::try_from(delay.as_millis()).unwrap_or(u64::MAX);

@@ -12,9 +12,9 @@ use super::reply::{Answer, Origin};
 use super::summary::WaitingSummary;
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
-use crate::api::{Block, ToolUse};
+use crate::api::{BatchItem, Block, ToolUse};
 use crate::error::ErrorKind;
-use crate::transcript::{Epoch, Message, Position, PrefixTool, UserPart};
+use crate::transcript::{Epoch, Message, Position, PrefixTool, Tail, UserPart};
 use crate::usage::Usage;
 
 #[derive(Clone, Debug)]
@@ -88,6 +88,8 @@ pub(crate) enum Fact {
     Rewound(usize),
     Received(Receipt),
     Counts(Counts),
+    /// The next request is in a batch, or is no longer.
+    Submitted(Option<Arc<Submission>>),
     /// In a checkpoint, the events that wait for the next run.
     Missed(Vec<Event>),
     /// Whether what follows happens in a run. What does not is reported by the next one.
@@ -125,6 +127,19 @@ pub(crate) struct Counts {
     pub letters: Vec<u64>,
     /// How many of the messages were there when a summary took effect, itself included.
     pub summarized: usize,
+}
+
+/// A request in a batch. Its reply is bound to just what was sent, whatever has changed since.
+#[derive(Clone, Debug)]
+pub(crate) struct Submission {
+    pub item: BatchItem,
+    /// The id of the model that is asked.
+    pub model: String,
+    pub is_fallback: bool,
+    pub no_tools: bool,
+    pub tail: Tail,
+    /// Whether its result has been fetched and counted, and was then under review.
+    pub is_billed: bool,
 }
 
 /// A request's new messages and the reply to them, entering the transcript together.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::controls::Controls;
 use super::cost_meter::CostMeter;
 use super::event::Event;
-use super::fact::{Fact, LoopState, Receipt, TurnedDown};
+use super::fact::{Fact, LoopState, Receipt, Submission, TurnedDown};
 use super::session::State;
 use super::story::{self, Output};
 use crate::content::Content;
@@ -112,6 +112,21 @@ impl Ledger {
             && let Some(checkpoint) = self.state.checkpoint()
         {
             self.record(checkpoint);
+        }
+    }
+
+    pub fn note_submission_billed(&mut self) {
+        if let Some(sent) = self.state.submission.as_deref().filter(|it| !it.is_billed) {
+            self.commit(Fact::Submitted(Some(
+                Submission { is_billed: true, ..sent.clone() }.into(),
+            )));
+        }
+    }
+
+    /// The next request is sent anew, and not collected from a batch.
+    pub fn end_submission(&mut self) {
+        if self.state.submission.is_some() {
+            self.commit(Fact::Submitted(None));
         }
     }
 

@@ -35,8 +35,8 @@ pub(crate) use controls::Controls;
 pub(crate) use cost_meter::{CostMeter, check_priced};
 pub use event::Event;
 pub(crate) use fact::{
-    ContextSize, Counts, Fact, LoopState, Phase, Receipt, Seal, SentBack, Thread, TurnOptions,
-    TurnedDown,
+    ContextSize, Counts, Fact, LoopState, Phase, Receipt, Seal, SentBack, Submission, Thread,
+    TurnOptions, TurnedDown,
 };
 pub(crate) use ledger::{Audience, Ledger};
 pub use pending::{Need, PendingCall};

@@ -7,7 +7,9 @@ use super::build::Build;
 use super::calls::Calls;
 use super::controls::Controls;
 use super::event::Event;
-use super::fact::{ContextSize, Counts, LoopState, Phase, Thread, TurnOptions, TurnedDown};
+use super::fact::{
+    ContextSize, Counts, LoopState, Phase, Submission, Thread, TurnOptions, TurnedDown,
+};
 use super::pending::PendingCall;
 use super::profile::Profile;
 use super::reply::{Answer, Origin, SealedAnswer};
@@ -32,6 +34,7 @@ pub(crate) struct State {
     /// The ids of all calls in the history, which no later one may have.
     pub call_ids: HashSet<String>,
     pub outbox: Outbox,
+    pub submission: Option<Arc<Submission>>,
     pub build: Option<Build>,
     pub controls: Arc<Controls>,
     pub loop_state: LoopState,

@@ -63,6 +63,7 @@ impl State {
             build,
             calls,
             outbox,
+            submission,
             loop_state,
             listings,
             options,
@@ -103,6 +104,7 @@ impl State {
             turned_down.is_some().then_some(Fact::TurnedDown(*turned_down)),
             undelivered.is_some().then(|| Fact::Undelivered(undelivered.clone())),
             summary.is_some().then(|| Fact::Summarized(summary.clone())),
+            submission.is_some().then(|| Fact::Submitted(submission.clone())),
             (*thread != Thread::None).then_some(Fact::Thread(*thread)),
             (self.has_begun() || *counts != Counts::default())
                 .then(|| Fact::Counts(counts.clone())),

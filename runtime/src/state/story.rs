@@ -47,6 +47,9 @@ pub(super) fn news(state: &State, fact: &Fact, output: Option<Output>) -> Vec<Ev
         Fact::Epoch(epoch) => epoch.head.as_ref().and_then(|(head, _)| compacted(head)),
         Fact::Spent { usage, context } => spent(usage, *context, false),
         Fact::Inherited(usage) => spent(usage, None, true),
+        Fact::Submitted(Some(it)) if !it.is_billed => {
+            Some(Event::Queued { batch: it.item.batch.clone() })
+        }
         Fact::Rewound(turn) => Some(Event::Rewound { turn: *turn }),
         Fact::Received(receipt) => {
             receipt.ignored.clone().map(|reason| Event::RemoteIgnored { reason })
@@ -62,7 +65,10 @@ pub(super) fn is_news(event: &Event) -> bool {
 
     matches!(event, Input { .. } | InputDropped { .. } | Compacted { .. } | Spent { .. })
         || matches!(event, CallWaiting(_) | ToolStarted { .. } | ToolFinished { .. })
-        || matches!(event, Event::Rewound { .. } | Event::RemoteIgnored { .. })
+        || matches!(
+            event,
+            Event::Rewound { .. } | Event::RemoteIgnored { .. } | Event::Queued { .. }
+        )
 }
 
 /// What a whole block of a reply tells beyond its own text, which ends at the byte `end` of the

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::billing;
 use super::fallback::FallbackState;
 use super::showing::Showing;
+use super::{billing, request};
 use crate::agent::declaration::Speed;
 use crate::agent::plan::Plan;
-use crate::api::{Response, joined_text};
+use crate::api::{BatchItem, Response, joined_text};
 use crate::error::{Error, ErrorKind};
-use crate::model::Feature;
-use crate::state::{Event, Ledger, Seal, State, Thread};
+use crate::model::{Feature, Model};
+use crate::state::{Event, Fact, Ledger, Seal, State, Submission, Thread};
 use crate::wire::{
     self, Delta, Failure, Purpose, Request, RequestSpec, Retries, ThreadFault, ThreadUse,
 };
@@ -73,6 +73,33 @@ impl Attempt {
             showing: Showing::new(plan.declaration.holds_text),
             fallback: None,
         })
+    }
+
+    /// Takes up a request that an earlier run has put into a batch.
+    pub fn collecting(
+        plan: &Plan,
+        state: &State,
+        sent: &Submission,
+        carryover: &Carryover,
+    ) -> Box<Self> {
+        let usual = request::with_tail(plan, state, Purpose::Turn, sent.tail.clone());
+        let declared = plan.models().copied().find(|model| model.id() == sent.model);
+        let model =
+            declared.or_else(|| plan.fallback(&sent.model)).or_else(|| Model::find(&sent.model));
+        let model = model.unwrap_or(usual.model);
+        let Submission { is_fallback, no_tools, .. } = *sent;
+        let spec =
+            RequestSpec { model, shaped_for: model, is_fallback, no_tools, fast: false, ..usual };
+        let mut attempt = Self::new(plan, spec, carryover);
+        attempt.fallback = is_fallback.then(|| FallbackState::resumed(plan, state, &attempt.spec));
+        attempt
+    }
+
+    pub fn queued(&self, ledger: &mut Ledger, item: BatchItem) {
+        let RequestSpec { model, is_fallback, no_tools, ref tail, .. } = self.spec;
+        let (model, tail) = (model.id().to_owned(), tail.clone());
+        let submission = Submission { item, model, is_fallback, no_tools, tail, is_billed: false };
+        ledger.commit(Fact::Submitted(Some(submission.into())));
     }
 
     pub fn progress(&self) -> Progress {
@@ -138,6 +165,9 @@ impl Attempt {
 
     /// Bills and takes back a reply that broke off, and returns its error with the text so far.
     pub fn broke_off(&mut self, ledger: &mut Ledger, plan: &Plan, failure: Failure) -> Error {
+        if failure.is_collected {
+            ledger.end_submission();
+        }
         let mut text = String::new();
         self.had_begun = failure.partial.is_some();
         if let Some(partial) = failure.partial {

@@ -3,7 +3,7 @@
 use super::taint;
 use crate::agent::plan::Plan;
 use crate::api::{BlockKind, ContextEdit, Handover, Refusal, Response, StopReason};
-use crate::model::{Feature, Model};
+use crate::model::{Feature, Model, Tariff};
 use crate::state::{Event, Fact, Ledger};
 use crate::usage::{Line, Usage};
 use crate::wire::{Purpose, RequestSpec};
@@ -51,7 +51,9 @@ pub(super) fn account(ledger: &mut Ledger, plan: &Plan, sent: &RequestSpec, got:
         ledger.emit(Event::CacheMiss { reason, tokens });
     }
     let context = Some(got.context().0).filter(|size| *size > 0 && sent.purpose == Purpose::Turn);
-    ledger.bill(usage, context);
+    if !(got.is_batched && ledger.state().submission.as_ref().is_some_and(|it| it.is_billed)) {
+        ledger.bill(usage, context);
+    }
 }
 
 /// Prices each step at its own model.
@@ -82,7 +84,10 @@ fn price(plan: &Plan, sent: &RequestSpec, got: &Response, handovers: &[Handover]
             false => model.and_then(|model| {
                 // A fallback inherits the speed only if it has it.
                 let fast = was_fast && plan.features(&model).has(Feature::Fast);
-                model.prices?.cost(&step.tokens, fast, got.us_only)
+                model.prices?.cost(
+                    &step.tokens,
+                    Tariff { fast, us_only: got.us_only, is_batched: got.is_batched },
+                )
             }),
         };
         let name = if name.is_empty() { asked.id() } else { name };

@@ -10,6 +10,7 @@ use crate::agent::declaration::Form;
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason, Tokens, beta, is_blank};
 use crate::error::{Error, ErrorKind};
+use crate::model::Tariff;
 use crate::state::{Deadline, Event, Fact, Ledger, State, Summary, WaitingSummary};
 use crate::transcript::{Epoch, Next, Position};
 use crate::usage::Usage;
@@ -106,7 +107,8 @@ impl Compactor {
                 output: plan.summary_tokens(model, ledger.state().controls.effort(plan)).into(),
                 ..Tokens::default()
             };
-            !ledger.meter().has_room_for(model.prices.and_then(|it| it.cost(&most, *fast, true)))
+            let dearest = Tariff { fast: *fast, us_only: true, is_batched: false };
+            !ledger.meter().has_room_for(model.prices.and_then(|it| it.cost(&most, dearest)))
         })
     }
 

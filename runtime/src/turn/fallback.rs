@@ -48,6 +48,20 @@ impl FallbackState {
         Self { refusal: refusal(got), from: spec.model, untried, redemptions: 0, obstacle }
     }
 
+    /// `spec` went into a batch in an earlier run, because the session's model had declined.
+    pub fn resumed(plan: &Plan, state: &State, spec: &RequestSpec) -> Self {
+        let (from, mut untried) = (state.model(plan), plan.fallbacks(&state.chosen(plan)));
+        untried.drain(..untried.iter().position(|it| *it == spec.model).map_or(0, |at| at + 1));
+        let refusal = Error::new(ErrorKind::Refusal, format!("{} declined", from.id()));
+        Self {
+            refusal,
+            from,
+            untried: able(plan, state, spec, untried),
+            redemptions: 0,
+            obstacle: None,
+        }
+    }
+
     /// Addresses `spec` to the next model. Without one, this is the error that ends the turn.
     pub fn try_next(
         &mut self,
@@ -132,7 +146,7 @@ fn candidates(plan: &Plan, state: &State, refused: &RequestSpec, got: &Response)
     let may_be_skipped = !features.has(Feature::FallbackForAnyRequest)
         && (plan.declaration.threads || refused.has_schema(plan));
     let has_tried = got.is_from_fallback() || !got.handovers().is_empty();
-    if features.has(Feature::ServerFallback) && (has_tried || !may_be_skipped) {
+    if features.has(Feature::ServerFallback) && !got.is_batched && (has_tried || !may_be_skipped) {
         return Vec::new();
     }
     let recommended = got.refusal.recommended_model().and_then(|id| plan.fallback(id));
@@ -140,6 +154,11 @@ fn candidates(plan: &Plan, state: &State, refused: &RequestSpec, got: &Response)
     if let Some(first) = recommended.filter(|model| !models.contains(model)) {
         models.insert(0, first);
     }
+    able(plan, state, refused, models)
+}
+
+/// Those of `models` that can take the request, the first one last.
+fn able(plan: &Plan, state: &State, refused: &RequestSpec, mut models: Vec<Model>) -> Vec<Model> {
     models.retain(|model| {
         *model != refused.model
             && deploy::unreadable(plan, model, &state.history, &refused.tail).is_none()

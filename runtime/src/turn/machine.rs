@@ -143,6 +143,9 @@ impl Machine {
                     attempt.show(ledger, delta);
                 }
             }
+            (Input::Queued(item), Some(run)) => {
+                run.attempt.iter().for_each(|it| it.queued(ledger, item.clone()))
+            }
             (Input::Timer, Some(run)) => run.attempt.iter_mut().for_each(|it| it.wake()),
             (Input::WriteAgain, Some(run)) => run.course.write_again(),
             (Input::Screening(is_screening), Some(run)) => run.is_screening = is_screening,

@@ -13,7 +13,9 @@ use crate::transcript::{Availability, Epoch, PrefixTool};
 /// Makes the prefix that of the running build and its slots, while nothing is bound to another.
 pub(super) fn adopt(ledger: &mut Ledger, catalog: &Catalog) {
     let history = &ledger.state().history;
-    let fresh = history.is_unbound().then(|| catalog.prefix(ledger.state()));
+    // A request in a batch is bound to the prefix that it was sent with.
+    let is_free = history.is_unbound() && ledger.state().submission.is_none();
+    let fresh = is_free.then(|| catalog.prefix(ledger.state()));
     if let Some(prefix) = fresh.filter(|fresh| fresh != history.prefix()) {
         let epoch = Epoch { prefix: Some(prefix), ..history.keeping(0..history.len()) };
         ledger.commit(Fact::Epoch(epoch));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::agent::result::Later;
 use crate::agent::tool::{Key, Listing, ToolSpec};
-use crate::api::Response;
+use crate::api::{BatchItem, Response};
 use crate::content::Content;
 use crate::error::Error;
 use crate::state::{Event, Fact, PendingCall, Reply};
@@ -60,6 +60,8 @@ pub(crate) enum Input {
     Stored(Result<(), Error>),
     /// A piece of the reply in the foreground.
     Delta(Delta),
+    /// The request in the foreground has been put into a batch.
+    Queued(BatchItem),
     Response(Lane, Result<Box<Response>, Failure>),
     Timer,
     /// What each source of a slot has.

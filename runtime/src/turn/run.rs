@@ -48,6 +48,8 @@ pub(super) struct Run {
     failure: Option<Error>,
     /// Whether a change is on its way through the hooks.
     pub is_screening: bool,
+    /// Whether the reply that is being dealt with has come from a batch.
+    has_collected: bool,
     pub course: Course,
 }
 
@@ -83,6 +85,7 @@ impl Run {
             interruption: None,
             failure: None,
             is_screening: false,
+            has_collected: false,
             course,
         }
     }
@@ -141,6 +144,10 @@ impl Run {
             };
         }
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
+        if let Some(sent) = ledger.state().submission.as_ref().filter(|_| !self.compact_only) {
+            self.attempt = Some(Attempt::collecting(plan, ledger.state(), sent, &self.carryover));
+            return Ok(Some(Step::Resend));
+        }
         if self.round.is_under_way() {
             let withdrawn = self.round.withdrawn(ledger.state(), catalog);
             if !withdrawn.is_empty() {
@@ -232,6 +239,8 @@ impl Run {
         calls::abandon_reply(ledger, plan, "the user interrupted");
         if interruption.ends_turn {
             self.course.cancel();
+        } else {
+            ledger.end_submission();
         }
         None
     }
@@ -330,6 +339,7 @@ impl Run {
         };
         let got = match got {
             Ok(response) => {
+                self.has_collected = response.is_batched;
                 attempt.received(ledger, plan, &response);
                 if attempt.lost_its_thread(ledger, &mut self.carryover, &response) {
                     return self.attempt = Some(attempt);
@@ -365,9 +375,14 @@ impl Run {
 
     /// Seals a draft that has passed, unless the `result` of the last step ends the run.
     fn go_on(&mut self, ledger: &mut Ledger, result: Result<(), Error>) {
-        if let Err(error) =
-            result.and_then(|()| self.replies.seal_passed(ledger, &mut self.carryover))
-        {
+        let result = result.and_then(|()| self.replies.seal_passed(ledger, &mut self.carryover));
+        // Until a result of a batch is kept or given up, a crash has it collected again.
+        if self.has_collected && self.replies.draft.is_some() {
+            ledger.note_submission_billed();
+        } else if std::mem::take(&mut self.has_collected) {
+            ledger.end_submission();
+        }
+        if let Err(error) = result {
             self.fail(ledger, error);
         }
     }

@@ -9,7 +9,7 @@ use super::delta::{self, Delta, ThinkingDisplay};
 use super::error::{api_error, excerpt};
 use super::partial::{Partial, Shape};
 use super::response;
-use crate::api::{BYTES_PER_TOKEN, Block, Response};
+use crate::api::{BYTES_PER_TOKEN, BatchItem, Block, Response};
 use crate::error::{Error, ErrorKind};
 use crate::json::{self, Object};
 
@@ -30,6 +30,10 @@ pub(crate) struct Fold {
     /// How to present thinking; `None` if nobody is watching.
     display: Option<ThinkingDisplay>,
     pub request_id: Option<String>,
+    /// Where its request has just been put, if that goes in a batch.
+    pub queued: Option<BatchItem>,
+    /// Whether that item is done with.
+    pub is_collected: bool,
     /// What there is to show.
     pub deltas: Vec<Delta>,
 }
@@ -50,6 +54,8 @@ pub(crate) struct Failure {
     pub error: Error,
     /// What had arrived, and may be billed.
     pub partial: Option<Box<Response>>,
+    /// Whether it is what an item of a batch has come to.
+    pub is_collected: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,6 +178,7 @@ impl Fold {
         let mut response = response::parse(&self.message, &self.updates, blocks.collect());
         response.has_lost_content = self.blocks.iter().any(|block| block.has_lost_content);
         response.request_id.clone_from(&self.request_id);
+        response.is_batched = self.is_collected;
         response.mended |= self.end != End::Confirmed;
         response
     }
@@ -185,7 +192,14 @@ impl Fold {
             let bytes: usize = self.blocks.iter().map(|block| block.escaped.len()).sum();
             step.tokens.output = step.tokens.output.max(bytes as u64 / BYTES_PER_TOKEN);
         }
-        Failure { error, partial }
+        Failure { error, partial, is_collected: self.is_collected }
+    }
+
+    /// Takes a message that has not been streamed.
+    pub fn whole(&mut self, message: &str) -> Result<(), Error> {
+        self.start(message)?;
+        self.end = End::Confirmed;
+        Ok(())
     }
 
     /// A message can start with all its content.

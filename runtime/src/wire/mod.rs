@@ -20,7 +20,7 @@ pub(crate) use error::{api_error, excerpt};
 pub(crate) use export::export;
 pub(crate) use fold::{Failure, Flow, Fold};
 pub(crate) use import::import;
-pub(crate) use request::{Load, Request, encode};
+pub(crate) use request::{Load, Request, Route, encode};
 pub(crate) use retry::Retries;
 pub(crate) use spec::{Purpose, RequestSpec};
 pub(crate) use thread::{ThreadFault, ThreadUse};

@@ -8,6 +8,7 @@ use super::spec::{Purpose, RequestSpec};
 use super::thread::ThreadUse;
 use crate::agent::declaration::{Cache, Speed};
 use crate::agent::plan::Plan;
+use crate::api::BatchItem;
 use crate::json::Writer;
 use crate::model::Model;
 use crate::state::{State, Thread};
@@ -28,6 +29,17 @@ pub(crate) struct Request {
     /// How to show its reply; `None` if that is not for people.
     pub display: Option<ThinkingDisplay>,
     pub load: Load,
+    pub route: Route,
+}
+
+/// How a request gets its response.
+#[derive(Clone, Debug)]
+pub(crate) enum Route {
+    Direct,
+    /// It is put into a batch.
+    Batch,
+    /// It is in one already, and only its result has to be fetched.
+    Queued(BatchItem),
 }
 
 /// What a request asks of a rate limit and of the cache.
@@ -43,6 +55,12 @@ pub(crate) struct Load {
 
 /// Writes a request. `thread` is what the server holds.
 pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thread) -> Request {
+    let route = match (spec.purpose, &state.submission) {
+        (Purpose::Turn, Some(submission)) => Route::Queued(submission.item.clone()),
+        (Purpose::Turn, None) if plan.service.is_batched => Route::Batch,
+        _ => Route::Direct,
+    };
+    let thread = if let Route::Direct = route { thread } else { Thread::Unsupported };
     let mut settings = Settings::new(plan, state, spec);
     let thread = ThreadUse::of(plan, state, spec, thread, &mut settings);
     let marker = match plan.declaration.cache {
@@ -71,7 +89,17 @@ pub(crate) fn encode(plan: &Plan, state: &State, spec: &RequestSpec, thread: Thr
     members.extend(messages.into_iter().filter(|piece| !piece.is_empty()));
     members.push(Bytes::from_static(b"]}"));
     let display = (spec.purpose == Purpose::Turn).then(|| ThinkingDisplay::of(plan.declaration));
-    Request { model: spec.model, fast: spec.fast, fallbacks, betas, members, thread, display, load }
+    Request {
+        model: spec.model,
+        fast: spec.fast,
+        fallbacks,
+        betas,
+        members,
+        thread,
+        display,
+        load,
+        route,
+    }
 }
 
 fn load(plan: &Plan, state: &State, spec: &RequestSpec, new_tokens: u64) -> Load {

@@ -49,6 +49,7 @@ pub(super) fn parse(message: &str, deltas: &[String], blocks: Vec<Block>) -> Res
         container: message.object("container").string("id"),
         steps: steps(&usage, &model, handed_over),
         fast: usage.escaped("speed") == Some("fast"),
+        is_batched: false,
         us_only: usage.escaped("inference_geo") == Some("us"),
         dropped: transformed("thinking_dropped")
             .map(|block| (text(&block, "path"), text(&block, "reason")))

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::answer::{Answer, CallKind, Part};
-use super::betas;
 use super::binding::{Binding, Fate};
 use super::cache::{Cache, Tokens};
 use super::call::Call;
@@ -28,6 +27,7 @@ use super::reply::{Reply, Served};
 use super::request::{Outcome, Request};
 use super::script::Script;
 use super::threads::Threads;
+use super::{batches, betas};
 
 mod summary;
 
@@ -96,6 +96,9 @@ enum Progress {
 impl Exchange<'_> {
     pub(super) fn run(mut self) -> Checked<Response> {
         let call = self.call;
+        if call.is_batched {
+            batches::check_item(&call)?;
+        }
         check::all(&call)?;
         let targets = fallback::targets(&call)?;
         let mut draft = self.admit()?;
@@ -128,7 +131,7 @@ impl Exchange<'_> {
             Progress::Interrupted(response) => response,
             Progress::Finished(answer) => self.finish(draft, &answer),
         };
-        if let Some(buckets) = self.memory.limiter.of(call.model, call.is_fast()) {
+        if let Some(buckets) = self.memory.limiter.of(&call) {
             buckets.charge(self.outcome.stats);
             response.headers.extend(buckets.headers());
         }
@@ -137,7 +140,7 @@ impl Exchange<'_> {
 
     fn over_the_limit(&mut self, prompt: &Prompt) -> Option<Response> {
         let Memory { limiter, cache, now, .. } = &mut *self.memory;
-        let buckets = limiter.of(self.call.model, self.call.is_fast())?;
+        let buckets = limiter.of(&self.call)?;
         let uncached = prompt.tokens() - cache.readable(prompt, self.call.model, *now);
         let (refusal, headers) = buckets.refusal(uncached)?;
         let mut response = Response::json(refusal.status, refusal.body(self.request.id()));
@@ -331,7 +334,7 @@ impl Exchange<'_> {
     fn usage(&mut self, draft: &Draft, answer: &Answer) -> Value {
         let last = draft.steps.last().filter(|(kind, ..)| *kind != "compaction");
         let mut usage = last.map_or(Tokens::default(), |(.., tokens)| *tokens).json();
-        usage["service_tier"] = json!("standard");
+        usage["service_tier"] = json!(if self.call.is_batched { "batch" } else { "standard" });
         if self.call.body["speed"].is_set() {
             let model = self.call.settings.model(&draft.reply.model).unwrap_or(self.call.model);
             let is_fast = Call { model, ..self.call }.is_fast();

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use super::schema::{self, Raw, Record};
 use crate::agent::schema::AnswerFormat;
 use crate::agent::tool::DynamicTool;
-use crate::api::{Block, Tokens, ToolUse};
+use crate::api::{BatchItem, Block, Tokens, ToolUse, beta};
 use crate::model::Level;
 use crate::state::{
     self, Answer, Awaited, Build, ContextSize, Controls, Deadline, Event, Fact, Gate, LoopState,
-    Origin, Phase, Profile, Receipt, Seal, SentBack, Summary, Terms, Thread, TurnOptions,
-    TurnedDown, WaitingSummary,
+    Origin, Phase, Profile, Receipt, Seal, SentBack, Submission, Summary, Terms, Thread,
+    TurnOptions, TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
     Cut, Epoch, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, Role, SlotText,
-    UserPart,
+    Tail, UserPart,
 };
 use crate::usage::{Counts, Line, Usage};
 
@@ -96,6 +96,7 @@ pub fn fact(record: Record) -> Result<Fact> {
         Record::Approved(id) => Fact::Approved(id),
         Record::Started(id) => Fact::Started(id),
         Record::Finished(call) => Fact::Finished { id: call.id, result: block(call.result)? },
+        Record::Submitted(record) => Fact::Submitted(record.map(submission).transpose()?),
         Record::Sealed(record) => Fact::Sealed(seal(record)?),
         Record::ThinkingDropped(paths) => Fact::ThinkingDropped(paths),
         Record::Spent(record) => Fact::Spent { context: record.context, usage: usage(record) },
@@ -191,20 +192,45 @@ fn slot_text(schema::SlotText { name, text }: schema::SlotText) -> SlotText {
     SlotText { name, text }
 }
 
+fn user(record: schema::User) -> Result<UserPart> {
+    Ok(UserPart {
+        inputs: record.inputs,
+        late: record.late,
+        extra: record.extra.into_iter().map(block).collect::<Result<_>>()?,
+        notices: notices(record.notices)?,
+        marked: record.marked,
+    })
+}
+
+fn submission(record: schema::Submitted) -> Result<Arc<Submission>> {
+    let schema::Submitted { batch, item: id, model, fallback: is_fallback, no_tools, .. } = record;
+    if !BatchItem::is_id(&batch) {
+        return Err("no batch can have its id".into());
+    }
+    let known = |name: &String| {
+        let mut betas = [beta::CLEAR_AT, beta::MESSAGE_EFFORT, beta::TOOL_CHANGES].into_iter();
+        betas.find(|it| it == name).ok_or("no message needs one of its betas")
+    };
+    let tail = Tail {
+        user: record.user.map(user).transpose()?,
+        system: record.messages.into_iter().map(message).collect::<Result<_>>()?,
+        betas: record.betas.iter().map(known).collect::<std::result::Result<_, _>>()?,
+        reminders: record.reminders,
+    };
+    Ok(Arc::new(Submission {
+        item: BatchItem { batch, id },
+        model,
+        is_fallback,
+        no_tools,
+        tail,
+        is_billed: record.billed,
+    }))
+}
+
 fn seal(record: schema::Sealed) -> Result<Seal> {
-    let user = record.user.map(|user| -> Result<UserPart> {
-        let extra = user.extra.into_iter().map(block).collect::<Result<_>>()?;
-        Ok(UserPart {
-            inputs: user.inputs,
-            late: user.late,
-            extra,
-            notices: notices(user.notices)?,
-            marked: user.marked,
-        })
-    });
     let void = record.void.into_iter().map(|call| Ok((call.id, block(call.result)?)));
     Ok(Seal {
-        user: user.transpose()?,
+        user: record.user.map(user).transpose()?,
         messages: record.messages.into_iter().map(message).collect::<Result<_>>()?,
         betas: record.betas,
         reminders: record.reminders,

@@ -12,8 +12,8 @@ use crate::agent::tool::DynamicTool;
 use crate::api::{Block, Tokens};
 use crate::model::Level;
 use crate::state::{
-    Answer, Event, Fact, Gate, LoopState, Phase, Profile, Seal, Summary, Thread, TurnedDown,
-    WaitingSummary,
+    Answer, Event, Fact, Gate, LoopState, Phase, Profile, Seal, Submission, Summary, Thread,
+    TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
     Cut, Message, ModeText, Next, Notice, Position, Prefix, PrefixTool, SlotText, UserPart,
@@ -94,6 +94,7 @@ pub fn record(fact: &Fact, place: Place) -> Result<Record> {
             letters: counts.letters.clone(),
             summarized: counts.summarized,
         },
+        Fact::Submitted(it) => Record::Submitted(it.as_deref().map(submitted).transpose()?),
         Fact::Missed(events) => Record::Missed(each(events, missed)?),
         Fact::LastAnswer(last) => Record::LastAnswer(answer(last)?),
         Fact::Instructed(text) => Record::Instructed(text.clone()),
@@ -181,6 +182,23 @@ fn choices(state: LoopState) -> schema::Choices {
 
 fn slot_text(SlotText { name, text }: SlotText) -> schema::SlotText {
     schema::SlotText { name, text }
+}
+
+fn submitted(
+    Submission { item, model, is_fallback, no_tools, tail, is_billed }: &Submission,
+) -> Result<schema::Submitted> {
+    Ok(schema::Submitted {
+        batch: item.batch.clone(),
+        item: item.id.clone(),
+        model: model.clone(),
+        fallback: *is_fallback,
+        billed: *is_billed,
+        no_tools: *no_tools,
+        user: tail.user.as_ref().map(user).transpose()?,
+        messages: each(&tail.system, message)?,
+        betas: tail.betas.iter().map(ToString::to_string).collect(),
+        reminders: tail.reminders,
+    })
 }
 
 fn sealed(seal: &Seal) -> Result<schema::Sealed> {

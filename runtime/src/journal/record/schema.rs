@@ -121,6 +121,22 @@ pub enum Record {
         summarized: usize,
     },
     Missed(Vec<Missed>),
+    Submitted(Option<Submitted>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Submitted {
+    pub batch: String,
+    pub item: String,
+    pub model: String,
+    pub fallback: bool,
+    pub billed: bool,
+    pub no_tools: bool,
+    pub user: Option<User>,
+    pub messages: Vec<Message>,
+    pub betas: Vec<String>,
+    pub reminders: usize,
 }
 
 #[derive(Serialize, Deserialize)]
