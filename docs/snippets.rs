@@ -39,6 +39,9 @@ pub mod storage {}
 #[doc = include_str!("../docs/fleet.md")]
 pub mod fleet {}
 
+#[doc = include_str!("../docs/throughput.md")]
+pub mod throughput {}
+
 #[doc = include_str!("../docs/journal.md")]
 pub mod journal {}
 

@@ -124,7 +124,7 @@ impl Batches {
     pub(crate) fn delete(&mut self, id: &str) -> Checked<Value> {
         require!(self.find(id)?.has_ended, "The batch is still being processed; cancel it first.");
         self.all.retain(|batch| batch.id != id);
-        Ok(json!({"id": id, "type": "message_batch_deleted"}))
+        Ok(json!({"id": id, "message_batch_id": id, "type": "message_batch_deleted"}))
     }
 
     /// Newest first.
