@@ -121,12 +121,19 @@ async fn a_turn_that_is_dropped_at_once_submits_nothing() {
 }
 
 #[tokio::test]
-async fn summaries_and_counts_do_not_wait_for_a_batch() {
+async fn summaries_counts_and_subagents_do_not_wait_for_a_batch() {
+    /// Asks another agent.
+    #[tool]
+    async fn delegate(call: &indelible::Call) -> Result<String, indelible::Error> {
+        Ok(call.start(Chat).ask("Hi.").await?.to_string())
+    }
     let sim = Simulator::with(|_| Answer::text("Hello."));
-    let mut chat = Chat.start(&sim.client().batched());
+    sim.push(Answer::call("delegate", "{}"));
+    let agent = session! { model = "claude-opus-5-5", system = "Hi.", tools(delegate) };
+    let mut chat = agent.start(&sim.client().batched());
     chat.ask("Hi.").await.unwrap();
     assert!(chat.count_tokens().await.unwrap() > 0 && chat.compact().await.unwrap());
-    assert_eq!(sim.stats().batched(), 1);
+    assert_eq!((sim.stats().batched(), chat.usage().requests()), (2, 4));
 }
 
 #[tokio::test]

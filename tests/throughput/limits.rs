@@ -180,3 +180,34 @@ async fn no_more_requests_are_under_way_than_the_client_allows() {
         assert_eq!(sim.stats().requests(), expected);
     }
 }
+
+#[tokio::test]
+async fn a_long_wait_of_one_request_is_not_that_of_the_line() {
+    let sim = slow();
+    let client = sim.rate_limit(RateLimit::new().input_tokens(10_000).only_retry_after()).client();
+    let mut chat = Chat.start(&client);
+    chat.ask("Hi.").await.unwrap();
+    let others = async {
+        until(|| sim.stats().rate_limited() == 1).await;
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        crowd(&client, 10).await
+    };
+    tokio::select! {
+        _ = chat.ask("word ".repeat(10_000)).into_future() => unreachable!(),
+        errors = others => assert_eq!((kinds(&errors), sim.stats().rate_limited()), (vec![], 1)),
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_waits_in_line_holds_no_slot() {
+    let sim = slow();
+    let client = sim.rate_limit(RateLimit::new().requests(1)).client_builder();
+    let client = client.max_concurrent_requests(1).build().unwrap();
+    Chat.start(&client).ask("Hi.").await.unwrap();
+    let mut other = session! { model = "claude-sonnet-5-5", system = "Hi." }.start(&client);
+    tokio::select! {
+        biased;
+        _ = crowd(&client, 3) => unreachable!(),
+        reply = other.ask("Hi.").into_future() => assert!(reply.is_ok() && sim.stats().requests() == 2),
+    }
+}

@@ -1,9 +1,11 @@
 //! Of sessions that start together on a cold prefix, one writes it.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use indelible::Instruction;
 use indelible::prelude::*;
-use indelible::sim::{Fault, Simulator};
+use indelible::sim::{Answer, Fault, RateLimit, Simulator};
 
 use crate::slow;
 
@@ -41,8 +43,8 @@ async fn the_prompt_is_written_once_and_so_is_each_handbook() {
 
 #[tokio::test]
 async fn an_entry_cannot_be_read_before_its_response_has_begun() {
-    let delay = Fault::delay(std::time::Duration::from_secs(2));
-    let sim = Simulator::with(move |_| indelible::sim::Answer::text("Hello.").fault(delay.clone()));
+    let delay = Fault::delay(Duration::from_secs(2));
+    let sim = Simulator::with(move |_| Answer::text("Hello.").fault(delay.clone()));
     assert_eq!((start(3, 1, || sim.client()).await, writers(&sim)), (0, (3, 3)));
 }
 
@@ -52,4 +54,24 @@ async fn another_goes_first_if_the_first_fails() {
     sim.push(Fault::status(400)).push(Fault::status(529));
     let client = sim.client();
     assert_eq!((start(10, 1, || client.clone()).await, writers(&sim)), (1, (1, 1)));
+}
+
+#[tokio::test]
+async fn all_go_once_three_have_failed() {
+    let refusal = Answer::from(Fault::status(401)).fault(Fault::delay(Duration::from_millis(300)));
+    let sim = Simulator::with(move |_| refusal.clone());
+    let client = sim.client();
+    let all_are_sent = async {
+        crate::until(|| sim.stats().requests() > 3).await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        sim.stats().requests()
+    };
+    assert_eq!(tokio::join!(start(30, 1, || client.clone()), all_are_sent), (30, 30));
+}
+
+#[tokio::test]
+async fn a_prefix_that_is_larger_than_the_bucket_fails_at_once() {
+    let sim = slow();
+    let client = sim.rate_limit(RateLimit::new().input_tokens(3_000)).client();
+    assert_eq!((start(1, 1, || client.clone()).await, sim.stats().requests()), (1, 1));
 }

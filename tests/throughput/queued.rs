@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use indelible::prelude::*;
-use indelible::sim::{Answer, Simulator};
+use indelible::sim::{Answer, Fault, Simulator};
 use indelible::{
     Error, ErrorKind, FileStore, Hooks, Instruction, Reply, Review, Status, StoredSession, Turn,
 };
@@ -231,4 +231,71 @@ async fn a_result_that_was_fetched_and_not_kept_is_fetched_again() {
         (site.sim.stats().batched(), traffic(&site.sim), chat.usage().requests()),
         (1, (1, 2), 1)
     );
+}
+
+#[tokio::test]
+async fn new_words_in_place_of_the_turn_give_its_item_up() {
+    for interrupts in [false, true] {
+        let site = Site::new();
+        site.sim.on_request(|request| match request.user_text() {
+            "Go." => Answer::call("look_up", "{}"),
+            _ => Answer::text("As you wish."),
+        });
+        site.submit(Sorter).await;
+        let mut chat = site.open(Sorter).await;
+        let turn = match interrupts {
+            true => {
+                chat.handle().interrupt("Never mind.");
+                chat.proceed()
+            }
+            false => chat.ask("Never mind."),
+        };
+        turn.await.unwrap();
+        assert!(!chat.export().contains("tool_use"));
+    }
+}
+
+#[agent(model = "claude-fable-5-1", system = "You classify.", tools(look_up), max_rounds = 3)]
+struct Limited;
+
+#[tokio::test]
+async fn the_limits_of_a_run_hold_across_reopenings() {
+    for (answer, kind, items) in [
+        (Answer::call("look_up", "{}"), ErrorKind::RoundLimit, 3),
+        (Answer::text("{").stop("schema_enforcement_failed"), ErrorKind::Parse, 3),
+        (Fault::status(500).into(), ErrorKind::Server, 5),
+    ] {
+        let site = Site::new();
+        site.sim.on_request(move |_| answer.clone());
+        site.submit(Limited).await;
+        for item in 1..=items {
+            let mut chat = site.open(Limited).await;
+            let ending = queue(chat.proceed()).await.err().map(|error| error.kind());
+            assert_eq!(ending, Some(kind).filter(|_| item == items));
+            chat.close().await.unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_that_turns_the_look_down_loses_no_item_and_moves_to_no_other_model() {
+    for status in [400, 404, 503] {
+        let site = Site::new();
+        site.sim.push(Answer::refusal()).push(Answer::text("Done."));
+        site.submit(Sorter).await;
+        queue(site.open(Sorter).await.proceed()).await.unwrap();
+
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let refuse = async move || axum::http::StatusCode::from_u16(status).unwrap();
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(refuse)).into_future());
+        let gateway = site.sim.client_builder().base_url(url).build().unwrap();
+        let mut chat = Sorter.open(&gateway, &site.store, "a").await.unwrap();
+        let error = chat.proceed().await.unwrap_err();
+        assert!(error.to_string().contains("still in its batch"), "{error}");
+        chat.close().await.unwrap();
+
+        let reply = site.open(Sorter).await.proceed().await.unwrap();
+        assert_eq!((reply.model(), site.sim.stats().batched()), ("claude-opus-5", 2));
+    }
 }

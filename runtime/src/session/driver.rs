@@ -278,7 +278,7 @@ impl Driver<'_, '_> {
             reporter: (self.is_watched)
                 .then(|| self.relay.get_or_insert_with(Relay::new).reporter(&launch.id)),
             cancel: self.cancel.child_token(),
-            client: self.core.client.clone(),
+            client: self.core.client.direct(),
             meter: Arc::clone(self.core.machine.meter()),
             taint: self.core.taint.clone(),
             subagents: Subagents::default(),

@@ -140,6 +140,15 @@ pub(crate) struct Submission {
     pub tail: Tail,
     /// Whether its result has been fetched and counted, and was then under review.
     pub is_billed: bool,
+    pub tries: Tries,
+}
+
+/// How far a run has got towards its limits. The run that collects its request goes on from there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tries {
+    pub rounds: u32,
+    pub failures: u32,
+    pub schema_failures: u32,
 }
 
 /// A request's new messages and the reply to them, entering the transcript together.

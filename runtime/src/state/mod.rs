@@ -36,7 +36,7 @@ pub(crate) use cost_meter::{CostMeter, check_priced};
 pub use event::Event;
 pub(crate) use fact::{
     ContextSize, Counts, Fact, LoopState, Phase, Receipt, Seal, SentBack, Submission, Thread,
-    TurnOptions, TurnedDown,
+    Tries, TurnOptions, TurnedDown,
 };
 pub(crate) use ledger::{Audience, Ledger};
 pub use pending::{Need, PendingCall};

@@ -10,7 +10,7 @@ use crate::agent::plan::Plan;
 use crate::api::{BatchItem, Response, joined_text};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Feature, Model};
-use crate::state::{Event, Fact, Ledger, Seal, State, Submission, Thread};
+use crate::state::{Event, Fact, Ledger, Seal, State, Submission, Thread, Tries};
 use crate::wire::{
     self, Delta, Failure, Purpose, Request, RequestSpec, Retries, ThreadFault, ThreadUse,
 };
@@ -91,14 +91,17 @@ impl Attempt {
         let spec =
             RequestSpec { model, shaped_for: model, is_fallback, no_tools, fast: false, ..usual };
         let mut attempt = Self::new(plan, spec, carryover);
+        attempt.failures = sent.tries.failures;
         attempt.fallback = is_fallback.then(|| FallbackState::resumed(plan, state, &attempt.spec));
         attempt
     }
 
-    pub fn queued(&self, ledger: &mut Ledger, item: BatchItem) {
+    pub fn queued(&self, ledger: &mut Ledger, item: BatchItem, tries: Tries) {
+        let tries = Tries { failures: self.failures, ..tries };
         let RequestSpec { model, is_fallback, no_tools, ref tail, .. } = self.spec;
         let (model, tail) = (model.id().to_owned(), tail.clone());
-        let submission = Submission { item, model, is_fallback, no_tools, tail, is_billed: false };
+        let submission =
+            Submission { item, model, is_fallback, no_tools, tail, is_billed: false, tries };
         ledger.commit(Fact::Submitted(Some(submission.into())));
     }
 
@@ -211,18 +214,27 @@ impl Attempt {
             ledger.emit(Event::SteppedDown);
             return Ok(());
         }
-        self.failures += 1;
-        if let Some(delay) = carryover.retries.delay(self.failures, &error) {
-            let cause = error.with_partial(String::new());
-            ledger.emit(Event::Retrying { attempt: self.failures, delay, cause });
-            self.progress = Progress::ToSleep(delay);
-            return Ok(());
-        }
+        let Err(error) = self.back_off(ledger, carryover, error) else { return Ok(()) };
         self.failures = 0;
         match &mut self.fallback {
             Some(fallback) => fallback.failed(plan, ledger.state(), &mut self.spec, error),
             None => Err(error),
         }
+    }
+
+    /// Prepares to go again after a wait, unless that is no use or the retries are used up.
+    pub fn back_off(
+        &mut self,
+        ledger: &mut Ledger,
+        carryover: &Carryover,
+        error: Error,
+    ) -> Result<(), Error> {
+        self.failures = self.failures.saturating_add(1);
+        let Some(delay) = carryover.retries.delay(self.failures, &error) else { return Err(error) };
+        let cause = error.with_partial(String::new());
+        ledger.emit(Event::Retrying { attempt: self.failures, delay, cause });
+        self.progress = Progress::ToSleep(delay);
+        Ok(())
     }
 
     /// Output that fails its schema can be reported as a bad request, in words that are not

@@ -96,7 +96,12 @@ impl Machine {
                 let ends_turn = input.is_blank();
                 match run.as_mut().is_some_and(|run| run.interrupt(ends_turn)) {
                     false if ends_turn => self.handle(Input::Change(Change::Cancel)),
-                    _ => Change::Steer(input).commit(ledger, plan, catalog),
+                    is_running => {
+                        if !is_running {
+                            ledger.end_submission();
+                        }
+                        Change::Steer(input).commit(ledger, plan, catalog)
+                    }
                 }
             }
             (Input::Change(Change::Supply { id, result, at }), Some(run)) => {
@@ -143,9 +148,7 @@ impl Machine {
                     attempt.show(ledger, delta);
                 }
             }
-            (Input::Queued(item), Some(run)) => {
-                run.attempt.iter().for_each(|it| it.queued(ledger, item.clone()))
-            }
+            (Input::Queued(item), Some(run)) => run.queued(ledger, item),
             (Input::Timer, Some(run)) => run.attempt.iter_mut().for_each(|it| it.wake()),
             (Input::WriteAgain, Some(run)) => run.course.write_again(),
             (Input::Screening(is_screening), Some(run)) => run.is_screening = is_screening,

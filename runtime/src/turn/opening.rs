@@ -52,6 +52,7 @@ fn ask(
     gate::check_none_waits(plan, ledger.state(), catalog)?;
 
     calls::abandon(ledger, plan, "new input came first");
+    ledger.end_submission();
     if ledger.state().undelivered.is_some() {
         ledger.commit(Fact::Undelivered(None));
     }

@@ -12,7 +12,7 @@ use crate::agent::declaration::tidy;
 use crate::agent::plan::Plan;
 use crate::api::{Response, StopReason, is_blank};
 use crate::error::{Error, ErrorKind};
-use crate::state::{Answer, Fact, Ledger, Origin, Seal, State, TurnedDown};
+use crate::state::{Answer, Fact, Ledger, Origin, Seal, State, Tries, TurnedDown};
 use crate::transcript::{Next, Position};
 
 const DEFAULT_MAX_ROUNDS: u32 = 500;
@@ -44,6 +44,14 @@ impl Replies {
         Self { validates, answer: state.undelivered.clone(), ..Self::default() }
     }
 
+    pub fn tries(&self) -> Tries {
+        Tries { rounds: self.count, failures: 0, schema_failures: self.schema_failures }
+    }
+
+    pub fn go_on_from(&mut self, tries: Tries) {
+        (self.count, self.schema_failures) = (tries.rounds, tries.schema_failures);
+    }
+
     pub fn check_limit(&self, plan: &Plan, state: &State) -> Result<(), Error> {
         let declared = plan.declaration.max_rounds.unwrap_or(DEFAULT_MAX_ROUNDS);
         let limit = state.options.max_rounds.unwrap_or(declared);
@@ -65,7 +73,7 @@ impl Replies {
         carryover: &mut Carryover,
         got: Box<Response>,
     ) -> Result<Option<Box<Attempt>>, Error> {
-        self.count += 1;
+        self.count = self.count.saturating_add(1);
         ledger.set_turned_down(
             (got.stop == StopReason::ContextWindowExceeded).then_some(TurnedDown::Rejected),
         );
@@ -244,7 +252,7 @@ impl Replies {
         match why {
             Setback::NoSummary => compactor::failed(ledger, "the server wrote no summary"),
             Setback::SchemaFailed(error) => {
-                self.schema_failures += 1;
+                self.schema_failures = self.schema_failures.saturating_add(1);
                 if self.schema_failures >= SCHEMA_ATTEMPTS {
                     return Err(error);
                 }

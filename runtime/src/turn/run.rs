@@ -19,11 +19,13 @@ use super::step::Step;
 use super::vetting::Vet;
 use super::{calls, failure, opening, prefix, request};
 use crate::agent::plan::Plan;
-use crate::api::Response;
+use crate::api::{BatchItem, Response};
 use crate::error::{Error, ErrorKind};
 use crate::state::{Audience, Event, Fact, Ledger, Phase, Reply, Thread, TurnOptions};
 use crate::transcript::Next;
 use crate::wire::{self, Failure, Purpose, Retries};
+
+const STILL_QUEUED: &str = "the request is still in its batch, and `proceed()` collects the reply";
 
 /// The parts that outlast a run.
 #[derive(Debug)]
@@ -146,6 +148,7 @@ impl Run {
         let Parts { plan, ledger, catalog, compactor, unsendable } = parts;
         if let Some(sent) = ledger.state().submission.as_ref().filter(|_| !self.compact_only) {
             self.attempt = Some(Attempt::collecting(plan, ledger.state(), sent, &self.carryover));
+            self.replies.go_on_from(sent.tries);
             return Ok(Some(Step::Resend));
         }
         if self.round.is_under_way() {
@@ -326,6 +329,12 @@ impl Run {
         Some(Output::Send(Lane::Foreground, Box::new(request)))
     }
 
+    pub fn queued(&self, ledger: &mut Ledger, item: BatchItem) {
+        if let Some(attempt) = &self.attempt {
+            attempt.queued(ledger, item, self.replies.tries());
+        }
+    }
+
     /// Takes the end of the request in the foreground.
     pub fn responded(&mut self, parts: &mut Parts, got: Result<Box<Response>, Failure>) {
         let Some(mut attempt) = self.attempt.take() else { return };
@@ -352,6 +361,13 @@ impl Run {
                 // A run that is being dropped gives up its request too.
                 if is_halting || error.kind() == ErrorKind::Cancelled {
                     return self.course.keep_partial_text(error);
+                }
+                // What goes wrong with fetching a result says nothing about the request.
+                if attempt.spec.purpose == Purpose::Turn && ledger.state().submission.is_some() {
+                    return match attempt.back_off(ledger, &self.carryover, error) {
+                        Ok(()) => self.attempt = Some(attempt),
+                        Err(error) => self.fail(ledger, error.with_way_on(Some(STILL_QUEUED))),
+                    };
                 }
                 match attempt.retry(ledger, plan, &mut self.carryover, error) {
                     Ok(()) => return self.attempt = Some(attempt),

@@ -60,7 +60,8 @@ pub fn report() -> Result<bool> {
 
 /// In a child. It fails if any session does.
 pub async fn crowd(client: &Client, count: u32) -> Result<()> {
-    let turns = (0..count).map(async |_| Chat("Be kind.".into()).start(client).ask("Hi.").await);
+    let turns = (0..count)
+        .map(async |_| Chat(Instruction::trusted("Be kind.")).start(client).ask("Hi.").await);
     Ok(try_join_all(turns).await.map(drop)?)
 }
 

@@ -51,7 +51,7 @@ impl Client {
             let ended = progress.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
             let results = match ended {
                 None => continue,
-                Some(Err(error)) if error.kind() == ErrorKind::NotFound => {
+                Some(Err(error)) if error.0.api_type.as_deref() == Some("not_found_error") => {
                     return Ok(Err(gone(item)));
                 }
                 Some(results) => results?,
@@ -62,7 +62,7 @@ impl Client {
                 Some(json) => return Ok(message(&json)),
                 None if !results.ids.contains(&item.id) => return Ok(Err(gone(item))),
                 // It was handed to a session that has not stored it.
-                None => _ = lock(&self.0.batches.downloads.0).remove(&item.batch),
+                None => self.0.batches.downloads.replace(&item.batch, &results),
             }
         }
     }
@@ -122,6 +122,20 @@ impl Client {
         }
         let message = format!("only {} of a batch's {count} results have arrived", results.len());
         Err(response.own(Error::new(ErrorKind::Transport, message)))
+    }
+}
+
+impl Downloads {
+    /// Has the next session download `batch` again, unless one has seen to that since it got `results`.
+    fn replace(&self, batch: &str, results: &Arc<Results>) {
+        let mut known = lock(&self.0);
+        let has_them =
+            |it: &Progress| matches!(&*it.borrow(), Some(Ok(kept)) if Arc::ptr_eq(kept, results));
+        if known.get(batch).is_some_and(has_them) {
+            known.remove(batch);
+        }
+        lock(&results.left).clear();
+        results.used.notify_one();
     }
 }
 

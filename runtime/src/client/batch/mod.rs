@@ -42,6 +42,11 @@ impl Client {
         Self(Arc::clone(&self.0), true)
     }
 
+    /// The same without batches. Nothing would store the place of a subagent's request in one.
+    pub(crate) fn direct(&self) -> Self {
+        Self(Arc::clone(&self.0), false)
+    }
+
     pub(crate) fn is_batched(&self) -> bool {
         self.1
     }

@@ -124,27 +124,29 @@ impl Drop for Usher {
 }
 
 impl Ticket {
-    /// Returns once the request may be sent. One that `jumps` the line is only counted.
-    pub async fn turn(&mut self, jumps: bool) {
-        loop {
-            self.join(jumps);
-            let Stage::Waiting(go) = &mut self.stage else { return };
-            if let Ok(number) = go.await {
-                return self.stage = Stage::Sent(number);
+    /// Returns once a request that has joined the line may be sent.
+    pub async fn turn(&mut self) {
+        while let Stage::Waiting(go) = &mut self.stage {
+            match go.await {
+                Ok(number) => self.stage = Stage::Sent(number),
+                Err(_) => _ = self.join(false),
             }
         }
     }
 
-    fn join(&mut self, jumps: bool) {
+    /// Returns whether the request may be sent at once. One that `jumps` the line is only counted.
+    pub fn join(&mut self, jumps: bool) -> bool {
         let (mut line, now) = (self.bucket.line(), Instant::now());
         self.passed = line.pace.passed;
         if jumps || line.waiting.is_empty() && line.pace.holds(self.cost, now).is_none() {
-            return self.stage = Stage::Sent(line.pace.send(self.cost, now));
+            self.stage = Stage::Sent(line.pace.send(self.cost, now));
+            return true;
         }
         let (go, goes) = oneshot::channel();
         line.waiting.insert(self.place, (self.cost, go));
         self.stage = Stage::Waiting(goes);
         self.bucket.advance(line);
+        false
     }
 
     pub fn report(&mut self, verdict: Verdict, levels: Levels) {

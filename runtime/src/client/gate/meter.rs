@@ -59,6 +59,10 @@ impl Levels {
         self.0[INPUT].map(|level| level.limit as u64)
     }
 
+    pub fn has_run_out(&self) -> bool {
+        self.0.iter().flatten().any(|level| level.remaining < 1.0)
+    }
+
     fn is_empty(&self) -> bool {
         self.0.iter().all(Option::is_none)
     }

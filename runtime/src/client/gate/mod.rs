@@ -9,7 +9,6 @@ mod warmth;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -37,13 +36,13 @@ pub(super) struct Gate {
 }
 
 /// A request at the gate.
-pub(super) struct Entry {
+pub(super) struct Entry<'a> {
+    gate: &'a Gate,
     ticket: Ticket,
     pass: Pass,
     is_fast: bool,
     steps_down: bool,
     fresh_tokens: u64,
-    max_wait: Duration,
     refusals: u32,
     /// Of the latest response.
     levels: Levels,
@@ -52,7 +51,7 @@ pub(super) struct Entry {
 /// What a request holds until its response has ended.
 pub(super) struct Pass {
     warming: Option<Warming>,
-    _slot: Option<OwnedSemaphorePermit>,
+    slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Gate {
@@ -62,7 +61,7 @@ impl Gate {
     }
 
     /// Returns once the request may be sent.
-    pub async fn enter(&self, model: &Model, is_fast: bool, load: Load) -> Entry {
+    pub async fn enter(&self, model: &Model, is_fast: bool, load: Load) -> Entry<'_> {
         let (mut hasher, mut tokens, mut keys) = (DefaultHasher::new(), 0, Vec::new());
         (model.id(), is_fast).hash(&mut hasher);
         for part in &load.prefix {
@@ -71,24 +70,24 @@ impl Gate {
             keys.extend((tokens >= MIN_CACHED_TOKENS).then(|| hasher.finish()));
         }
         let warming = if keys.is_empty() { None } else { Some(self.warmth.enter(keys).await) };
-        let slot = match &self.slots {
-            Some(slots) => Arc::clone(slots).acquire_owned().await.ok(),
-            None => None,
-        };
         let uncached = if warming.as_ref().is_none_or(|it| it.is_cold) { tokens } else { 0 };
-        let mut ticket =
-            self.bucket(model, is_fast).ticket(Cost::of_request(load.fresh_tokens + uncached));
-        ticket.turn(load.steps_down).await;
-        Entry {
-            ticket,
-            pass: Pass { warming, _slot: slot },
+        let fresh_tokens = load.fresh_tokens.saturating_add(uncached);
+        let mut entry = Entry {
+            gate: self,
+            ticket: self.bucket(model, is_fast).ticket(Cost::of_request(fresh_tokens)),
+            pass: Pass { warming, slot: None },
             is_fast,
             steps_down: load.steps_down,
-            fresh_tokens: load.fresh_tokens,
-            max_wait: self.retries.max_wait,
+            fresh_tokens,
             refusals: 0,
             levels: Levels::default(),
-        }
+        };
+        entry.turn().await;
+        entry
+    }
+
+    async fn slot(&self) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(self.slots.as_ref()?).acquire_owned().await.ok()
     }
 
     fn bucket(&self, model: &Model, is_fast: bool) -> Arc<Bucket> {
@@ -98,7 +97,17 @@ impl Gate {
     }
 }
 
-impl Entry {
+impl Entry<'_> {
+    /// Nobody waits in line with a slot, which a request for another model could use.
+    async fn turn(&mut self) {
+        self.pass.slot = self.gate.slot().await;
+        if !self.ticket.join(self.steps_down) {
+            self.pass.slot = None;
+            self.ticket.turn().await;
+            self.pass.slot = self.gate.slot().await;
+        }
+    }
+
     pub fn note_headers(&mut self, headers: &HeaderMap) {
         self.levels = Levels::read(headers, self.is_fast);
     }
@@ -123,7 +132,8 @@ impl Entry {
         }
         let verdict = self.verdict(&error);
         self.ticket.report(verdict, levels);
-        self.refusals += 1;
+        (self.refusals, self.pass.slot) = (self.refusals + 1, None);
+        let wait = tokio::time::sleep(error.retry_after().unwrap_or_default());
         let may_be_free = matches!(verdict, Verdict::Refused(_))
             && !self.steps_down
             && self.refusals <= FREE_REFUSALS;
@@ -131,7 +141,8 @@ impl Entry {
             return Err(error);
         }
         tracing::debug!(%error, "a request waits for its turn again");
-        self.ticket.turn(false).await;
+        wait.await;
+        self.turn().await;
         Ok(())
     }
 
@@ -146,7 +157,9 @@ impl Entry {
         match error.kind() {
             ErrorKind::Billing | ErrorKind::Auth => Verdict::Barred,
             _ if !error.is_retryable() => Verdict::Void,
-            _ if error.retry_after().is_some_and(|wait| wait > self.max_wait) => Verdict::Barred,
+            _ if error.retry_after().is_some_and(|wait| wait > self.gate.retries.max_wait) => {
+                Verdict::Barred
+            }
             _ if is_crowded => Verdict::Refused(error.retry_after()),
             _ => Verdict::Failed,
         }

@@ -14,6 +14,8 @@ use super::meter::{Cost, Levels, Meter};
 /// several is not waited for.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 const SETBACKS_TO_GIVE_UP: u32 = 3;
+/// A long `retry-after` may be due to the size of that one request, so others try sooner.
+const FIRST_STATED_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Verdict {
@@ -50,6 +52,7 @@ pub(super) struct Pace {
 #[derive(Debug)]
 struct Trouble {
     since: Instant,
+    excused: Duration,
     setbacks: u32,
 }
 
@@ -104,25 +107,31 @@ impl Pace {
                 self.window = self.window.saturating_add(is_news.into());
             }
             Verdict::Refused(stated) => {
-                if is_news {
-                    self.window = (crowd / 2).max(1);
-                    self.note_setback(now);
+                if !is_news {
+                    return;
                 }
-                let doublings = self.trouble.as_ref().map_or(0, |it| (it.setbacks - 1).min(6));
-                let guessed = self.backoff.saturating_mul(1 << doublings).min(PATIENCE);
-                let pause = now.checked_add(stated.unwrap_or(guessed));
-                self.paused_until = self.paused_until.max(pause.unwrap_or(now));
+                // Where the headers show an empty bucket, they also show how fast to go on.
+                if !levels.has_run_out() {
+                    self.window = (crowd / 2).max(1);
+                }
+                let doublings = self.note_setback(now, stated.unwrap_or_default()).min(7) - 1;
+                let first = if stated.is_some() { FIRST_STATED_PAUSE } else { self.backoff };
+                let pause = first.saturating_mul(1 << doublings).min(stated.unwrap_or(PATIENCE));
+                self.paused_until = now + pause.min(PATIENCE);
             }
-            Verdict::Failed if is_news => self.note_setback(now),
+            Verdict::Failed if is_news => _ = self.note_setback(now, Duration::ZERO),
             Verdict::Barred => self.is_up = false,
             Verdict::Failed | Verdict::Void => {}
         }
     }
 
-    fn note_setback(&mut self, now: Instant) {
+    /// The server has said that it may last for `excused`. Returns how many there have been in a row.
+    fn note_setback(&mut self, now: Instant, excused: Duration) -> u32 {
         self.dealt_with = self.sent;
-        let trouble = self.trouble.get_or_insert(Trouble { since: now, setbacks: 0 });
+        let trouble = self.trouble.get_or_insert(Trouble { since: now, excused, setbacks: 0 });
         trouble.setbacks = trouble.setbacks.saturating_add(1);
-        self.is_up &= trouble.setbacks < SETBACKS_TO_GIVE_UP || now - trouble.since < PATIENCE;
+        let is_long = now - trouble.since >= PATIENCE.saturating_add(trouble.excused);
+        self.is_up &= trouble.setbacks < SETBACKS_TO_GIVE_UP || !is_long;
+        trouble.setbacks
     }
 }

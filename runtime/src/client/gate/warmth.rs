@@ -9,6 +9,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// The longest wait for others to go first.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// Once so many of those have failed, the rest would likely fail one after the other too.
+const MAX_FAILURES: u32 = 3;
 /// A prefix may have been kept warm for longer, but then going first costs only one short wait.
 const STAYS_WARM: Duration = Duration::from_mins(4);
 
@@ -41,12 +43,18 @@ impl Warmth {
     /// Waits while another request is writing any of the prefixes `keys`.
     pub async fn enter(self: &Arc<Self>, keys: Vec<u64>) -> Warming {
         let (deadline, written) = (Instant::now() + PATIENCE, CancellationToken::new());
+        let mut failures = 0;
         let is_cold = loop {
             let claimed = self.prefixes().claim(&keys, &written);
-            match claimed {
+            let (key, writer) = match claimed {
                 Ok(is_cold) => break is_cold,
-                Err(other) if timeout_at(deadline, other.cancelled()).await.is_err() => break true,
-                Err(_) => {}
+                Err(writing) => writing,
+            };
+            let is_late = timeout_at(deadline, writer.cancelled()).await.is_err();
+            failures +=
+                u32::from(!matches!(self.prefixes().by_key.get(&key), Some(Prefix::WarmUntil(_))));
+            if is_late || failures == MAX_FAILURES {
+                break true;
             }
         };
         Warming { warmth: Arc::clone(self), keys, is_cold, _followers: written.drop_guard() }
@@ -63,7 +71,7 @@ impl Prefixes {
         &mut self,
         keys: &[u64],
         written: &CancellationToken,
-    ) -> Result<bool, CancellationToken> {
+    ) -> Result<bool, (u64, CancellationToken)> {
         let now = Instant::now();
         let is_live = |prefix: &Prefix| match prefix {
             Prefix::Writing(other) => !other.is_cancelled(),
@@ -76,7 +84,7 @@ impl Prefixes {
         let mut cold = Vec::new();
         for key in keys {
             match self.by_key.get(key).filter(|prefix| is_live(prefix)) {
-                Some(Prefix::Writing(other)) => return Err(other.clone()),
+                Some(Prefix::Writing(other)) => return Err((*key, other.clone())),
                 Some(Prefix::WarmUntil(_)) => {}
                 None => cold.push(*key),
             }

@@ -9,7 +9,7 @@ use crate::api::{BatchItem, Block, Tokens, ToolUse, beta};
 use crate::model::Level;
 use crate::state::{
     self, Answer, Awaited, Build, ContextSize, Controls, Deadline, Event, Fact, Gate, LoopState,
-    Origin, Phase, Profile, Receipt, Seal, SentBack, Submission, Summary, Terms, Thread,
+    Origin, Phase, Profile, Receipt, Seal, SentBack, Submission, Summary, Terms, Thread, Tries,
     TurnOptions, TurnedDown, WaitingSummary,
 };
 use crate::transcript::{
@@ -224,6 +224,11 @@ fn submission(record: schema::Submitted) -> Result<Arc<Submission>> {
         no_tools,
         tail,
         is_billed: record.billed,
+        tries: Tries {
+            rounds: record.rounds,
+            failures: record.failures,
+            schema_failures: record.schema_failures,
+        },
     }))
 }
 

@@ -185,7 +185,7 @@ fn slot_text(SlotText { name, text }: SlotText) -> schema::SlotText {
 }
 
 fn submitted(
-    Submission { item, model, is_fallback, no_tools, tail, is_billed }: &Submission,
+    Submission { item, model, is_fallback, no_tools, tail, is_billed, tries }: &Submission,
 ) -> Result<schema::Submitted> {
     Ok(schema::Submitted {
         batch: item.batch.clone(),
@@ -193,6 +193,9 @@ fn submitted(
         model: model.clone(),
         fallback: *is_fallback,
         billed: *is_billed,
+        rounds: tries.rounds,
+        failures: tries.failures,
+        schema_failures: tries.schema_failures,
         no_tools: *no_tools,
         user: tail.user.as_ref().map(user).transpose()?,
         messages: each(&tail.system, message)?,
