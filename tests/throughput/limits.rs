@@ -25,8 +25,8 @@ async fn all_get_through_without_a_retry_whatever_the_headers_say() {
 
 #[tokio::test]
 async fn once_the_headers_are_known_hardly_any_request_is_refused() {
-    let by_input = RateLimit::new().input_tokens(6_000_000).burst(Duration::from_millis(300));
-    for limit in [RateLimit::new().requests(3_000).burst(Duration::from_millis(500)), by_input] {
+    let second = RateLimit::new().burst(Duration::from_secs(1));
+    for limit in [second.requests(1_800), second.input_tokens(3_600_000)] {
         let (sim, folder) = (slow(), tempfile::tempdir().unwrap());
         let (client, store) = (sim.rate_limit(limit).client(), FileStore::new(folder.path()));
         Chat.start(&client).ask("Hi.").await.unwrap();
@@ -37,9 +37,9 @@ async fn once_the_headers_are_known_hardly_any_request_is_refused() {
                 chat.close().await.unwrap();
             }
         };
-        join_all((0..75).map(session)).await;
-        // Without the headers, 50 and more are refused in the first moment.
-        assert!(sim.stats().rate_limited() < 30, "{limit:?}: {:?}", sim.stats());
+        join_all((0..70).map(session)).await;
+        // Without the headers, 40 are refused in the first moment.
+        assert!(sim.stats().rate_limited() < 20, "{limit:?}: {:?}", sim.stats());
     }
 }
 

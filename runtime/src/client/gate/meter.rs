@@ -40,6 +40,8 @@ struct Level {
     /// For each minute.
     limit: f64,
     remaining: f64,
+    /// A limit may be enforced for each second, so no more is counted on than that, or than was seen.
+    ceiling: f64,
 }
 
 /// The limits that one response has described.
@@ -51,7 +53,8 @@ impl Levels {
         let number = |name| Some(headers.get(name)?.to_str().ok()?.parse::<u32>().ok()?.into());
         Self(if is_fast { FAST } else { STANDARD }.map(|[limit, remaining]| {
             let limit = number(limit).filter(|limit| *limit > 0.0)?;
-            Some(Level { limit, remaining: number(remaining)? })
+            let remaining: f64 = number(remaining)?;
+            Some(Level { limit, remaining, ceiling: remaining.max(limit / 60.0) })
         }))
     }
 
@@ -68,8 +71,8 @@ impl Levels {
     }
 
     fn refill(&mut self, time: Duration) {
-        for Level { limit, remaining } in self.0.iter_mut().flatten() {
-            *remaining = limit.min(*remaining + *limit / 60.0 * time.as_secs_f64());
+        for level in self.0.iter_mut().flatten() {
+            level.remaining += level.limit / 60.0 * time.as_secs_f64();
         }
     }
 
@@ -100,7 +103,7 @@ impl Meter {
     /// When there is enough for `cost`. No wait would make room for more than a limit.
     pub fn ready(&self, cost: Cost) -> Instant {
         let waits = self.levels.0.iter().zip(cost.0).filter_map(|(level, cost)| {
-            let Level { limit, remaining } = level.filter(|level| cost <= level.limit)?;
+            let Level { limit, remaining, .. } = level.filter(|level| cost <= level.limit)?;
             // Requests that were sent ahead of the first headers can leave any debt.
             Some((cost - remaining).min(limit) / limit * 60.0)
         });
@@ -109,7 +112,11 @@ impl Meter {
 
     pub fn spend(&mut self, number: u64, cost: Cost, now: Instant) {
         self.levels.refill(now - std::mem::replace(&mut self.time, now));
-        self.levels.add(cost, -1.0);
+        for (level, cost) in self.levels.0.iter_mut().zip(cost.0) {
+            level
+                .iter_mut()
+                .for_each(|it| it.remaining = it.remaining.min(it.ceiling.max(cost)) - cost);
+        }
         self.unseen.insert(number, cost);
         self.unseen_cost.add(cost, 1.0);
     }
