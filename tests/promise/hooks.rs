@@ -82,7 +82,8 @@ impl Hooks for Kit {
             let calls = blocks.filter_map(|block| block["id"].as_str().map(str::to_owned));
             let mut facts = self.facts();
             facts.denied.extend(calls);
-            facts.unaccepted.extend(id);
+            // A reply from a batch has no request of its own.
+            facts.unaccepted.insert(id.unwrap_or_default());
         }
         match roll {
             0 if reply.is_final() => boom(),

@@ -2,7 +2,7 @@
 //!
 //! Each seed drives one session through random operations, against a simulator that plays one of
 //! the platforms with random replies and faults, and with cancellations, dropped futures, crashes,
-//! deploys, rewinds, erasures and imports in between. Some builds have several models, slots, calls in
+//! deploys, batches, rewinds, erasures and imports in between. Some builds have several models, slots, calls in
 //! the background, and hooks that decide at random.
 //!
 //! `PROMISE_SEEDS=0..20000 cargo test --release --test promise` runs other seeds. A seed fixes the

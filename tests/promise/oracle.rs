@@ -127,7 +127,7 @@ pub fn check_inputs(
 
         let whole = request.is_summary()
             || request.status() == 400
-            || unaccepted.contains(request.id())
+            || unaccepted.contains(if request.is_batched() { "" } else { request.id() })
             || matches!(request.stop_reason(), Some("refusal" | "compaction"));
         let last_reply = messages.iter().rposition(|message| message["role"] == "assistant");
         let answered = if whole { messages.len() } else { last_reply.unwrap_or(0) };

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use fastrand::Rng;
-use indelible::sim::{Platform, Simulator};
+use indelible::sim::{Platform, Request, Simulator};
 use indelible::{Client, Error, ErrorKind, Event, Remote};
 
 use crate::builds::{BUILDS, Build};
@@ -20,7 +20,7 @@ use crate::store::Shaky;
 use crate::tools::Kit;
 
 /// What must have happened for the promise to be shown.
-pub const WANTED: [&str; 29] = [
+pub const WANTED: [&str; 30] = [
     "ApprovalNeeded",
     "Blocked",
     "Cancelled",
@@ -50,6 +50,7 @@ pub const WANTED: [&str; 29] = [
     "sessions exposed",
     "thread continuations",
     "tool runs",
+    "turns left in a batch",
 ];
 
 /// Plays one sequence. A failure comes with the operations that led to it.
@@ -77,6 +78,8 @@ pub async fn play(seed: u64) -> Verdict<Coverage> {
         id: None,
         erasures: Vec::new(),
         has_imported: false,
+        // A round in a batch takes a quarter of a second.
+        uses_batches: platform == Platform::Claude && seed.is_multiple_of(2),
         ledger,
         coverage,
         log,
@@ -101,6 +104,7 @@ struct User {
     /// How many requests had been sent at each erasure.
     erasures: Vec<usize>,
     has_imported: bool,
+    uses_batches: bool,
     ledger: Ledger,
     coverage: Coverage,
     log: Vec<String>,
@@ -255,6 +259,10 @@ impl User {
                         None => break None,
                         Some(Err(error)) => break Some(error),
                         Some(Ok(Event::Fallback { .. })) => self.coverage.count("fallbacks", 1),
+                        Some(Ok(Event::Queued { .. })) if self.rng.bool() => {
+                            self.coverage.count("turns left in a batch", 1);
+                            break None;
+                        }
                         Some(Ok(Event::ToolStarted { .. })) if self.rng.u8(..8) == 0 => {
                             remote(&Change::Cancel);
                         }
@@ -379,7 +387,10 @@ impl User {
         }
         self.log.push(format!("open {}", self.build.name));
         let id = self.id.clone().unwrap_or_default();
-        let chat = (self.build.open)(self.kit.clone(), &self.client, &self.store, &id).await;
+        let is_batched = self.uses_batches && self.rng.bool();
+        let client = if is_batched { self.client.batched() } else { self.client.clone() };
+        self.log.extend(is_batched.then(|| "batched".into()));
+        let chat = (self.build.open)(self.kit.clone(), &client, &self.store, &id).await;
         let mut chat = chat.map_err(|error| error.to_string())?;
         // A fork would not get the letter that is queued.
         chat.save().await.map_err(|error| error.to_string())?;
@@ -442,7 +453,8 @@ impl User {
 
     fn check_told(&self, chat: &dyn Chat, request_id: Option<&str>) -> Verdict {
         let requests = self.sim.requests();
-        let last = requests.iter().find(|request| Some(request.id()) == request_id).unwrap();
+        let is_last = |it: &&Request| request_id.map_or(it.is_batched(), |id| it.id() == id);
+        let last = requests.iter().rfind(is_last).unwrap();
         let fail = |what: String| format!("{what}: {}", last.body());
         let lost = self.ledger.instructions.iter().find(|text| !oracle::says(last, text));
         ensure(lost.is_none(), || fail(format!("{lost:?} was lost")))?;

@@ -41,7 +41,11 @@ fn input_is_given_up_only_where_it_would_be_turned_down_again() {
 fn a_reply_that_breaks_off_is_billed_and_taken_back_ahead_of_the_next() {
     let mut rig = Rig::new(agent());
     assert_eq!(rig.ask("Go.").give(piece()).outputs(), ["show ReplyStarted", "show Text"]);
-    let broken = Failure { error: status(529, ""), partial: Some(Box::new(says("Half"))) };
+    let broken = Failure {
+        error: status(529, ""),
+        partial: Some(Box::new(says("Half"))),
+        is_collected: false,
+    };
     rig.give(Input::Response(Lane::Foreground, Err(broken)));
     assert_eq!(rig.outputs(), ["store Spent", "show Discard", "show Retrying", "sleep"]);
     rig.give(Input::Timer).outputs();
@@ -52,7 +56,11 @@ fn a_reply_that_breaks_off_is_billed_and_taken_back_ahead_of_the_next() {
 fn a_retry_does_not_pass_the_cap() {
     let mut rig = Rig::new(agent());
     rig.change(Change::CostCap(Some(1))).ask("Go.");
-    let broken = Failure { error: status(529, ""), partial: Some(Box::new(says("Half"))) };
+    let broken = Failure {
+        error: status(529, ""),
+        partial: Some(Box::new(says("Half"))),
+        is_collected: false,
+    };
     rig.give(Input::Response(Lane::Foreground, Err(broken))).effects();
     assert_eq!(rig.give(Input::Timer).effects(), ["fail CostLimit"]);
 }

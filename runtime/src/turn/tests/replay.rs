@@ -138,8 +138,12 @@ impl Walk {
     fn response(&mut self) -> Result<Box<Response>, Failure> {
         let text = || vec![Block::from_text("Text.")];
         let got = match self.rng.u8(..16) {
-            0 => return Err(Failure { error: status(529, ""), partial: None }),
-            1 => return Err(Failure { error: status(400, ""), partial: None }),
+            0 => {
+                return Err(Failure { error: status(529, ""), partial: None, is_collected: false });
+            }
+            1 => {
+                return Err(Failure { error: status(400, ""), partial: None, is_collected: false });
+            }
             2 => response(StopReason::Refusal, text()),
             3 => response(StopReason::PauseTurn, text()),
             4 => response(StopReason::MaxTokens, text()),

@@ -219,7 +219,10 @@ impl Rig {
     }
 
     pub fn fail(&mut self, error: Error) -> &mut Self {
-        self.give(Input::Response(Lane::Foreground, Err(Failure { error, partial: None })))
+        self.give(Input::Response(
+            Lane::Foreground,
+            Err(Failure { error, partial: None, is_collected: false }),
+        ))
     }
 
     /// The call `id` returns its own id.
