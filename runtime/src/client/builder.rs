@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::Client;
-use super::batch::Batches;
+use super::backlog::Backlog;
 use super::config::Config;
 use super::credential::{Credential, Token};
 use super::errors::misconfigured;
@@ -238,7 +238,7 @@ impl ClientBuilder {
                 idle_timeout: self.idle_timeout.unwrap_or(Duration::from_secs(5 * 60)),
                 progress_timeout: self.progress_timeout.unwrap_or(Duration::from_secs(30 * 60)),
                 trace_content: self.trace_content,
-                batches: Batches::default(),
+                backlog: Backlog::default(),
             }),
             false,
         ))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 
-use super::batch::Batches;
+use super::backlog::Backlog;
 use super::credential::Credential;
 use super::gate::Gate;
 use super::headers::Headers;
@@ -28,7 +28,7 @@ pub(super) struct Config {
     pub service: Service,
     pub retries: Retries,
     pub gate: Gate,
-    pub batches: Batches,
+    pub backlog: Backlog,
     pub idle_timeout: Duration,
     pub progress_timeout: Duration,
     pub trace_content: bool,

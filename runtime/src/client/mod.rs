@@ -7,6 +7,7 @@ mod aws;
 mod aws_frames;
 #[cfg(feature = "bedrock")]
 mod aws_sign;
+mod backlog;
 mod batch;
 #[cfg(feature = "bedrock")]
 mod bedrock;

@@ -1,6 +1,6 @@
 //! Waiting for a batch and downloading its results, once for all the sessions that are in it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::BatchItem;
+use crate::client::backlog::{Downloads, Progress, Results};
 use crate::client::platform::{MEGABYTE, Post};
 use crate::client::{Client, retry};
 use crate::error::{Error, ErrorKind};
@@ -20,20 +21,6 @@ const LONGEST_WAIT: Duration = Duration::from_mins(1);
 /// Results are kept for sessions that are opened later, until none has come for this long.
 const KEPT_FOR: Duration = Duration::from_hours(1);
 const MAX_LINE_BYTES: usize = 128 * MEGABYTE;
-
-/// `None` until the results are there.
-type Progress = watch::Sender<Option<Result<Arc<Results>, Error>>>;
-
-/// The batches that are being waited for or kept, by id.
-#[derive(Default)]
-pub(super) struct Downloads(Mutex<HashMap<String, Progress>>);
-
-struct Results {
-    ids: HashSet<String>,
-    /// The JSON of those that have not been handed out.
-    left: Mutex<HashMap<String, String>>,
-    used: Notify,
-}
 
 /// The entry of one batch, which goes when its task ends.
 struct Watch {
@@ -62,13 +49,13 @@ impl Client {
                 Some(json) => return Ok(message(&json)),
                 None if !results.ids.contains(&item.id) => return Ok(Err(gone(item))),
                 // It was handed to a session that has not stored it.
-                None => self.0.batches.downloads.replace(&item.batch, &results),
+                None => self.0.backlog.downloads.replace(&item.batch, &results),
             }
         }
     }
 
     fn subscribe(&self, batch: &str) -> watch::Receiver<Option<Result<Arc<Results>, Error>>> {
-        let downloads = &self.0.batches.downloads;
+        let downloads = &self.0.backlog.downloads;
         let mut known = lock(&downloads.0);
         if let Some(progress) = known.get(batch) {
             return progress.subscribe();

@@ -5,15 +5,7 @@ mod submit;
 
 use std::sync::Arc;
 
-use self::collect::Downloads;
-use self::submit::Gatherings;
 use super::Client;
-
-#[derive(Default)]
-pub(super) struct Batches {
-    gatherings: Gatherings,
-    downloads: Arc<Downloads>,
-}
 
 impl Client {
     /// A client whose turns travel in Message Batches, at half the price. Each round can take up to a day.

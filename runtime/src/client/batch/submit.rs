@@ -1,7 +1,6 @@
 //! Putting requests into batches.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,6 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::api::BatchItem;
 use crate::client::Client;
+use crate::client::backlog::{Item, Kind};
 use crate::client::platform::{Endpoint, MEGABYTE, Post};
 use crate::error::{Error, ErrorKind};
 use crate::json::Object;
@@ -23,20 +23,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 const OPENING: &str = r#"{"requests":["#;
 const CLOSING: &str = "]}";
-
-/// The version and the betas, which are headers of a whole batch.
-type Kind = (Option<&'static str>, Vec<String>);
-
-/// The way to the task that is gathering a batch, for each kind.
-#[derive(Default)]
-pub(super) struct Gatherings(Mutex<HashMap<Kind, mpsc::UnboundedSender<Item>>>);
-
-struct Item {
-    /// Its entry in the list, behind a comma.
-    pieces: Vec<Bytes>,
-    /// Gets the id of its batch.
-    submitted: oneshot::Sender<Result<String, Error>>,
-}
 
 impl Client {
     /// Makes one attempt at having the API take `request`, in a batch with those that come at about the same time.
@@ -53,7 +39,7 @@ impl Client {
     }
 
     fn join(&self, kind: Kind, item: Item) {
-        let gatherings = &self.0.batches.gatherings.0;
+        let gatherings = &self.0.backlog.gatherings;
         let mut gatherings = gatherings.lock().unwrap_or_else(PoisonError::into_inner);
         let first = match gatherings.get(&kind) {
             Some(gathering) => gathering.send(item).err().map(|unsent| unsent.0),
